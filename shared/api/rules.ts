@@ -13,9 +13,17 @@ const RULES = "/v1/admin/rules";
 
 const operation = z.string().optional().describe("What a file of one rule's steps is for, such as power_on");
 
-// Loaded when needed, since no other route reads YAML.
+type RuleReader = typeof import("../operations/rules/file.ts");
+let reader: Promise<RuleReader> | undefined;
+
+/** Loaded when first needed, since no other route reads YAML. */
+export function loadRuleReader(): Promise<RuleReader> {
+  reader ??= import("../operations/rules/file.ts");
+  return reader;
+}
+
 const read = async (text: string, identity: RuleIdentity): Promise<RuleBatch> =>
-  (await import("../operations/rules/file.ts")).readRuleFile(text, identity);
+  (await loadRuleReader()).readRuleFile(text, identity);
 
 const choice = (method: "PUT" | "DELETE", where: string, summary: string): Route =>
   defineRoute({

@@ -3,6 +3,7 @@ import { actionSchema } from "../../shared/operations/request.ts";
 import { HARDWARE_FAULTS } from "./disturbances.ts";
 import { OTHER_FAULTS } from "./faults.ts";
 import { addTally, report, runSeed, type Tally } from "./run-seed.ts";
+import { runScript } from "./script.ts";
 
 const SEEDS = 200;
 
@@ -45,15 +46,30 @@ it(`keeps every promise in ${SEEDS} seeded runs, which meet every kind of fault`
   expect(total["operation succeeded"]).toBeGreaterThan(SEEDS);
 });
 
-it("replays a seed line for line", async () => {
-  const traceOf = async (seed: number): Promise<string[]> => {
-    const lines: string[] = [];
-    await runSeed(seed, { trace: (time, line) => lines.push(`${time} ${line}`) });
-    return lines;
+it("replays a seed line for line, whatever ran before it", async () => {
+  const tracesOf = async (seeds: number[]): Promise<Record<number, string[]>> => {
+    const traces: Record<number, string[]> = {};
+    for (const seed of seeds) {
+      const lines: string[] = [];
+      await runSeed(seed, { trace: (time, line) => lines.push(`${time} ${line}`) });
+      traces[seed] = lines;
+    }
+    return traces;
   };
+  const seeds = Array.from({ length: 12 }, (_, index) => index + 1);
 
-  const first = await traceOf(25);
+  const first = await tracesOf(seeds);
 
-  expect(first.length).toBeGreaterThan(100);
-  expect(await traceOf(25)).toEqual(first);
+  // The one route that loads code on first use, which takes real time.
+  expect(Object.values(first).flat().join("\n")).toContain("POST /v1/admin/rules gave 200");
+  expect(await tracesOf(seeds.toReversed())).toEqual(first);
+});
+
+it("does not judge a run while an event is still on its way to its queue", async () => {
+  const { violations, answers } = await runScript(async ({ cloud }) => {
+    cloud.putEvent("Operation Requested", { action: "power_on", target: { racks: ["r001"] } });
+  });
+
+  expect(violations).toEqual([]);
+  expect([...answers.values()]).toMatchObject([{ operation: { state: "succeeded" } }]);
 });

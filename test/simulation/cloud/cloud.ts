@@ -127,7 +127,7 @@ export class Cloud implements Region {
     const body = JSON.parse(JSON.stringify({ ...origin, "detail-type": detailType, detail }));
     const queue = detailType === "Leak Reported" ? this.queues.leakIntake : this.queues.intake;
     this.meter.request("queue.send");
-    void this.clock.sleep(this.hop()).then(() => queue.add({ body }));
+    queue.addAfter(this.hop(), { body });
     return id;
   }
 

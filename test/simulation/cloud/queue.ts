@@ -35,6 +35,11 @@ export class SimulatedQueue {
     if (repeatAfter !== undefined) this.track(clock.sleep(repeatAfter).then(() => this.deliver(message)));
   }
 
+  /** The message counts as pending while it is on its way. */
+  addAfter(ms: number, message: Message): void {
+    this.track(this.region.clock.sleep(ms).then(() => this.add(message)));
+  }
+
   /** Moves the dead letters back, as an operator would. */
   redrive(): number {
     const messages = this.deadLetters.splice(0);
