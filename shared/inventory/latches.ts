@@ -20,6 +20,8 @@ const latchSchema = z.object({
   sensed: z.object({ alerts: z.array(z.string()), nicoRack: z.string().optional() }).optional(),
   /** The latest `Leak Reported` events for it. */
   eventIds: z.array(z.string()).optional(),
+  /** When a clear began to ask NICo. Later evidence of the leak removes it, and so makes that clear fail. */
+  clearingAt: z.number().optional(),
 });
 export type Latch = z.infer<typeof latchSchema>;
 
@@ -68,10 +70,14 @@ export function isSamePlace(one: Omit<Place, "name">, other: Omit<Place, "name">
   return one.id === other.id || (one.slot !== undefined && one.slot === other.slot && one.type === other.type);
 }
 
-/** A latch stays with the slot, so it also holds a component that was put there later. */
+/** A latch stays with the slot, so it also holds a component that was put there, or anywhere below, later. */
 export function latchOver(latches: readonly Latch[], component: Omit<Place, "name">): Latch | undefined {
   const isHere = (place: Place): boolean => isSamePlace(place, component);
-  return latches.find((latch) => (!latch.origin && drawsPower(component)) || latch.covers.some(isHere));
+  const isUnder = ({ slot = -Infinity }: Place): boolean =>
+    component.type === "compute" && component.slot !== undefined && component.slot < slot;
+  return latches.find(
+    ({ origin, covers }) => (origin ? isUnder(origin) : drawsPower(component)) || covers.some(isHere),
+  );
 }
 
 /**

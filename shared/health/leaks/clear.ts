@@ -75,10 +75,22 @@ async function choose(store: Store, ref: string): Promise<Choice> {
   throw conflict(`${component.name} is latched by the leak in ${source}. Clear that instead.`);
 }
 
+/** A lasting leak is otherwise never written again, so the clear could not tell that it had come back. */
+async function announce(store: Store, { record, latches }: Choice, clearingAt: number): Promise<Latch[]> {
+  const announced = latches.map((latch) => ({ ...latch, clearingAt }));
+  const stamp = (latch: Latch): Latch => (latches.some(({ id }) => id === latch.id) ? { ...latch, clearingAt } : latch);
+  await rackLatches.update(store, latchKey(record.rack), (now) => now && { ...now, latches: now.latches.map(stamp) });
+  return announced;
+}
+
 export async function clearLeak(ports: SitePorts, { ref, by, reason, dryRun }: ClearRequest): Promise<ClearResult> {
   const { store, clock, log } = ports;
-  const { record, latches, origin } = await choose(store, ref);
+  const choice = await choose(store, ref);
+  const { record, origin } = choice;
   const { rack } = record;
+  // The clear answers only for what was reported before NICo is asked.
+  const at = clock.now();
+  const latches = dryRun ? choice.latches : await announce(store, choice, at);
   const members = await listComponents(store, rack);
   const judged = await allSettledOrThrow(
     latches.map(async (latch) => ({
@@ -91,8 +103,7 @@ export async function clearLeak(ports: SitePorts, { ref, by, reason, dryRun }: C
     throw new RequestError(503, "nico_unreachable", message);
   });
 
-  const at = clock.now();
-  const cleared = judged.map((latch) => ({ ...latch, clearedBy: by, reason, clearedAt: toTimestamp(at) }));
+  const cleared = judged.map((latch) => ({ ...latch, clearedBy: by, reason, clearedAt: toTimestamp(clock.now()) }));
   const others = (current: RackLatches): Latch[] =>
     current.latches.filter(({ id }) => !latches.some((latch) => latch.id === id));
   const result = (current: RackLatches): ClearResult => ({

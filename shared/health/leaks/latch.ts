@@ -47,14 +47,17 @@ function answers(clear: Clear, { origin, at, eventId }: Evidence): boolean {
 }
 
 /** Returns `latch` itself if the evidence adds nothing, so that a lasting leak costs no write. */
-function reinforced(latch: Latch, { sensed, eventId }: Evidence, covers: Place[]): Latch {
+function reinforced(latch: Latch, { sensed, eventId, at }: Evidence, covers: Place[]): Latch {
   const { eventIds = [] } = latch;
   const added = covers.filter(({ id }) => !latch.covers.some((place) => place.id === id));
   const alerts = [...new Set([...(latch.sensed?.alerts ?? []), ...(sensed?.alerts ?? [])])];
   const isNewEvent = eventId !== undefined && !eventIds.includes(eventId);
-  if (added.length === 0 && !isNewEvent && alerts.length === (latch.sensed?.alerts.length ?? 0)) return latch;
+  const stopsClear = sensed !== undefined && latch.clearingAt !== undefined && at > latch.clearingAt;
+  const isNews = added.length > 0 || isNewEvent || alerts.length > (latch.sensed?.alerts.length ?? 0);
+  if (!isNews && !stopsClear) return latch;
   return {
     ...latch,
+    clearingAt: undefined,
     covers: [...latch.covers, ...added],
     sensed: sensed ? { ...sensed, alerts } : latch.sensed,
     eventIds: isNewEvent ? [...eventIds, eventId].slice(-EVENT_IDS_KEPT) : eventIds,

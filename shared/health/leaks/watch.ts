@@ -103,14 +103,19 @@ async function watchLatches(ports: SitePorts): Promise<void> {
   if (total > 0) ports.log.metric(LEAK_METRICS.latched, total);
 }
 
-/** One look at the site. Its parts do not wait for each other, and it never throws: the next pass is the retry. */
-export async function watchPass(ports: SitePorts): Promise<void> {
+/**
+ * One look at the site, and whether it was complete. Its parts do not wait for each other, and it never throws: the
+ * next pass is the retry.
+ */
+export async function watchPass(ports: SitePorts): Promise<boolean> {
   const parts = [...SENSOR_TYPES.map((type) => watchComponents(ports, type)), watchRacks(ports), watchLatches(ports)];
   try {
     await allSettledOrThrow(parts);
     ports.log.metric(LEAK_METRICS.passes, 1);
+    return true;
   } catch (error) {
     ports.log.warn("A pass of the leak watch was incomplete", { error: messageOf(error) });
+    return false;
   }
 }
 
@@ -120,7 +125,7 @@ const LEASE_KEY: Key = { pk: "LEAK-WATCH", sk: "LEASE" };
 const leases = new Collection({
   kind: "leak-watch-lease",
   schemaVersion: 1,
-  schema: z.object({ holder: z.string() }),
+  schema: z.object({ holder: z.string(), blind: z.boolean().optional() }),
   key: () => LEASE_KEY,
 });
 
@@ -131,16 +136,18 @@ export async function watchLeaks(ports: SitePorts, remainingMs: () => number): P
   const holder = newId(clock);
   const hasTime = (): boolean => remainingMs() - interval > WATCH_MARGIN_MS;
   let relieved = false;
+  let blind = true;
 
-  // The lease is taken after a pass, so that a watch which cannot make one does not send its predecessor home.
+  // A watch that is `blind`, having yet to complete a pass, does not send home a predecessor that can see.
   async function passAndLease(): Promise<void> {
-    await watchPass(ports);
+    const isComplete = await watchPass(ports);
+    blind &&= !isComplete;
     if (!hasTime()) return;
     try {
       const lease = await leases.update(store, LEASE_KEY, (held) =>
-        held && held.holder >= holder ? held : { holder },
+        held && (held.holder > holder || (held.holder === holder && held.blind === blind)) ? held : { holder, blind },
       );
-      relieved ||= lease?.value.holder !== holder;
+      relieved ||= lease?.value.holder !== holder && !(lease?.value.blind && isComplete);
     } catch (error) {
       log.warn("The leak watch goes on without its lease", { error: messageOf(error) });
     }

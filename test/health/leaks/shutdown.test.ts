@@ -44,6 +44,22 @@ describe("a leak shutdown", () => {
     expect(off()).toEqual([...below, origin].map((each) => each?.mac));
   });
 
+  it("reaches a tray that is imported later into an empty slot below the leak, and none above", async () => {
+    const { world, simulator, trays, report, event, watch, off } = await leakSite();
+    const manifest = simulator.manifest("r001");
+    const components = manifest.components.filter((each) => JSON.stringify(each).toLowerCase().includes(trays[1]));
+    await world.ok("PUT", "/v1/racks/r001", { ...manifest, components });
+    await report(event({ component: trays[1] }));
+    await watch(MINUTE);
+    expect(off()).toEqual([trays[1]]);
+
+    await world.ok("PUT", "/v1/racks/r001", manifest);
+    await watch(MINUTE);
+    expect(off()).toEqual(trays.slice(0, 2));
+    const { results } = await world.run({ action: "power_on", target: { components: [trays[0]] } });
+    expect(results).toMatchObject([{ outcome: "refused", error: { code: "leak_latched" } }]);
+  });
+
   it("reaches NICo within a second of an event, at 80 ms a hop and with the operation record stuck", async () => {
     const { world, clock, worker, event } = await leakSite({ rackShape: { compute: 18, nvswitch: 9 } });
     const { name } = await world.ok("GET", `/v1/components/${world.mac("compute", 17)}`);

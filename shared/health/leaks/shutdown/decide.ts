@@ -28,6 +28,8 @@ export function isDue({ component, over }: Subject, shutdown: Shutdown | undefin
   return observed === "on" && shutdown.offAt !== undefined && observedAt > shutdown.offAt && !shutdown.problem;
 }
 
+export const mayHaveSent = ({ sentAt, lapsed }: Shutdown): boolean => sentAt !== undefined || lapsed === true;
+
 function withOperation(shutdown: Shutdown, id: string, reason: string, at: number, alone = false): Shutdown {
   return { ...shutdown, operations: [...shutdown.operations, { id, reason, at, alone }] };
 }
@@ -68,7 +70,7 @@ export function afterLook(shutdown: Shutdown, look: Look, settings: Settings, no
     // Its operation gave up, and the shutdown has worked after all.
     const isLate = offAt === undefined && accepted > 0 && before.operations.every(({ verdict }) => verdict);
     const listed = isLate ? withOwnOperation(before, "was forced off at last, under a leak latch", now) : before;
-    const outcome = sentAt === undefined ? "unchanged" : "done";
+    const outcome = mayHaveSent(before) ? "done" : "unchanged";
     return [withVerdict({ ...listed, offAt: look.begunAt, unsent: false, problem: undefined }, { outcome }), false];
   }
   const isPowered = look.state === "on" || look.state === "changing";

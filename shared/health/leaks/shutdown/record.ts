@@ -30,6 +30,8 @@ const shutdownSchema = z.object({
   claim: z.string().optional(),
   /** No force-off can have reached the BMC, so the next visit sends one without reading first. */
   unsent: z.boolean(),
+  /** A visit lost its claim before it could say whether it had sent a force-off. */
+  lapsed: z.boolean().optional(),
   firstSentAt: z.number().optional(),
   sentAt: z.number().optional(),
   /** How many force-offs the BMC has accepted. */

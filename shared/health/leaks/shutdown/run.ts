@@ -56,7 +56,8 @@ async function claim({ store, clock, settings }: Ports, subject: Subject): Promi
     const { nicoCall, freshRead } = settings.timeouts;
     const nextAt = now + nicoCall + (sendsFirst(subject, current) ? 0 : freshRead);
     // If this visit dies, nobody knows whether it sent, so the next one reads first.
-    return taken && { ...taken, latchIds: over.map(({ id }) => id), claim: token, nextAt, unsent: false };
+    const lapsed = taken?.claim === undefined ? taken?.lapsed : true;
+    return taken && { ...taken, latchIds: over.map(({ id }) => id), claim: token, nextAt, unsent: false, lapsed };
   };
   const first = take(stored?.value);
   if (!first) return undefined;
@@ -105,7 +106,10 @@ export async function runEmergencyCommand(body: unknown, ports: SitePorts): Prom
   const { rack } = commandSchema.parse(body);
   const readAt = clock.now();
   const { members, subjects } = await readRackLeaks(ports, rack);
-  const due = subjects.filter((subject) => isDue(subject, subject.stored?.value, clock.now()));
+  // A shutdown that began during the reads may belong to a latch that they missed.
+  const due = subjects
+    .filter(({ stored }) => (stored?.value.since ?? readAt) <= readAt)
+    .filter((subject) => isDue(subject, subject.stored?.value, clock.now()));
   let supply: Promise<number | undefined> | undefined;
   const around = { readAt, unsuppliedAt: () => (supply ??= whenUnsupplied(ports, members)) };
 

@@ -1,16 +1,16 @@
 // One worker's turn with one latched component: force off, hold off, read. It never sleeps.
-import type { ManagedComponent } from "../../../inventory/components.ts";
+import { type ManagedComponent, updateComponent } from "../../../inventory/components.ts";
 import { getLatches, type Latch, latchOver } from "../../../inventory/latches.ts";
-import { recordDesiredPower, recordNoSupply, recordObservation } from "../../../inventory/observations.ts";
+import { recordNoSupply, recordObservation } from "../../../inventory/observations.ts";
 import { ComponentError } from "../../../managers/errors.ts";
 import type { ComponentManager } from "../../../managers/manager.ts";
 import type { Observation, Presence } from "../../../managers/observation.ts";
 import type { SitePorts } from "../../../managers/site-ports.ts";
 import { cause } from "../../../operations/outcomes.ts";
-import { afterLook, type Look, nextVisit, withDeadline, withVerdict } from "./decide.ts";
+import { afterLook, type Look, mayHaveSent, nextVisit, withDeadline, withVerdict } from "./decide.ts";
 import { type Shutdown, shutdownKey, shutdowns } from "./record.ts";
 
-/** A latch that was read this lately is not read again before a force-off. */
+/** A latch that was read this lately is not read again before a change. */
 const LATCH_TRUSTED_MS = 500;
 /** The mark, the desired state with its read, and a look-up of the cause if that fails. */
 const CALLS_UNDER_A_MARK = 4;
@@ -19,6 +19,8 @@ const NOT_IN_NICO = ["not_discovered", "not_ingested"];
 
 /** Another visit has taken the component over. */
 export class Superseded extends Error {}
+
+const LATCH_CLEARED = new ComponentError("permanent", "latch_cleared", "The latch has been cleared.");
 
 /** Turns a failure of NICo or a BMC into a value. */
 export function orFailure<T>(work: Promise<T>): Promise<T | ComponentError> {
@@ -37,6 +39,8 @@ export interface Surroundings {
 
 export class Visit {
   private readonly manager: ComponentManager;
+  /** When the last read that showed the latch began. */
+  private latchSeenAt: number;
 
   constructor(
     private readonly ports: SitePorts,
@@ -46,6 +50,7 @@ export class Visit {
     private readonly around: Surroundings,
   ) {
     this.manager = ports.managers.get(shutdown.target.type);
+    this.latchSeenAt = around.readAt;
   }
 
   /** `located` is given when the force-off is to go first, with no reading. */
@@ -81,9 +86,24 @@ export class Visit {
     this.shutdown = stored?.value ?? this.shutdown;
   }
 
+  /** After so long, a clear and a power-on may have come between. */
+  private isLatchStale(): boolean {
+    return this.ports.clock.now() - this.latchSeenAt > this.ports.settings.timeouts.nicoCall;
+  }
+
   private async isStillLatched(): Promise<boolean> {
-    if (this.ports.clock.now() - this.around.readAt <= LATCH_TRUSTED_MS) return true;
-    return latchOver(await getLatches(this.ports.store, this.shutdown.rack), this.shutdown.target) !== undefined;
+    const { clock, store } = this.ports;
+    const askedAt = clock.now();
+    if (askedAt - this.latchSeenAt <= LATCH_TRUSTED_MS) return true;
+    try {
+      if (!latchOver(await getLatches(store, this.shutdown.rack), this.component ?? this.shutdown.target)) return false;
+    } catch (error) {
+      // One refused read must not leave wet hardware on until the claim has run out.
+      if (this.isLatchStale()) throw error;
+      return true;
+    }
+    this.latchSeenAt = askedAt;
+    return !this.isLatchStale() || this.isStillLatched();
   }
 
   private async forceOff(presence: Presence | ComponentError): Promise<void> {
@@ -113,22 +133,33 @@ export class Visit {
     const isHeld = presence.nicoId === this.shutdown.heldOn && presence.desiredPower !== "on";
     const needsHold = this.shutdown.target.type === "compute" && presence.nicoId !== undefined && !isHeld;
     if (!component || (!needsHold && component.power.desired === "off") || !(await this.isStillLatched())) return;
-    await recordDesiredPower(ports, component, "off");
+    await updateComponent(ports, component.rack, component.id, (current) =>
+      this.isLatchStale() ? current : { ...current, power: { ...current.power, desired: "off" } },
+    );
     if (!needsHold) return;
 
     const source = `rackwright-leak-${this.shutdown.claim}`;
     const staleAt = ports.clock.now() + CALLS_UNDER_A_MARK * ports.settings.timeouts.nicoCall;
     const recordMark = async (): Promise<void> => {
-      await this.save((current) => ({ ...current, marks: [...current.marks, { source, staleAt }] }));
+      await this.save((current) => ({
+        ...current,
+        marks: [...current.marks, { source, staleAt }],
+        // With a slow NICo, visits would otherwise take over from each other for ever, and each leave a mark.
+        nextAt: current.unsent ? current.nextAt : staleAt,
+      }));
       // After a stall, another worker may already have removed the mark and its record.
       if (ports.clock.now() + ports.settings.timeouts.nicoCall > staleAt) throw new Superseded();
     };
+    // Either change would fight a task that has begun since a clear.
+    const requireLatch = async (): Promise<void> => {
+      if (!(await this.isStillLatched())) throw LATCH_CLEARED;
+    };
     await orFailure(manager.mark(presence, source, recordMark));
     // Desired Off has no undo record, because it is never undone.
-    const refused = await orFailure(manager.setDesiredPower(presence, "off", async () => {}));
-    const windowOpen = await orFailure(manager.undo(presence, { window: true }));
+    const refused = await orFailure(manager.setDesiredPower(presence, "off", requireLatch));
+    const windowOpen = await orFailure(requireLatch().then(() => manager.undo(presence, { window: true })));
     const failure = refused ?? windowOpen;
-    if (failure)
+    if (failure && failure !== LATCH_CLEARED)
       ports.log.warn("NICo may power a latched tray on", { component: component.id, error: failure.message });
     await this.save((current) => ({
       ...current,
@@ -154,9 +185,17 @@ export class Visit {
     if (power.state !== "unknown") return { state: power.state, begunAt, seen };
 
     // A rack's own protection may have cut its supply, and then no BMC can answer.
-    const unsuppliedAt = this.shutdown.offAt === undefined ? await this.around.unsuppliedAt() : undefined;
+    const unsuppliedAt = this.shutdown.offAt === undefined ? await this.readSupply() : undefined;
     if (unsuppliedAt !== undefined) return { state: "off", begunAt: unsuppliedAt, seen };
     return { state: "silent", begunAt, seen, problem: cause(power.reason, power.message) };
+  }
+
+  /** The component's own reading may have used the claim up, and a shelf's can take as long again. */
+  private async readSupply(): Promise<number | undefined> {
+    const { clock, settings } = this.ports;
+    const { nicoCall, freshRead } = settings.timeouts;
+    await this.save((current) => ({ ...current, nextAt: clock.now() + nicoCall + freshRead }));
+    return this.around.unsuppliedAt();
   }
 
   private async note(seen: Observation, { state, begunAt }: Look): Promise<void> {
@@ -169,7 +208,7 @@ export class Visit {
   /** The latch has gone. An operation that is still open gets one more reading, and nothing more is sent. */
   private async windUp(): Promise<void> {
     if (this.shutdown.operations.every(({ verdict }) => verdict)) return;
-    const wasSent = this.shutdown.sentAt !== undefined;
+    const wasSent = mayHaveSent(this.shutdown);
     const look = wasSent ? await this.read() : undefined;
     if (look?.seen) await this.note(look.seen, look);
     const error = cause("latch_cleared", "The latch was lifted before the component was seen off.");
