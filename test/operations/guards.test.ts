@@ -129,3 +129,24 @@ test.each(["finishes", "is cancelled"])(
     expect(world.simulator.tryAllocate(world.mac("compute"))).toBe(true);
   },
 );
+
+test("a rack's power-off marks each tray once, and a tray that fails does not hold the switches up", async () => {
+  const world = await smallWorld();
+  world.fault("ignores_power", world.mac("compute"));
+  const operation = await world.run({ action: "force_power_off", target: RACK });
+
+  expect(outcomesOf(operation, "compute")).toEqual(["failed", "done", "done"]);
+  expect(outcomesOf(operation, "nvswitch")).toEqual(["done", "done"]);
+  expect(world.simulator.calls().filter(({ rpc }) => rpc === "InsertMachineHealthReport")).toHaveLength(3);
+  expect(world.leftovers()).toEqual([]);
+});
+
+test("a switch goes off although a tray's BMC is silent, since a mark needs no BMC", async () => {
+  const world = await smallWorld();
+  world.fault("bmc_down", world.mac("compute"));
+  const operation = await world.run({ action: "force_power_off", target: RACK });
+
+  expect(outcomesOf(operation, "compute")).toEqual(["failed", "done", "done"]);
+  expect(outcomesOf(operation, "nvswitch")).toEqual(["done", "done"]);
+  expect(world.leftovers()).toEqual([]);
+});

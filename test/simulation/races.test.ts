@@ -1,5 +1,7 @@
 // Interleavings that once broke a promise. Each is too rare to be left to the seeds of one test run.
 import { expect, it } from "vitest";
+import { signalOf } from "./checks/evidence.ts";
+import type { MadeCall } from "./ledger.ts";
 import { plainScenario } from "./scenario.ts";
 import { runScript, type Script } from "./script.ts";
 
@@ -109,4 +111,27 @@ it("reads the trays again before it repeats a shelf's power-off that an outage h
   expect(violations).toEqual([]);
   expect(powerHistory.filter(({ type }) => type === "powershelf")).toEqual([]);
   expect(answers.get(id)?.results).toMatchObject([{ outcome: "refused", error: { code: "load_still_on" } }]);
+});
+
+it.each([
+  ["force_power_off", ["nvswitch"]],
+  ["warm_reset", ["nvswitch"]],
+  ["force_power_off", ["compute", "nvswitch", "powershelf"]],
+  ["force_restart", ["compute", "nvswitch", "powershelf"]],
+] as const)("lets no tenant in between the last check and a %s of %s", async (action, types) => {
+  const gotIn = new Map<MadeCall, boolean>();
+  const { violations, answers } = await runScript(async (script) => {
+    script.onCall = (call) => {
+      if (call.rpc !== "ComponentPowerControl") return;
+      gotIn.set(call, script.cloud.simulator.tryAllocate(script.mac("compute")));
+    };
+    await script.submit({ action, target: { racks: ["r001"], types: [...types] } });
+  });
+
+  const disruptive = [...gotIn].filter(([call]) => signalOf(call) !== "on");
+  expect(disruptive.map(([, wasAllocated]) => wasAllocated)).toEqual(
+    types.filter((type) => type !== "compute").map(() => false),
+  );
+  expect(violations).toEqual([]);
+  expect([...answers.values()]).toMatchObject([{ operation: { state: "succeeded" } }]);
 });

@@ -1,6 +1,7 @@
 // Takes in what the workers have answered, and backs off where commands do not get through.
 import { formatDuration } from "../../platform/duration.ts";
 import type { Answer, Command, Order } from "../commands/command.ts";
+import { witnessesNeeded } from "../guards/preflight.ts";
 import { type Cause, cause } from "../outcomes.ts";
 import { stateAfter } from "../plans/plan.ts";
 import type { Look } from "./look.ts";
@@ -36,6 +37,12 @@ export function mayHaveActed(answer: Answer): boolean {
   return answer.sentAt !== undefined && !(answer.result === "error" && answer.errorClass === "passing");
 }
 
+/** A tray's own shutdown has marked it. If a switch or shelf is to follow, keeping that mark saves placing another. */
+function leavesWantedMark({ task, records }: Look, { id }: Member, order: Order): boolean {
+  const marks = order.kind === "power" ? order.signal !== "on" : order.kind === "desire" && order.wanted === "off";
+  return marks && records.get(id)?.undo.mark !== undefined && witnessesNeeded(task.plan).hosts;
+}
+
 function takeAnswer(look: Look, member: Member, { order }: Command, answer: Answer): void {
   member.command = undefined;
   const isAside = order.kind === "read" || order.kind === "mark";
@@ -46,7 +53,7 @@ function takeAnswer(look: Look, member: Member, { order }: Command, answer: Answ
     member.trouble = undefined;
     look.task.outageSince = undefined;
     if (order.kind === "power") member.keepDesired = stateAfter(order.signal);
-    if (order.kind === "mark") member.marked = true;
+    if (order.kind === "mark" || leavesWantedMark(look, member, order)) member.marked = true;
     if (order.kind === "desire") member.keepDesired = order.wanted;
   } else if (answer.result === "error") {
     const isSettledByReading = order.kind === "power" || (order.kind === "firmware" && member.type !== "compute");

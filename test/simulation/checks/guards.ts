@@ -30,10 +30,10 @@ function* faultsOf(evidence: Evidence, call: MadeCall, { request, targets }: Ask
 
   const disrupts = signal === "off" || signal === "reset" || call.rpc === "UpdateComponentFirmware";
   if (disrupts && !request.override) {
-    // A tray is marked first, so there is no moment in which a tenant can slip in.
+    // The trays are marked first, so there is no moment in which a tenant can slip in.
     if (call.tenant) yield "went to a tenant's host";
     const hosts = type === "compute" ? [] : neighbours;
-    const assigned = hosts.find((host) => wasKnown(periods.at(`tenant ${host.mac}`, call.startedAt), call));
+    const assigned = hosts.find((host) => periods.at(`tenant ${host.mac}`, call.startedAt));
     if (assigned) yield `went under ${assigned.name}, which had a tenant`;
   }
   if (type === "powershelf" && (signal === "off" || signal === "reset")) {

@@ -3,13 +3,15 @@ import type { FirmwareStatus, Observation } from "../../../managers/observation.
 import { toTimestamp } from "../../../platform/clock.ts";
 import { formatDuration } from "../../../platform/duration.ts";
 import type { Reading } from "../../commands/command.ts";
+import { needsHosts } from "../../guards/guards.ts";
 import { type Cause, cause } from "../../outcomes.ts";
 import type { ActionOf } from "../../plans/plan.ts";
-import { mayHaveActed, popAnswer, tryIssue } from "../answers.ts";
+import { mayHaveActed, popAnswer } from "../answers.ts";
 import { type Ended, FINISHED, failed, type Progress, refused, type Waiting, waiting } from "../look.ts";
 import { nextReadingAt, readingOf } from "../readings.ts";
 import type { Member } from "../task.ts";
 import { type ActionContext, endIfStopped, readThen, sendThen } from "./context.ts";
+import { keepTenantsOff } from "./marks.ts";
 import { noSupply, reach, silenceCause } from "./reach.ts";
 
 const STARTING = waiting("update_start", "waiting for NICo to begin the update");
@@ -46,15 +48,6 @@ function send(context: ActionContext): Progress {
   return sendThen(context, { kind: "firmware", window }, STARTING);
 }
 
-/** A switch or shelf flashes for many minutes, in which NICo could hand out a tray that hangs on it. */
-function keepTenantsOff({ look, member }: ActionContext): Waiting | Ended | undefined {
-  if (member.type === "compute") return undefined;
-  const unmarked = look.task.members.filter(({ type, marked }) => type === "compute" && !marked);
-  const [failure] = unmarked.flatMap((tray) => tryIssue(look, tray, { kind: "mark" }) ?? []);
-  if (failure) return failed(cause(failure.code, `New tenants could not be kept off the trays: ${failure.message}`));
-  return unmarked.length > 0 ? waiting("queue", "keeping new tenants off the trays") : undefined;
-}
-
 function begin(context: ActionContext): Progress {
   const { look, member, run } = context;
   if (run.windowEnd !== undefined) return send(context);
@@ -76,7 +69,7 @@ function begin(context: ActionContext): Progress {
   if (reached.power === "off" && member.type !== "powershelf") {
     return failed(cause("powered_off", `${member.name} is off, and NICo does not update it while it is.`));
   }
-  return keepTenantsOff(context) ?? send(context);
+  return (needsHosts(member.type, "firmware") && keepTenantsOff(look)) || send(context);
 }
 
 /** A verdict that rests on versions needs them fresh: the explorer's last report may be from before the flash. */

@@ -2,7 +2,7 @@
 import type { PowerSignal } from "../../../managers/component.ts";
 import { formatDuration } from "../../../platform/duration.ts";
 import type { Answer, Reading } from "../../commands/command.ts";
-import { cutsSupply, loadRefusal } from "../../guards/guards.ts";
+import { cutsSupply, loadRefusal, needsHosts } from "../../guards/guards.ts";
 import { cause } from "../../outcomes.ts";
 import { SIGNAL_NAMES } from "../../plans/compile.ts";
 import { type ActionOf, isPaced, isReset, stateAfter } from "../../plans/plan.ts";
@@ -11,6 +11,7 @@ import { type Ended, FINISHED, failed, type Progress, refused, type Waiting, wai
 import { freshReadingOf, nextReadingAt, requestReading, someShelfReadsOn } from "../readings.ts";
 import type { Member } from "../task.ts";
 import { type ActionContext, endIfStopped, sendThen } from "./context.ts";
+import { keepTenantsOff } from "./marks.ts";
 import { noSupply, reach, silenceCause } from "./reach.ts";
 
 const RESET_NOTE = "The BMC accepted the reset and read on afterwards. NICo cannot show that a reset took place.";
@@ -45,7 +46,7 @@ function checkLoad({ look, member }: ActionContext): Waiting | Ended | undefined
 }
 
 function begin(context: ActionContext, signal: PowerSignal): Progress {
-  const { member, run } = context;
+  const { look, member, run } = context;
   // Once decided, a command that did not get through is sent again, with no new reading of its own component.
   if (run.signal) {
     const blocked = !member.command && cutsSupply(member.type, run.signal) ? checkLoad(context) : undefined;
@@ -65,6 +66,8 @@ function begin(context: ActionContext, signal: PowerSignal): Progress {
   if (isReset(signal) && reached.power === "off") {
     return refused(cause("powered_off", `${member.name} is off, so it cannot be reset. Power it on instead.`));
   }
+  const unmarked = needsHosts(member.type, signal) && !look.task.options.override && keepTenantsOff(look);
+  if (unmarked) return unmarked;
   run.signal = signal;
   return begin(context, signal);
 }
