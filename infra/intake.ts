@@ -1,5 +1,6 @@
 import { Duration } from "aws-cdk-lib";
 import type { Construct } from "constructs";
+import { ADMISSION_TIMEOUT_MS } from "../shared/operations/admission/verdicts.ts";
 import type { Deployment } from "./deployment.ts";
 import { WorkQueue } from "./work-queue.ts";
 
@@ -15,7 +16,7 @@ export class Intake extends WorkQueue {
       consumer: {
         name: "intake",
         description: "Admits operations that are requested by event",
-        timeout: Duration.minutes(2),
+        timeout: Duration.millis(ADMISSION_TIMEOUT_MS),
         memorySize: 1024,
         uses: [store, bus, executions, nico],
       },

@@ -3,8 +3,8 @@ import pMap from "p-map";
 import { queryAll } from "../platform/collection.ts";
 import type { Ports } from "../platform/ports.ts";
 import { outboxSweep, type Sweep } from "../platform/sweeper.ts";
-import { rejections } from "./admission/events.ts";
 import { IDLE_TASK_CHECK_MS } from "./admission/new-operation.ts";
+import { verdicts } from "./admission/verdicts.ts";
 import { advanceOperation } from "./advance-operation.ts";
 import { taskPartition } from "./commands/command.ts";
 import { reportExternalOutcomes } from "./external.ts";
@@ -81,5 +81,5 @@ export const operationSweeps: Sweep<Ports>[] = [
   },
   { kind: tasks.kind, resume: (item, ports) => resumeTask(ports, tasks.decode(item).value) },
   { kind: turns.kind, resume: (item, ports) => checkLine(ports, turns.decode(item).value) },
-  outboxSweep(rejections),
+  outboxSweep(verdicts),
 ];

@@ -1,5 +1,6 @@
 // Interleavings that once broke a promise. Each is too rare to be left to the seeds of one test run.
 import { expect, it } from "vitest";
+import type { AdminRequest } from "../../shared/operations/request.ts";
 import { signalOf } from "./checks/evidence.ts";
 import type { MadeCall } from "./ledger.ts";
 import { plainScenario } from "./scenario.ts";
@@ -134,4 +135,24 @@ it.each([
   );
   expect(violations).toEqual([]);
   expect([...answers.values()]).toMatchObject([{ operation: { state: "succeeded" } }]);
+});
+
+it.each([
+  ["before it has checked the request", /get RACK#r001 TURN/],
+  ["as it stores the operation", /put OP/],
+])("gives one answer to two copies of an event, of which one stalls %s", async (_, call) => {
+  const { violations, answers, cloud } = await runScript(async (script) => {
+    const request: AdminRequest = { action: "warm_reset", target: TRAYS, onConflict: "reject" };
+    script.cloud.weather = { ...script.cloud.weather, repeatAfter: () => 5000 };
+    const stalled = script.strike("intake", call, stall(50_000));
+    script.workload.sendEvent(request);
+    await stalled;
+    // Keeps the rack busy for the second copy, and is over when the first goes on.
+    await script.submit({ action: "force_restart", target: TRAYS });
+  });
+
+  const rejections = cloud.memory.bus.events.filter(({ detailType }) => detailType === "Operation Rejected");
+  const resets = [...answers.values()].filter(({ operation }) => operation.action === "warm_reset");
+  expect(rejections.length + resets.length).toBe(1);
+  expect(violations).toEqual([]);
 });

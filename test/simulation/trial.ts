@@ -19,7 +19,7 @@ const MINUTE = 60_000;
 /** Room for a rollout to take rack after rack, each after a full wait for its turn. */
 const REST_WITHIN_MS = 120 * MINUTE;
 const LOOK_EVERY_MS = 20_000;
-const EXPLAINED = /Injected|NICo|Too many writers|A leak is latched/;
+const EXPLAINED = /Injected|NICo|Too many writers|A leak is latched|Another copy of event/;
 
 export class Trial {
   readonly cloud: Cloud;

@@ -44,25 +44,36 @@ export class Workload {
     }
   }
 
+  private newAsk(given: AdminRequest): Ask {
+    const reason = `ask ${this.asks.size + 1}`;
+    const request = { ...given, reason };
+    const targets = targetsOf(request, this.cloud.simulator.truth());
+    const ask: Ask = { reason, request, targets, acceptedAs: [], eventIds: [] };
+    this.asks.set(reason, ask);
+    this.trace?.(JSON.stringify(request));
+    return ask;
+  }
+
+  private putEvent({ request, reason, eventIds }: Ask): void {
+    count(this.done, "event");
+    eventIds.push(this.cloud.putEvent("Operation Requested", { ...request, idempotencyKey: reason }));
+  }
+
+  sendEvent(request: AdminRequest): void {
+    this.putEvent(this.newAsk(request));
+  }
+
   /** A random request goes by API or event, and sometimes twice. One that is `given` goes once, by API. */
   async submit(given?: AdminRequest): Promise<void> {
     const { cloud, dice } = this;
-    const hardware = cloud.simulator.truth();
-    const reason = `ask ${this.asks.size + 1}`;
-    const request = { ...(given ?? drawRequest(dice, this.scenario, hardware, cloud.clock.now())), reason };
-    const ask: Ask = { reason, request, targets: targetsOf(request, hardware), acceptedAs: [], eventIds: [] };
-    this.asks.set(reason, ask);
-    this.trace?.(JSON.stringify(request));
+    const ask = this.newAsk(given ?? drawRequest(dice, this.scenario, cloud.simulator.truth(), cloud.clock.now()));
+    const { request, reason } = ask;
 
     if (request.rule) await this.call("rule", "POST", "/v1/admin/rules", { rules: [hastyRule(dice, request)] });
     const byEvent = !given && !request.override && dice.chance(0.35);
     const send = async (after: number): Promise<void> => {
       await cloud.clock.sleep(after);
-      if (byEvent) {
-        count(this.done, "event");
-        ask.eventIds.push(cloud.putEvent("Operation Requested", { ...request, idempotencyKey: reason }));
-        return;
-      }
+      if (byEvent) return this.putEvent(ask);
       const path = request.override ? "/v1/admin/operations" : "/v1/operations";
       const { status, body } = await this.call("submit", "POST", path, request, { "idempotency-key": reason });
       if (status === 202) ask.acceptedAs.push(body.id);

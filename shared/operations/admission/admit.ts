@@ -21,6 +21,9 @@ export interface Origin {
   retryOf?: string;
 }
 
+/** Called once a request has passed every check. If it throws, nothing is stored. */
+type BeforeStoring = () => Promise<void>;
+
 export const operationIdFor = (idempotencyKey: string): string => derivedId("operation", idempotencyKey);
 
 /** The same request gives the same hash, whatever the order of its keys. */
@@ -62,6 +65,7 @@ async function store(
   selection: Selection,
   origin: Origin,
   requestHash: string,
+  beforeStoring?: BeforeStoring,
 ): Promise<Operation | undefined> {
   const { racks, options, rollout } = await prepare(ports, orders, selection);
   const createdAt = ports.clock.now();
@@ -74,6 +78,7 @@ async function store(
     if (refusal) throw new RequestError(409, "rack_busy", refusal.message);
   }
 
+  await beforeStoring?.();
   const admission = newId(ports.clock);
   const { action, reason, override, firmware, onConflict, queueTimeout, forceAfter, rule } = orders;
   const offsets = rollout ? [] : startOffsets(ports.settings, racks);
@@ -118,11 +123,12 @@ export async function admitSelection(
   select: () => Promise<Selection>,
   origin: Origin,
   requestHash: string,
+  beforeStoring?: BeforeStoring,
 ): Promise<Operation> {
   const repeat = (): Promise<Operation | undefined> => findRepeat(ports, origin.idempotencyKey, requestHash);
   let operation = await repeat();
   try {
-    operation ??= (await store(ports, orders, await select(), origin, requestHash)) ?? (await repeat());
+    operation ??= (await store(ports, orders, await select(), origin, requestHash, beforeStoring)) ?? (await repeat());
   } catch (error) {
     // A duplicate that was admitted meanwhile can be the very thing in this one's way.
     operation = error instanceof RequestError ? await repeat() : undefined;
@@ -141,7 +147,12 @@ export async function admitSelection(
   }
 }
 
-export function admit(ports: SitePorts, request: AdminRequest, origin: Origin): Promise<Operation> {
+export function admit(
+  ports: SitePorts,
+  request: AdminRequest,
+  origin: Origin,
+  beforeStoring?: BeforeStoring,
+): Promise<Operation> {
   const hash = hashRequest({ ...request, dryRun: undefined });
-  return admitSelection(ports, request, () => selectTargets(ports.store, request.target), origin, hash);
+  return admitSelection(ports, request, () => selectTargets(ports.store, request.target), origin, hash, beforeStoring);
 }

@@ -1,18 +1,17 @@
 // Admits an `Operation Requested` event. Its sender gets no reply, so a refusal leaves as an event too.
 import { z } from "zod";
 import type { SitePorts } from "../../managers/site-ports.ts";
-import { Collection } from "../../platform/collection.ts";
 import { invalid, parseInput, RequestError } from "../../platform/errors.ts";
-import { derivedId } from "../../platform/ids.ts";
-import { flushOutbox, newEvent, outboxDueAt, outboxSchema } from "../../platform/outbox.ts";
-import type { Key } from "../../platform/ports.ts";
+import { flushOutbox, newEvent } from "../../platform/outbox.ts";
 import { cause } from "../outcomes.ts";
 import { eventRequestSchema, idempotencyKeySchema } from "../request.ts";
 import { admit, findRepeat, hashRequest } from "./admit.ts";
+import { claimEvent, isRejection, verdictIdFor, verdictKey, verdicts } from "./verdicts.ts";
 
 /** Whoever asked may have given up by then, and acted on that. */
 const OLDEST_REQUEST_MS = 15 * 60_000;
-const REJECTION_KEPT_MS = 14 * 24 * 3_600_000;
+/** Long enough for a claim to run out before the queue gives up on the message. */
+const LONGEST_WAIT_FOR_RIVAL_MS = 20_000;
 
 const envelopeSchema = z.object({
   id: z.string(),
@@ -23,18 +22,9 @@ const envelopeSchema = z.object({
 });
 type Envelope = z.infer<typeof envelopeSchema>;
 
-const rejectionSchema = z.object({ id: z.string(), at: z.number(), outbox: outboxSchema });
-const rejectionKey = (id: string): Key => ({ pk: `REJECTION#${id}`, sk: "REJECTION" });
-
-/** Kept, so that a duplicate of a rejected event is not carried out once the obstacle has gone. */
-export const rejections = new Collection<z.infer<typeof rejectionSchema>>({
-  kind: "rejection",
-  schemaVersion: 1,
-  schema: rejectionSchema,
-  key: ({ id }) => rejectionKey(id),
-  dueAt: outboxDueAt,
-  expiresAt: ({ at, outbox }) => (outbox.length === 0 ? at + REJECTION_KEPT_MS : undefined),
-});
+class RejectedMeanwhile extends Error {
+  override readonly name = "RejectedMeanwhile";
+}
 
 const senderOf = ({ account, source }: Envelope): string => `event:${account}:${source}`;
 
@@ -45,26 +35,46 @@ async function admitDetail(ports: SitePorts, event: Envelope): Promise<void> {
   if (isLate && !(await findRepeat(ports, idempotencyKey, hashRequest({ ...request, dryRun: undefined })))) {
     throw new RequestError(400, "too_old", `The event is from ${event.time}, which is more than 15 minutes ago.`);
   }
-  await admit(ports, request, { requestedBy: senderOf(event), idempotencyKey });
+  await admit(ports, request, { requestedBy: senderOf(event), idempotencyKey }, async () => {
+    if (!(await claimEvent(ports, verdictIdFor(event.id)))) throw new RejectedMeanwhile();
+  });
+}
+
+async function refusalOf(ports: SitePorts, event: Envelope): Promise<RequestError | undefined> {
+  try {
+    await admitDetail(ports, event);
+  } catch (error) {
+    if (error instanceof RequestError) return error;
+    if (!(error instanceof RejectedMeanwhile)) throw error;
+  }
+  return undefined;
 }
 
 export async function admitEvent(input: unknown, ports: SitePorts): Promise<void> {
+  const { store, clock } = ports;
   const event = envelopeSchema.parse(input);
-  const id = derivedId("rejection", event.id);
-  let rejection = await rejections.get(ports.store, rejectionKey(id));
-  try {
-    if (!rejection) await admitDetail(ports, event);
-  } catch (error) {
-    if (!(error instanceof RequestError)) throw error;
-    const detail = {
-      requestEventId: event.id,
-      idempotencyKey: z.object({ idempotencyKey: idempotencyKeySchema }).safeParse(event.detail).data?.idempotencyKey,
-      requestedBy: senderOf(event),
-      error: cause(error.code, error.message),
-    };
+  const id = verdictIdFor(event.id);
+  const key = verdictKey(id);
+  const earlier = await verdicts.read(store, key);
+  if (isRejection(earlier?.value)) return flushOutbox(ports, verdicts, key, earlier.value);
+
+  // Judged before the request is, since a claim that runs out meanwhile may have stored the operation unseen.
+  const claimLeft = (earlier?.value.claimedUntil ?? 0) - clock.now();
+  const refusal = await refusalOf(ports, event);
+  if (!refusal) return;
+
+  const detail = {
+    requestEventId: event.id,
+    idempotencyKey: z.object({ idempotencyKey: idempotencyKeySchema }).safeParse(event.detail).data?.idempotencyKey,
+    requestedBy: senderOf(event),
+    error: cause(refusal.code, refusal.message),
+  };
+  const rejection = { id, at: clock.now(), outbox: [newEvent("Operation Rejected", id, detail)] };
+  if (claimLeft <= 0 && (await verdicts.write(store, rejection, earlier))) {
     ports.log.warn("Operation rejected", detail);
-    const record = { id, at: ports.clock.now(), outbox: [newEvent("Operation Rejected", id, detail)] };
-    rejection = (await rejections.write(ports.store, record))?.value;
+    return flushOutbox(ports, verdicts, key, rejection);
   }
-  if (rejection) await flushOutbox(ports, rejections, rejectionKey(id), rejection);
+  if (isRejection(await verdicts.get(store, key))) return;
+  await clock.sleep(Math.min(claimLeft, LONGEST_WAIT_FOR_RIVAL_MS));
+  throw new Error(`Another copy of event ${event.id} may be admitting it, so this one is tried again`);
 }

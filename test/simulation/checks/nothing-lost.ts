@@ -17,6 +17,8 @@ export function* nothingIsLost(evidence: Evidence): Generator<string> {
     const isAdmitted = [...answers.values()].some(({ operation }) => operation.reason === reason);
     const unanswered = eventIds.find((id) => !rejections?.some(({ requestEventId }) => requestEventId === id));
     if (unanswered && !isAdmitted) yield `"${reason}" came as ${unanswered}, and was neither admitted nor rejected`;
+    if (eventIds.length > 0 && !unanswered && isAdmitted)
+      yield `"${reason}" was rejected, and carried out all the same`;
   }
 
   for (const { mac, name } of evidence.before.values()) {
