@@ -17,6 +17,7 @@ import {
   type Schedule,
   scheduleKey,
   schedules,
+  withLateStart,
   withRun,
 } from "./schedule.ts";
 import { dueAfter } from "./timing.ts";
@@ -54,9 +55,10 @@ async function start(ports: SitePorts, name: string, { dueAt, key, by, request }
 
 async function finishFiring(ports: SitePorts, schedule: Schedule, firing: Firing): Promise<Run> {
   const run = await start(ports, schedule.name, firing);
-  await schedules.update(ports.store, scheduleKey(schedule.name), (current) =>
-    current?.firing?.key === firing.key ? withRun({ ...current, firing: undefined }, run) : current,
-  );
+  await schedules.update(ports.store, scheduleKey(schedule.name), (current) => {
+    if (current?.firing?.key === firing.key) return withRun({ ...current, firing: undefined }, run);
+    return current?.id === schedule.id && run.result === "started" ? withLateStart(current, run) : current;
+  });
   report(ports, schedule, run);
   return run;
 }

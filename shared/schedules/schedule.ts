@@ -65,6 +65,13 @@ export function withRun(schedule: Schedule, run: Run): Schedule {
   return { ...schedule, lastOperationId, runs: [run, ...schedule.runs].slice(0, RUNS_KEPT) };
 }
 
+/** Corrects a run that one tick gave up on, while a slower one went on to start it. */
+export function withLateStart(schedule: Schedule, started: Run): Schedule {
+  const index = schedule.runs.findIndex(({ dueAt, result }) => dueAt === started.dueAt && result !== "started");
+  if (index < 0) return schedule;
+  return { ...schedule, lastOperationId: started.operationId, runs: schedule.runs.with(index, started) };
+}
+
 export function viewSchedule(schedule: Schedule): ScheduleView {
   const { name, timing, request, paused, author, lastControl } = schedule;
   const nextRuns: string[] = [];

@@ -48,6 +48,25 @@ test("a tick that dies at any write is finished by the next, with one operation"
   }
 });
 
+test("a run that one tick rejected shows as started if a slower tick then starts it", async () => {
+  const world = await scheduled({ every: "1h", request: { ...request, onConflict: "reject" } });
+  await world.clock.advance(HOUR);
+  const store = Object.create(world.ports.store);
+  store.put = async (...args: Parameters<World["ports"]["store"]["put"]>) => {
+    if (args[0].kind === "operation") await world.clock.sleep(MINUTE);
+    return world.ports.store.put(...args);
+  };
+  const slowTick = fireSchedules({ ...world.ports, store });
+  await world.clock.advance(1000);
+  await world.submit({ action: "force_restart", target: RACK });
+  await tick(world);
+  expect(await results(world)).toEqual(["rejected"]);
+
+  await world.clock.run(slowTick);
+  const [{ id }] = (await operations(world)).filter(({ action }: { action: string }) => action === "power_on");
+  expect((await world.ok("GET", PATH)).runs).toMatchObject([{ result: "started", operationId: id }]);
+});
+
 test("a clock that goes back repeats nothing", async () => {
   const world = await scheduled({ cron: "0 * * * *" });
   await tickAfter(world, HOUR);
