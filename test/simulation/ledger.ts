@@ -10,6 +10,7 @@ import type { TaskCursor } from "../../shared/operations/tasks/cursor.ts";
 import type { Task } from "../../shared/operations/tasks/task.ts";
 import type { Turn } from "../../shared/operations/turns/turn.ts";
 import type { Item } from "../../shared/platform/ports.ts";
+import type { Schedule } from "../../shared/schedules/schedule.ts";
 import type { Invocation } from "./cloud/hooks.ts";
 import type { Region } from "./cloud/region.ts";
 import { Periods } from "./periods.ts";
@@ -50,6 +51,7 @@ export class Ledger {
   readonly operations = new Map<string, OperationHistory>();
   readonly tasks = new Map<string, TaskHistory>();
   readonly turns = new Map<string, Turn>();
+  readonly schedules = new Map<string, Schedule>();
   readonly calls: MadeCall[] = [];
   /** By operation id. */
   readonly pauses = new Periods();
@@ -90,6 +92,7 @@ export class Ledger {
     if (kind === "task") this.storedTask(value as Task, by);
     else if (kind === "operation") this.storedOperation(value as Operation);
     else if (kind === "turn") this.storedTurn(value as Turn);
+    else if (kind === "schedule") this.schedules.set(sk, value as Schedule);
     else if (kind === "latches") this.storedLatches(value as RackLatches);
     else if (kind === "component") this.holds.set((value as Component).id, !!(value as Component).hold, this.now);
   }

@@ -1,6 +1,6 @@
 // One seed from start to verdict. The same seed always gives the same run.
-import { askedTasks, describe, type Evidence } from "./checks/evidence.ts";
-import { judge, type Violation } from "./checks/index.ts";
+import { askedTasks, type Evidence } from "./checks/evidence.ts";
+import { judge } from "./checks/index.ts";
 import { FAIR_WEATHER } from "./cloud/hooks.ts";
 import { count } from "./cloud/meter.ts";
 import { Dice } from "./dice.ts";
@@ -8,28 +8,7 @@ import { Disturbances } from "./disturbances.ts";
 import { Storm } from "./faults.ts";
 import { drawScenario } from "./scenario.ts";
 import { Trial, type TrialOptions } from "./trial.ts";
-
-/** How often each thing happened, to show that the runs are not empty. */
-export type Tally = Record<string, number>;
-
-export interface Verdict {
-  seed: number;
-  violations: Violation[];
-  tally: Tally;
-}
-
-export const replayCommand = (seed: number): string => `npm run soak -- --seed ${seed}`;
-
-export const report = ({ seed, violations }: Verdict): string =>
-  [
-    `Seed ${seed} fails. Replay it with: ${replayCommand(seed)}`,
-    ...violations.slice(0, 5).map(({ check, message }) => `  ${check}: ${message}`),
-  ].join("\n");
-
-export function addTally(total: Tally, more: Tally, prefix = ""): Tally {
-  for (const [name, times] of Object.entries(more)) count(total, prefix + name, times);
-  return total;
-}
+import { addTally, type Tally, type Verdict } from "./verdict.ts";
 
 function tallyOf(evidence: Evidence): Tally {
   const { cloud, ledger, answers } = evidence;
@@ -70,18 +49,11 @@ export async function runSeed(seed: number, options: TrialOptions = {}): Promise
 
     const unrest = await trial.comeToRest(() => disturbances.pending > 0);
     const evidence = await trial.evidence(unrest, disturbances.periods);
-    for (const call of options.trace ? ledger.calls : []) {
-      if (!/^(Find|Get)/.test(call.rpc))
-        options.trace?.(call.endedAt, `NICo: ${describe(evidence, call)}: ${call.outcome}`);
-    }
-    for (const { at, mac, to, cause } of options.trace ? evidence.powerHistory : []) {
-      options.trace?.(at, `Truth: ${evidence.before.get(mac)?.name} goes ${to} (${cause})`);
-    }
     const tally = tallyOf(evidence);
     addTally(tally, storm.fired, "fault ");
     addTally(tally, disturbances.fired, "site ");
     addTally(tally, workload.done, "request ");
-    return { seed, violations: judge(evidence), tally };
+    return { replayWith: `--seed ${seed}`, violations: judge(evidence), tally };
   }
   return clock.run(live());
 }

@@ -15,6 +15,8 @@ export interface Scenario extends Required<Pick<CloudOptions, "site" | "settings
   hasRefreshRpc: boolean;
   hasPowerManager: boolean;
   hasLeaks: boolean;
+  /** Whether the sync, the health assessment and the scheduler run, which write to the same records as a task does. */
+  hasHousekeeping: boolean;
   /** How long faults and requests go on. */
   stormMs: number;
 }
@@ -53,7 +55,7 @@ export function plainScenario(): Scenario {
   return {
     site: { racks: 2, rackShape: { compute: 2, nvswitch: 1, powershelf: 1 }, timings: { ...TIMINGS, bmcCommand: 800 } },
     ...{ settings: SETTINGS, indexLag: 500, racks: { r001: traits, r002: traits }, newRacks: [] },
-    ...{ hasRefreshRpc: true, hasPowerManager: false, hasLeaks: false, stormMs: 0 },
+    ...{ hasRefreshRpc: true, hasPowerManager: false, hasLeaks: false, hasHousekeeping: false, stormMs: 0 },
   };
 }
 
@@ -83,5 +85,6 @@ export function drawScenario(dice: Dice): Scenario {
     hasPowerManager: dice.chance(0.4),
     hasLeaks: dice.chance(0.3),
     stormMs: dice.scale(60_000, 360_000),
+    hasHousekeeping: dice.chance(0.25),
   };
 }

@@ -16,9 +16,9 @@ export class Script extends Trial {
     return [...this.workload.asks.values()].at(-1)?.acceptedAs[0] ?? "";
   }
 
-  async until(isSo: () => unknown): Promise<void> {
+  until = async (isSo: () => unknown): Promise<void> => {
     while (!isSo()) await this.cloud.clock.sleep(50);
-  }
+  };
 
   /** Strikes the next call of that function whose name, such as `store.put RACK#r001 TURN`, matches. Once. */
   strike(victim: FunctionName, call: RegExp, mishap: Mishap, when: () => unknown = () => true): Promise<void> {

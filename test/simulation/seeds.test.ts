@@ -2,8 +2,9 @@ import { expect, it } from "vitest";
 import { actionSchema } from "../../shared/operations/request.ts";
 import { HARDWARE_FAULTS } from "./disturbances.ts";
 import { OTHER_FAULTS } from "./faults.ts";
-import { addTally, report, runSeed, type Tally } from "./run-seed.ts";
+import { runSeed } from "./run-seed.ts";
 import { runScript } from "./script.ts";
+import { addTally, report, type Tally } from "./verdict.ts";
 
 const SEEDS = 200;
 
@@ -21,9 +22,17 @@ const MUST_HAPPEN = [
   ...[...HARDWARE_FAULTS, "nico_down", "tenant", "tenant_barred", "leak", "rack_leak", "leak_event"].map(
     (name) => `site ${name}`,
   ),
-  ...["event", "hold 200", "cancel 200", "pause 200", "resume 200", "retry 202", "clear 200", "rule 200"].map(
-    (name) => `request ${name}`,
-  ),
+  ...[
+    "event",
+    "hold 200",
+    "cancel 200",
+    "pause 200",
+    "resume 200",
+    "retry 202",
+    "clear 200",
+    "rule 200",
+    "schedule 200",
+  ].map((name) => `request ${name}`),
   ...actionSchema.options.map((action) => `done ${action} compute`),
   ...["done firmware_update nvswitch", "done firmware_update powershelf", "done force_restart powershelf"],
   ...["execution caught", "execution failed", "dead letters", "rollout succeeded in wave 2"],

@@ -1,6 +1,9 @@
 // One run: a site, the witnesses around it, and the wait for it to come to rest.
+import { assessHealth } from "../../shared/health/conditions/assess-health.ts";
+import { syncInventory } from "../../shared/inventory/sync/sync.ts";
 import { isFinal } from "../../shared/operations/outcomes.ts";
-import type { Evidence } from "./checks/evidence.ts";
+import { fireSchedules } from "../../shared/schedules/fire.ts";
+import { describe, type Evidence } from "./checks/evidence.ts";
 import { passwordPattern } from "./checks/secrets.ts";
 import { Cloud, type CloudOptions } from "./cloud/cloud.ts";
 import type { Witness } from "./cloud/hooks.ts";
@@ -21,6 +24,13 @@ const REST_WITHIN_MS = 120 * MINUTE;
 const LOOK_EVERY_MS = 20_000;
 const EXPLAINED = /Injected|NICo|Too many writers|A leak is latched|Another copy of event/;
 
+/** The sync runs more often than it does in the stack, so that a short run meets it. */
+function keepHouse(cloud: Cloud): void {
+  cloud.schedule(MINUTE, { name: "sync", timeout: 50_000, handle: (_, ports) => syncInventory(ports) });
+  cloud.schedule(MINUTE, { name: "health", timeout: 55_000, handle: (_, ports) => assessHealth(ports) });
+  cloud.schedule(MINUTE, { name: "scheduler", timeout: 2 * MINUTE, handle: (_, ports) => fireSchedules(ports) });
+}
+
 export class Trial {
   readonly cloud: Cloud;
   readonly ledger: Ledger;
@@ -35,12 +45,14 @@ export class Trial {
   constructor(
     seed: number,
     readonly scenario: Scenario,
-    { adapt, trace }: TrialOptions = {},
+    private readonly options: TrialOptions = {},
   ) {
+    const { adapt, trace } = options;
     this.trace = trace && ((line) => trace(this.cloud.clock.now(), line));
     this.ledger = new Ledger(() => this.cloud, this.trace);
     this.cloud = new Cloud({ ...scenario, seed, adapt, watchesLeaks: scenario.hasLeaks, witness: this.witness() });
     this.workload = new Workload(this.cloud, scenario, new Dice(seed, 2), this.trace);
+    if (scenario.hasHousekeeping) keepHouse(this.cloud);
     const { simulator } = this.cloud;
     simulator.setFault({ fault: "no_refresh_rpc", active: !scenario.hasRefreshRpc });
     simulator.setFault({ fault: "power_manager", active: scenario.hasPowerManager });
@@ -97,6 +109,8 @@ export class Trial {
     for (const { rack, running, waiting } of ledger.turns.values()) {
       for (const { taskId } of [...running, ...waiting]) unrest.push(`${taskId} is in line for ${rack}`);
     }
+    for (const { name, nextDue, firing } of ledger.schedules.values())
+      if (nextDue !== undefined || firing) unrest.push(`the schedule ${name} has not run`);
     for (const [name, { pending, deadLetters }] of Object.entries(cloud.queues)) {
       // Latched hardware is read again and again for as long as the latch lasts.
       if (deadLetters.length > 0 || (pending > 0 && name !== "emergency"))
@@ -127,6 +141,17 @@ export class Trial {
     }
   }
 
+  /** Left to the end, when every call has its outcome. */
+  private traceTruth(): void {
+    const { before, cloud, ledger } = this;
+    const { trace } = this.options;
+    if (!trace) return;
+    for (const call of ledger.calls.filter(({ rpc }) => !/^(Find|Get)/.test(rpc)))
+      trace(call.endedAt, `NICo: ${describe({ before }, call)}: ${call.outcome}`);
+    for (const { at, mac, to, cause } of cloud.simulator.powerHistory())
+      trace(at, `Truth: ${before.get(mac)?.name} goes ${to} (${cause})`);
+  }
+
   async evidence(unrest: string[], periods: Periods): Promise<Evidence> {
     const { cloud, ledger, scenario, before, exposedSecrets, unexpectedErrors } = this;
     const answers: Evidence["answers"] = new Map();
@@ -140,6 +165,7 @@ export class Trial {
     const after = new Map(cloud.simulator.truth().map((each) => [each.mac, each]));
     const powerHistory = cloud.simulator.powerHistory();
     const { asks } = this.workload;
+    this.traceTruth();
     return {
       scenario,
       cloud,

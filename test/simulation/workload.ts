@@ -1,6 +1,7 @@
 // The operators and the other systems: they ask for work, repeat themselves when unanswered, and change their minds.
 import type { Truth } from "../../local/nico/index.ts";
 import type { AdminRequest } from "../../shared/operations/request.ts";
+import { toTimestamp } from "../../shared/platform/clock.ts";
 import type { Cloud, Reply } from "./cloud/cloud.ts";
 import { count } from "./cloud/meter.ts";
 import type { Dice } from "./dice.ts";
@@ -63,14 +64,20 @@ export class Workload {
     this.putEvent(this.newAsk(request));
   }
 
-  /** A random request goes by API or event, and sometimes twice. One that is `given` goes once, by API. */
+  /** A random request goes by schedule, or by API or event and sometimes twice. One that is `given` goes once, by API. */
   async submit(given?: AdminRequest): Promise<void> {
     const { cloud, dice } = this;
     const ask = this.newAsk(given ?? drawRequest(dice, this.scenario, cloud.simulator.truth(), cloud.clock.now()));
     const { request, reason } = ask;
 
     if (request.rule) await this.call("rule", "POST", "/v1/admin/rules", { rules: [hastyRule(dice, request)] });
-    const byEvent = !given && !request.override && dice.chance(0.35);
+    const isOrdinary = !given && !request.override;
+    if (isOrdinary && this.scenario.hasHousekeeping && dice.chance(0.3)) {
+      const at = toTimestamp(cloud.clock.now() + dice.scale(1000, 60_000));
+      await this.call("schedule", "PUT", `/v1/schedules/${reason.replace(" ", "-")}`, { at, request });
+      return;
+    }
+    const byEvent = isOrdinary && dice.chance(0.35);
     const send = async (after: number): Promise<void> => {
       await cloud.clock.sleep(after);
       if (byEvent) return this.putEvent(ask);

@@ -21,6 +21,12 @@ export function* nothingIsLost(evidence: Evidence): Generator<string> {
       yield `"${reason}" was rejected, and carried out all the same`;
   }
 
+  for (const { name, request, runs } of ledger.schedules.values()) {
+    const made = [...answers.values()].find(({ operation }) => operation.reason === request.reason)?.operation.id;
+    if (runs.length !== 1) yield `The schedule ${name} was due once, and shows ${runs.length} runs`;
+    else if (runs[0]?.operationId !== made) yield `The schedule ${name} shows ${runs[0]?.result}, and made ${made}`;
+  }
+
   for (const { mac, name } of evidence.before.values()) {
     const unheard = evidence.periods
       .of(`reported ${mac}`)
