@@ -74,6 +74,16 @@ function requireNoneWet(sensors: Sensor[]): void {
   if (wet.length > 0) throw stillWet(wet.map(({ place }) => place.name).join(", "));
 }
 
+/** A mistyped MAC in a manifest looks just like a replacement. */
+async function requireGoneIfWet(ports: SitePorts, origin: Place): Promise<void> {
+  const [sensor] = await readSensors(ports, [origin]);
+  const type = SENSOR_TYPES.find((each) => each === origin.type);
+  if (!type || sensor?.state !== "wet") return;
+  const { power } = await ports.managers.get(type).observe(origin, { fresh: true });
+  if (power.state === "unknown" || power.state === "pending") return;
+  throw stillWet(`${origin.name} (${origin.id}), and its BMC still answers, so it has not been replaced`);
+}
+
 async function judgeComponent(ports: SitePorts, origin: Place, latch: Latch, members: Member[]): Promise<Basis> {
   const itself = members.find(({ id }) => id === origin.id);
   const successors = itself
@@ -82,7 +92,10 @@ async function judgeComponent(ports: SitePorts, origin: Place, latch: Latch, mem
   // NICo can keep the last report of a tray that was taken out, so after a swap only the new one is asked about.
   const sensors = await readSensors(ports, successors.length > 0 ? successors : [itself ?? origin]);
   requireNoneWet(sensors);
-  if (successors.length > 0) return "replaced";
+  if (successors.length > 0) {
+    await requireGoneIfWet(ports, origin);
+    return "replaced";
+  }
   const state = sensors[0]?.state;
   if (state === "dry") return "dry";
   if (!latch.sensed) return "no_sensor";

@@ -1,7 +1,7 @@
 // Why a well-formed manifest may not be imported now.
 import type { Component } from "../components.ts";
 import type { FieldNote } from "../field-errors.ts";
-import { latchOver } from "../latches.ts";
+import { isSamePlace, latchOver } from "../latches.ts";
 import type { Entry, ImportOptions, ImportPlan, StoredState } from "./plan.ts";
 
 const MOST_SECRET_BYTES = 65_536;
@@ -36,13 +36,25 @@ function entryConflict(
   return underTask(record, state, "moved");
 }
 
+/** Only what is in the inventory is kept off, so latched hardware leaves it only by being replaced. */
+function removalConflict(component: Component, { entries }: ImportPlan, state: StoredState): string | undefined {
+  const isReplaced = entries.some(
+    ({ spec, before }) =>
+      before?.rack !== component.rack && (isSamePlace(spec, component) || spec.name === component.name),
+  );
+  if (!isReplaced && latchOver(state.racks.get(component.rack)?.latches ?? [], component)) {
+    return `${label(component)} is under a leak latch. Clear that first, or list its replacement in the same slot`;
+  }
+  return underTask(component, state, "removed");
+}
+
 export function findConflicts(plan: ImportPlan, state: StoredState, options: ImportOptions): FieldNote[] {
   const conflicts: FieldNote[] = [];
   const report = (path: FieldNote["path"], message: string | undefined): void => {
     if (message) conflicts.push({ path, message });
   };
   for (const entry of plan.entries) report(["components", entry.index], entryConflict(entry, state, options));
-  for (const component of plan.removed) report(["components"], underTask(component, state, "removed"));
+  for (const component of plan.removed) report(["components"], removalConflict(component, plan, state));
 
   const [task] = state.racks.get(plan.spec.name)?.running ?? [];
   if (task && plan.fields.some(({ field }) => field === "powerDomain")) {

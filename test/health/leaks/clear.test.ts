@@ -58,6 +58,35 @@ describe("clearing a latch", () => {
     expect(body).toMatchObject({ cleared: [{ basis: "replaced" }], remaining: [] });
   });
 
+  it("does not take a mistyped MAC for a replacement, while the wet tray's BMC still answers", async () => {
+    const { world, trays, leak, clear } = await leakSite();
+    await leak(trays[1]);
+    const mistyped = JSON.stringify(world.simulator.manifest("r001")).replace(
+      new RegExp(trays[1], "i"),
+      "0a:00:99:00:00:01",
+    );
+    await world.ok("PUT", "/v1/racks/r001", JSON.parse(mistyped));
+
+    expect(await clear("r001")).toMatchObject(refusal(409, "its BMC still answers"));
+  });
+
+  it("must come before an import that drops a latched tray and puts none in its place", async () => {
+    const { world, trays, leak, clear } = await leakSite();
+    await leak(trays[1]);
+    const manifest = world.simulator.manifest("r001");
+    const without = (mac: string) => ({
+      ...manifest,
+      components: manifest.components.filter((component) => !JSON.stringify(component).toLowerCase().includes(mac)),
+    });
+
+    for (const mac of [trays[0], trays[1]])
+      expect(await world.api("PUT", "/v1/racks/r001", without(mac))).toMatchObject(refusal(409, "under a leak latch"));
+    await world.ok("PUT", "/v1/racks/r001", without(trays[3]));
+    world.fault("leak", trays[1], false);
+    await clear(trays[1]);
+    await world.ok("PUT", "/v1/racks/r001", without(trays[1]));
+  });
+
   it("works once the tray is gone", async () => {
     const { world, trays, leak, clear } = await leakSite();
     await leak(trays[1]);
