@@ -58,6 +58,8 @@ export class Ledger {
   /** By MAC, like `holds`. */
   readonly latches = new Periods();
   readonly holds = new Periods();
+  /** By rack: when the last clear of the whole rack began. */
+  readonly rackClears = new Map<string, number>();
   /** The keys of items with events in their outbox. */
   readonly unpublished = new Set<string>();
   /** Something that was shown as final and then changed. */
@@ -136,7 +138,8 @@ export class Ledger {
     this.turns.set(turn.rack, turn);
   }
 
-  private storedLatches({ rack, latches }: RackLatches): void {
+  private storedLatches({ rack, latches, clears = [] }: RackLatches): void {
+    for (const { origin, at } of clears) if (!origin) this.rackClears.set(rack, at);
     const covered = latches.flatMap(({ covers }) => covers.map(({ id }) => id));
     for (const { mac } of this.region().simulator.truth(rack)) this.latches.set(mac, covered.includes(mac), this.now);
   }

@@ -27,9 +27,11 @@ export function* nothingIsLost(evidence: Evidence): Generator<string> {
     else if (runs[0]?.operationId !== made) yield `The schedule ${name} shows ${runs[0]?.result}, and made ${made}`;
   }
 
-  for (const { mac, name } of evidence.before.values()) {
+  for (const { mac, name, rack } of evidence.before.values()) {
     const unheard = evidence.periods
       .of(`reported ${mac}`)
+      // A report that a clear of its rack overtakes is to be ignored. If NICo senses the leak, the guards' check applies.
+      .filter(({ from }) => from > (ledger.rackClears.get(rack) ?? 0))
       .find(({ from }) => !ledger.latches.overlaps(mac, from, cloud.clock.now()));
     if (unheard) yield `The leak that was reported in ${name} at ${when(unheard.from)} was never latched`;
   }
