@@ -39,7 +39,10 @@ const partVersions = z
   .record(z.string().min(1).max(32), versionText)
   .refine((versions) => Object.keys(versions).length <= 16, "names 16 parts at most");
 const namedVersions = partVersions.refine((versions) => Object.keys(versions).length > 0, "must name a version");
-const timestamp = z.iso.datetime({ offset: true, error: 'expected an RFC 3339 time, such as "2027-01-31T22:00:00Z"' });
+export const timestamp = z.iso.datetime({
+  offset: true,
+  error: 'expected an RFC 3339 time, such as "2027-01-31T22:00:00Z"',
+});
 
 export const firmwareRequestSchema = z.strictObject({
   /** By type, then by part. A switch's bundle or a shelf's PMC version may be given as plain text. */

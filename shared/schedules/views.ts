@@ -1,12 +1,10 @@
 // What the API takes and says of schedules. Free of server code, so that clients can import it.
 import { z } from "zod";
 import { rackNameSchema } from "../inventory/names.ts";
-import { operationRequestSchema } from "../operations/request.ts";
+import { operationRequestSchema, timestamp } from "../operations/request.ts";
 import { durationText, toMilliseconds } from "../platform/duration.ts";
 
 export const scheduleNameSchema = rackNameSchema;
-
-const timestamp = z.iso.datetime({ offset: true, error: 'expected an RFC 3339 time, such as "2027-01-31T22:00:00Z"' });
 
 export const timingSchema = z.strictObject({
   at: timestamp.optional(),

@@ -3,7 +3,7 @@ import type { ManagedType, PowerSignal, Versions } from "../../managers/componen
 import type { Action } from "../request.ts";
 import { actionOf, type Rule } from "../rules/rule.ts";
 import { interruptsPower, type Plan, type PlanAction, type Step, stateAfter } from "./plan.ts";
-import { isPowerAction, SIGNALS, translateSteps, USUAL_TOLERANCE } from "./translate.ts";
+import { finalPowerOf, translateSteps, USUAL_TOLERANCE } from "./translate.ts";
 
 export interface CompileOptions {
   /** The types that have a targeted component. */
@@ -69,7 +69,7 @@ function missingProof(
   if (needsReady && lastIndexOf("wait_ready") <= lastIndexOf("open_gate")) proof.push({ kind: "wait_ready" });
   if (hasVersions && !has("firmware")) proof.push({ kind: "verify_firmware" });
 
-  const goal = isPowerAction(action) ? stateAfter(SIGNALS[action].at(-1) ?? "on") : action === "bring_up" && "on";
+  const goal = finalPowerOf(action);
   const last = done.findLast((each) => each.kind === "power" || each.kind === "verify_power");
   const lastSeen = last && (last.kind === "power" ? stateAfter(last.signal) : last.expected);
   if (goal && lastSeen !== goal) proof.push({ kind: "verify_power", expected: goal });

@@ -1,5 +1,11 @@
 // One step of a rule, as one step of a plan.
-import { type ManagedType, managedTypeSchema, type PowerAction, type PowerSignal } from "../../managers/component.ts";
+import {
+  type ManagedType,
+  managedTypeSchema,
+  type OnOff,
+  type PowerAction,
+  type PowerSignal,
+} from "../../managers/component.ts";
 import { toMilliseconds } from "../../platform/duration.ts";
 import type { Action } from "../request.ts";
 import { actionOf, type Rule, type RuleAction, type RuleStep } from "../rules/rule.ts";
@@ -19,6 +25,12 @@ export const SIGNALS: Record<PowerAction, PowerSignal[]> = {
 
 const isManagedType = (type: string): type is ManagedType => managedTypeSchema.safeParse(type).success;
 export const isPowerAction = (action: Action): action is PowerAction => action in SIGNALS;
+
+/** The state that an action leaves its components in, if it is about their power at all. */
+export function finalPowerOf(action: Action): OnOff | undefined {
+  if (isPowerAction(action)) return stateAfter(SIGNALS[action].at(-1) ?? "on");
+  return action === "bring_up" ? "on" : undefined;
+}
 
 /** A failed tray drops out alone, the rack can spare one shelf, and every tray needs every switch. */
 export const USUAL_TOLERANCE: Record<ManagedType, number | undefined> = {

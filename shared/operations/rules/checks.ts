@@ -2,7 +2,7 @@
 import type { FieldNote } from "../../inventory/field-errors.ts";
 import { type ManagedType, managedTypeSchema } from "../../managers/component.ts";
 import { isReset, type PlanAction, stateAfter } from "../plans/plan.ts";
-import { isPowerAction, SIGNALS, translateSteps } from "../plans/translate.ts";
+import { finalPowerOf, SIGNALS, translateSteps } from "../plans/translate.ts";
 import { actionOf, type Rule, type RuleAction, type RuleStep } from "./rule.ts";
 
 function actionsWithPaths(step: RuleStep): [RuleAction, FieldNote["path"]][] {
@@ -62,7 +62,7 @@ function checkPowerSequence(rule: Rule, type: ManagedType): FieldNote[] {
       }
     }
   }
-  const goal = isPowerAction(action) ? stateAfter(SIGNALS[action].at(-1) ?? "on") : action === "bring_up" && "on";
+  const goal = finalPowerOf(action);
   if (goal && last && last.state !== goal) {
     notes.push({ path: ["steps", last.index], message: `leaves ${type} ${last.state}, but ${action} ends ${goal}` });
   }

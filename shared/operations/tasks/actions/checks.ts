@@ -1,5 +1,6 @@
 // The actions that only look or wait.
 import { storedAlike } from "../../../inventory/keys.ts";
+import { describeVersions } from "../../../managers/compute/firmware-status.ts";
 import { formatDuration } from "../../../platform/duration.ts";
 import { cause, listSome } from "../../outcomes.ts";
 import type { ActionOf } from "../../plans/plan.ts";
@@ -67,12 +68,6 @@ export function reachable({ look, run }: ActionContext, action: ActionOf<"reacha
   );
 }
 
-function describeVersions(versions: Record<string, string> = {}): string {
-  return Object.entries(versions)
-    .map((entry) => entry.join(" "))
-    .join(", ");
-}
-
 const versionsOf = (look: Look, member: Member, since: number): Record<string, string> | undefined => {
   const reading = freshReadingOf(look, member, since);
   return reading?.seen.power.state === "unknown" ? undefined : reading?.seen.versions;
@@ -99,6 +94,6 @@ export function consistency(context: ActionContext): Progress {
   const shareOf = (versions: unknown): number => all.filter((other) => storedAlike(other, versions)).length;
   const rival = all.find((other) => other && !storedAlike(other, own) && shareOf(other) >= shareOf(own));
   if (!rival) return FINISHED;
-  const message = `${member.name} runs ${describeVersions(own)}, but others of its type run ${describeVersions(rival)}.`;
+  const message = `${member.name} runs ${describeVersions(own ?? {})}, but others of its type run ${describeVersions(rival)}.`;
   return failed(cause("firmware_mismatch", message));
 }
