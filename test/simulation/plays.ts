@@ -69,6 +69,8 @@ export const PLAYS = {
     async play(script) {
       const { cloud, workload } = script;
       const mac = script.mac("compute", 1);
+      // The watch's first pass.
+      await untilCalled(script, "FindRackIds");
       await script.submit({ action: "force_restart", target: TRAYS });
       await untilCalled(script, "AdminPowerControl");
       cloud.simulator.setFault({ fault: "leak", mac });

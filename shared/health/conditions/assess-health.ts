@@ -92,8 +92,10 @@ export async function assessHealth(ports: SitePorts): Promise<StatusView> {
   await pMap(strays, (rack) => removeIfRackIsGone(store, rack), { concurrency: 4 });
 
   const errors = facts.racks.flatMap(({ error }) => error ?? []);
-  if (errors.length > 0)
-    throw new AggregateError(errors, `The conditions of ${errors.length} racks could not be renewed`);
+  if (errors.length > 0) {
+    const cause = new AggregateError(errors);
+    throw new Error(`The conditions of ${errors.length} racks could not be renewed: ${messageOf(cause)}`, { cause });
+  }
   return view;
 }
 

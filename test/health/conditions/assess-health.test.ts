@@ -267,7 +267,7 @@ describe("cost", () => {
     );
     world.fault("nico_down");
 
-    await expect(pass()).rejects.toThrow("could not be renewed");
+    await expect(pass()).rejects.toThrow("could not be renewed: throttled");
 
     expect(
       world.events("Condition Changed").filter(({ rack, reason }) => rack === "r002" && reason === "NicoUnreachable"),
