@@ -35,7 +35,7 @@ interface Struck extends Verdict {
 
 export async function runStrike({ play, fault, call }: Strike, options: TrialOptions = {}): Promise<Struck> {
   const mishap: Mishap = STRIKES[fault];
-  const { scenario, play: act }: Play = PLAYS[play];
+  const { scenario, mustSucceed, play: act }: Play = PLAYS[play];
   const places: string[] = [];
   const lastCalls = new WeakMap<Invocation, string>();
   const { violations, answers } = await runScript(
@@ -56,6 +56,15 @@ export async function runStrike({ play, fault, call }: Strike, options: TrialOpt
     { ...options, scenario },
   );
   const states = [...answers.values()].map(({ operation }) => operation.state).sort();
+  if (mustSucceed && states.join() !== "succeeded") {
+    const error = [...answers.values()]
+      .flatMap(({ results }) => results)
+      .find(({ outcome }) => outcome === "failed")?.error;
+    violations.push({
+      check: "recovery",
+      message: `One fault left it ${states.join() || "undone"}: ${error?.message}`,
+    });
+  }
   const tally = { [`${play} after ${fault}: ${states.join(", ")}`]: 1 };
   return { replayWith: `--strike ${play}/${fault}/${call}`, places, violations, tally };
 }

@@ -6,6 +6,8 @@ import type { Script } from "./script.ts";
 
 export interface Play {
   scenario?: Partial<Scenario>;
+  /** All that it sends is safe to send again, so no single fault may make it fail. */
+  mustSucceed?: true;
   play(script: Script): Promise<unknown>;
 }
 
@@ -28,6 +30,7 @@ async function untilCalled({ cloud, ledger, until }: Script, rpc: string): Promi
 
 export const PLAYS = {
   restart: {
+    mustSucceed: true,
     scenario: ONE_RACK,
     play: asking({ action: "force_restart", target: { ...RACK, types: ["compute", "nvswitch", "powershelf"] } }),
   },
@@ -44,6 +47,7 @@ export const PLAYS = {
     }),
   },
   "bring-up": {
+    mustSucceed: true,
     scenario: { ...ONE_TRAY, site: { ...ONE_TRAY.site, newRacks: 1 }, newRacks: ["r001"] },
     play: asking({ action: "bring_up", target: RACK }),
   },
@@ -82,6 +86,7 @@ export const PLAYS = {
     },
   },
   "hold-and-release": {
+    mustSucceed: true,
     scenario: ONE_RACK,
     async play(script) {
       const path = `/v1/components/${script.mac("compute")}/hold`;

@@ -7,6 +7,7 @@ import { plainScenario } from "./scenario.ts";
 import { runScript, type Script } from "./script.ts";
 
 const TRAYS = { racks: ["r001"], types: ["compute" as const] };
+const EVERY_TYPE = ["compute", "nvswitch", "powershelf"] as const;
 const stall = (ms: number) => ({ kind: "slow_request", ms }) as const;
 const isClosed = ({ ledger }: Script): boolean =>
   [...ledger.tasks.values()].every(({ latest }) => latest.phase === "closed");
@@ -117,8 +118,8 @@ it("reads the trays again before it repeats a shelf's power-off that an outage h
 it.each([
   ["force_power_off", ["nvswitch"]],
   ["warm_reset", ["nvswitch"]],
-  ["force_power_off", ["compute", "nvswitch", "powershelf"]],
-  ["force_restart", ["compute", "nvswitch", "powershelf"]],
+  ["force_power_off", EVERY_TYPE],
+  ["force_restart", EVERY_TYPE],
 ] as const)("lets no tenant in between the last check and a %s of %s", async (action, types) => {
   const gotIn = new Map<MadeCall, boolean>();
   const { violations, answers } = await runScript(async (script) => {
@@ -155,4 +156,16 @@ it.each([
   const resets = [...answers.values()].filter(({ operation }) => operation.action === "warm_reset");
   expect(rejections.length + resets.length).toBe(1);
   expect(violations).toEqual([]);
+});
+
+it("waits for the BMCs to boot from the shelf's power-on that worked, not from one that was never sent", async () => {
+  const { violations, answers } = await runScript(async (script) => {
+    await script.submit({ action: "force_power_off", target: { racks: ["r001"], types: [...EVERY_TYPE] } });
+    await script.until(() => isClosed(script));
+    void script.strike("worker", /ComponentPowerControl/, { kind: "crash_before" });
+    await script.submit({ action: "power_on", target: { racks: ["r001"] } });
+  });
+
+  expect(violations).toEqual([]);
+  expect([...answers.values()].map(({ operation }) => operation.state)).toEqual(["succeeded", "succeeded"]);
 });

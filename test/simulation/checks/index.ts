@@ -22,7 +22,8 @@ const CHECKS = {
 } satisfies Record<string, Check>;
 
 export interface Violation {
-  check: keyof typeof CHECKS;
+  /** `recovery` is judged only in runs with a single fault. */
+  check: keyof typeof CHECKS | "recovery";
   message: string;
 }
 

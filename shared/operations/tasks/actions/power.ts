@@ -78,7 +78,10 @@ function noteSent({ look, member, run }: ActionContext, answer: Answer, signal: 
   run.doubt = answer.result === "error" ? answer.cause : undefined;
   run.rejected = answer.result === "error" && answer.errorClass === "permanent" ? true : undefined;
   if (member.type === "powershelf" && stateAfter(signal) === "on" && !someShelfReadsOn(look)) {
-    look.task.supplyOnAt = Math.min(look.task.supplyOnAt ?? answer.at, answer.at);
+    // An earlier power-on that has had time to show, and has not, must not use up the BMCs' time to boot.
+    const { supplyOnAt = answer.at } = look.task;
+    const isRecent = answer.at - supplyOnAt <= look.settings.expected.powerChange;
+    look.task.supplyOnAt = isRecent ? Math.min(supplyOnAt, answer.at) : answer.at;
   }
 }
 
