@@ -116,8 +116,10 @@ export class Trial {
       if (deadLetters.length > 0 || (pending > 0 && name !== "emergency"))
         unrest.push(`the ${name} queue has messages`);
     }
-    for (const { mac, name, power, leaking, type, healthSources } of cloud.simulator.truth()) {
-      const isWanted = ledger.latches.at(mac, cloud.clock.now()) || (leaking && type !== "powershelf");
+    for (const { mac, name, power, leaking, nicoId, type, healthSources } of cloud.simulator.truth()) {
+      // A sensor's report hangs on NICo's record of the component, so a tray that is not ingested has none.
+      const isSensed = leaking && nicoId && type !== "powershelf";
+      const isWanted = ledger.latches.at(mac, cloud.clock.now()) || isSensed;
       if (isWanted && power === "on") unrest.push(`${name} is on, and wet or latched`);
       const isHeld = ledger.holds.at(mac, cloud.clock.now());
       const mark = healthSources.find(
