@@ -68,6 +68,16 @@ const environmentCredentials: Plugin = {
   },
 };
 
+/** The SDK loads this only for an operation that streams events, and no function may call one. It is 24 KB. */
+const noEventStreams: Plugin = {
+  name: "no-event-streams",
+  setup(bundler) {
+    bundler.onResolve({ filter: /^@smithy\/core\/event-streams$/ }, ({ path, kind }) =>
+      kind === "dynamic-import" ? { path, external: true } : undefined,
+    );
+  },
+};
+
 /** Bundles one handler as `outdir`/index.mjs. What it imports lazily goes in chunks, which a cold start never reads. */
 export async function bundleHandler(entry: string, outdir: string): Promise<void> {
   await build({
@@ -88,7 +98,14 @@ export async function bundleHandler(entry: string, outdir: string): Promise<void
     // Names are kept, so that a stack trace in the logs can be read.
     minifySyntax: true,
     minifyWhitespace: true,
-    plugins: [environmentCredentials, shakeZod, shortenYamlNames, ...decodeDescriptors, ...unusedBuiltIns],
+    plugins: [
+      environmentCredentials,
+      noEventStreams,
+      shakeZod,
+      shortenYamlNames,
+      ...decodeDescriptors,
+      ...unusedBuiltIns,
+    ],
     // The SDK imports this only in a browser.
     external: ["bowser"],
     legalComments: "eof",
