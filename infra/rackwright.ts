@@ -43,6 +43,8 @@ export class Rackwright extends Construct {
   readonly alarmTopic: ITopic;
   /** Each may be redriven at any time: a message that is no longer current is dropped. */
   readonly deadLetterQueues: Record<string, IQueue>;
+  /** Where to redrive an event that EventBridge itself dead-lettered, which has no source queue. */
+  readonly eventQueues: Record<string, IQueue>;
   /** Absent unless `parts` lists it. */
   readonly provisioning?: Provisioning;
 
@@ -63,6 +65,7 @@ export class Rackwright extends Construct {
     const leaks = new Leaks(this, "Leaks", deployment);
     leaks.emergency.grantTo(new Sweeper(this, "Sweeper", deployment));
     new Health(this, "Health", deployment);
+    deployment.store.watch(deployment.monitoring);
     deployment.monitoring.layOutDashboard();
 
     this.apiUrl = api.url;
@@ -77,6 +80,7 @@ export class Rackwright extends Construct {
       Emergency: leaks.emergency.deadLetters,
       LeakIntake: leaks.reports.deadLetters,
     };
+    this.eventQueues = { Intake: intake.queue, LeakIntake: leaks.reports.queue };
   }
 
   private layFoundation(props: RackwrightProps): Deployment {

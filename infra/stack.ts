@@ -37,6 +37,9 @@ export class RackwrightStack extends Stack {
     for (const [name, queue] of Object.entries(site.deadLetterQueues)) {
       new CfnOutput(this, `${name}DeadLettersArn`, { value: queue.queueArn });
     }
+    for (const [name, queue] of Object.entries(site.eventQueues)) {
+      new CfnOutput(this, `${name}QueueArn`, { value: queue.queueArn });
+    }
   }
 
   private parameters(): Pick<RackwrightProps, "nicoAddress" | "settings" | "deployTimeSettings"> {

@@ -140,6 +140,32 @@ describe("the project's stack", () => {
     });
   });
 
+  it("alarms on throttled reads and writes of the table and of each index", () => {
+    const [table] = resources("AWS::DynamoDB::Table");
+    const { Metrics } = resources("AWS::CloudWatch::Alarm")
+      .map(({ Properties }) => Properties)
+      .find(({ AlarmDescription }) => AlarmDescription.endsWith("#table-throttled"));
+    const [{ Expression }, ...parts] = Metrics;
+    const watched = parts.map(({ MetricStat: { Metric } }) => {
+      const index = Metric.Dimensions.find(({ Name }) => Name === "GlobalSecondaryIndexName")?.Value;
+      return `${index ?? "table"} ${Metric.MetricName}`;
+    });
+    const places = ["table", ...table.Properties.GlobalSecondaryIndexes.map(({ IndexName }) => IndexName)];
+    expect(watched).toEqual(places.flatMap((place) => [`${place} ReadThrottleEvents`, `${place} WriteThrottleEvents`]));
+    for (const { Id } of parts) expect(Expression).toContain(Id);
+  });
+
+  it("has an output for both ends of the redrive of an event that EventBridge could not deliver", () => {
+    const outputs = Object.values(template.findOutputs("*")).map(({ Value }) => Value);
+    const targets = resources("AWS::Events::Rule")
+      .filter(({ Properties }) => Properties.EventPattern?.account)
+      .flatMap(({ Properties }) => Properties.Targets);
+    expect(targets).toHaveLength(2);
+    for (const { Arn, DeadLetterConfig } of targets) {
+      expect(outputs).toEqual(expect.arrayContaining([Arn, DeadLetterConfig.Arn]));
+    }
+  });
+
   it.each(Object.keys(functions))("has a bundle under 1.5 MB for %s", (name) => {
     const files = readdirSync(bundleDirectory(name));
     expect(files).toContain("index.mjs");
