@@ -24,7 +24,9 @@ import {
   type OperationView,
   operationViewSchema,
   type ResultView,
+  type RetryDryRunView,
   resultViewSchema,
+  retryDryRunViewSchema,
   type TaskView,
   taskViewSchema,
 } from "../../shared/operations/views.ts";
@@ -160,5 +162,11 @@ export class ApiClient extends HttpClient {
   retryOperation(id: string, reason?: string): Promise<OperationView> {
     const path = apiPath`/v1/operations/${id}/retry`;
     return this.request({ method: "POST", path, body: { reason }, reply: operationViewSchema, repeatable: true });
+  }
+
+  dryRunRetry(id: string): Promise<RetryDryRunView> {
+    const path = apiPath`/v1/operations/${id}/retry`;
+    const body = { dryRun: true };
+    return this.request({ method: "POST", path, body, reply: retryDryRunViewSchema, repeatable: true });
   }
 }

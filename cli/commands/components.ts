@@ -74,7 +74,7 @@ function resourcesText({ status: { capacity, gpus }, stale }: NonNullable<Compon
 }
 
 function componentLines(component: ComponentView): Line[] {
-  const { power, fresh, hold, leak, pendingTask: task } = component;
+  const { power, fresh, hold, lastRelease, leak, pendingTask: task } = component;
   return [
     ...fields({
       Component: component.name,
@@ -99,6 +99,9 @@ function componentLines(component: ComponentView): Line[] {
       ),
       Resources: component.resources && resourcesText(component.resources),
       Hold: hold && `${hold.reason} (by ${hold.by}, ${ago(hold.at)}; NICo report ${hold.report})`,
+      Released: hold
+        ? null
+        : lastRelease && `${lastRelease.reason ?? "no reason given"} (by ${lastRelease.by}, ${ago(lastRelease.at)})`,
       Leak: leak && styled("red", `${leak.message} (latched ${ago(leak.latchedAt)})`),
       Task: task && `${actionText(task.action)}, ${task.state} (operation ${task.operationId})`,
     }),

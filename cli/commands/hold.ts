@@ -11,9 +11,17 @@ export const defineHold: Define = (command, cli) => {
     .action(async (ref: string, { reason, dryRun }: ChangeOptions & { reason: string }) => {
       const component = await findComponent(cli, ref);
       const { name, rack, id } = component;
-      if (dryRun) return cli.result({ dryRun, component }, () => [`Dry run: would hold ${name} in ${rack}.`]);
+      const earlier = component.hold && `the hold by ${component.hold.by}: ${component.hold.reason}`;
+      const replaces = earlier && component.hold?.reason !== reason ? [`  This replaces ${earlier}`] : [];
+      if (dryRun) {
+        return cli.result({ dryRun, component }, () => [`Dry run: would hold ${name} in ${rack}.`, ...replaces]);
+      }
       const held = await (await cli.api()).hold(id, reason);
-      cli.result(held, () => [`${name} in ${rack} is held.`, `  Release it: rackwright release ${shellWord(name)}`]);
+      cli.result(held, () => [
+        `${name} in ${rack} is held.`,
+        ...replaces,
+        `  Release it: rackwright release ${shellWord(name)}`,
+      ]);
       if (held.hold?.report === "pending") {
         const why = held.hold.problem ? `: ${held.hold.problem}` : "";
         cli.note(styled("yellow", `NICo does not know of the hold yet, and will be told as soon as it can be${why}`));

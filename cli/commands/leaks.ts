@@ -108,7 +108,9 @@ export const defineLeaks: Define = (leaks, cli) => {
     .description("List leak latches, what is not yet off, and leak alerts")
     .action(() => list(cli));
 
-  const clearing = changeOptions(leaks.command("clear"), { reason: false })
+  const noOverride =
+    "Nothing overrides a leak: a latch clears only once the leak is over, or the hardware is replaced.";
+  const clearing = changeOptions(leaks.command("clear"), { reason: false, noOverride })
     .description("Clear a latch once the leak is over. It needs the admin policy, and powers nothing on")
     .argument("<ref>", "the leaking component, a latch id, or a rack for all of its latches")
     .requiredOption("--reason <text>", "why, for the record (required)", checkedBy(reasonSchema))

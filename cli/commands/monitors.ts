@@ -160,7 +160,7 @@ export const defineMonitors: Define = (monitors, cli) => {
       description,
     );
   const waiting = (changing: Command): Command =>
-    changeOptions(changing, { reason: false, waits: true }).option(
+    changeOptions(changing, { waits: true }).option(
       "--timeout <duration>",
       "how long to wait; 10m unless given",
       checkedBy(duration),
@@ -187,12 +187,10 @@ export const defineMonitors: Define = (monitors, cli) => {
     .requiredOption("--kubeconfig <file>", "with its certificates embedded; - is standard input")
     .option("--context <name>", "the current context unless given")
     .option("--server <url>", "the address that AWS reaches it at, in place of the file's");
-  changeOptions(registering, { reason: false }).action((name: string, options: RegisterOptions) =>
-    register(cli, name, options),
+  changeOptions(registering).action((name: string, options: RegisterOptions) => register(cli, name, options));
+  changeOptions(command("unregister <cluster>", "Forget a cluster that has no monitors", "unregister training")).action(
+    (name: string, options: ChangeOptions) => unregister(cli, name, options),
   );
-  changeOptions(command("unregister <cluster>", "Forget a cluster that has no monitors", "unregister training"), {
-    reason: false,
-  }).action((name: string, options: ChangeOptions) => unregister(cli, name, options));
   command("clusters", "List the registered clusters", "clusters").action(() => listClusters(cli));
   examples(monitors, "monitors", "monitors apply examples/monitors.yaml");
 };

@@ -1,28 +1,23 @@
 import type { Command } from "commander";
-import { isFinal, type Outcome, operationStateSchema, outcomeSchema } from "../../shared/operations/outcomes.ts";
+import { type Outcome, operationStateSchema, outcomeSchema } from "../../shared/operations/outcomes.ts";
 import type { OperationView } from "../../shared/operations/views.ts";
 import type { OperationFilter } from "../client/api-client.ts";
 import { collect } from "../client/http-client.ts";
 import type { Cli } from "../frame/cli.ts";
-import { CliError, hintOn } from "../frame/errors.ts";
-import { ago, indented, section, stateWord, table } from "../frame/format.ts";
+import { hintOn } from "../frame/errors.ts";
+import { ago, section, stateWord, table } from "../frame/format.ts";
 import { changeOptions, choice, type Define, examples, wholeNumber } from "../frame/options.ts";
-import { plural } from "../frame/text.ts";
+import { control, retry } from "../operations/controls.ts";
 import {
   actionText,
   countsLine,
-  groupedResults,
-  isSuccess,
   notableResults,
   operationFields,
   resultsTable,
-  someLines,
   stageLines,
   tasksTable,
-  titleOf,
 } from "../operations/describe.ts";
 import { follow, type RunOptions } from "../operations/run.ts";
-import { endingLines, watchOperation } from "../operations/watch.ts";
 
 const LARGEST_PAGE = 1000;
 
@@ -71,52 +66,6 @@ async function show(cli: Cli, id: string, { results: everyResult, rack, outcome 
   ]);
 }
 
-async function control(cli: Cli, kind: "cancel" | "pause" | "resume", id: string, options: RunOptions): Promise<void> {
-  const before = await find(cli, id);
-  if (options.dryRun) {
-    if (isFinal(before.state)) throw new CliError(`Operation ${id} has already ended: ${before.state}`);
-    cli.result({ dryRun: true, control: kind, operation: before }, () => [
-      `Dry run: would ${kind} the ${titleOf(before)}, which is ${before.state}.`,
-    ]);
-    return;
-  }
-  const operation = await (await cli.api()).controlOperation(id, kind, options.reason);
-  if (kind === "resume") return follow(cli, operation, options);
-  if (kind === "pause") {
-    cli.result(operation, () => [
-      `Operation ${id} is ${operation.state}. Racks that have begun will finish, and no other begins.`,
-      `  Go on: rackwright ops resume ${id}`,
-    ]);
-  } else if (options.wait) {
-    cli.say(`Cancelling operation ${id}: waiting for commands in flight to answer.`);
-    const ending = await watchOperation(cli, id);
-    cli.result({ ...ending.operation, results: ending.results }, () => endingLines(ending));
-  } else {
-    cli.result(operation, () => [`Asked to cancel operation ${id}, which is ${operation.state}.`]);
-  }
-}
-
-async function retry(cli: Cli, id: string, options: RunOptions): Promise<void> {
-  const api = await cli.api();
-  const operation = await find(cli, id);
-  if (options.dryRun || !options.yes) {
-    if (!isFinal(operation.state)) throw new CliError(`Operation ${id} is ${operation.state}. Retry it once it ends.`);
-    const isReset = operation.action.endsWith("_reset");
-    const results = (await collect(api.results(id))).filter(
-      (result) => !isSuccess(result) && result.error?.code !== "held" && !(isReset && result.outcome === "unconfirmed"),
-    );
-    if (results.length === 0) throw new CliError(`Operation ${id} has nothing left to retry`);
-    const lines = [
-      `A retry repeats the ${actionText(operation.action)} for ${plural(results.length, "component")}, with no override:`,
-      ...indented(someLines(groupedResults(results), "see them with --dry-run --json")),
-    ];
-    if (options.dryRun) return cli.result({ dryRun: true, retryOf: id, results }, () => lines);
-    cli.note(...lines);
-    await cli.confirm("Start the retry?", options);
-  }
-  await follow(cli, await api.retryOperation(id, options.reason), options);
-}
-
 export const defineOps: Define = (ops, cli) => {
   const onOne = (name: string, description: string, example = ""): Command =>
     examples(ops.command(name), `ops ${name} ID${example}`).description(description).argument("<id>", "the operation");
@@ -144,14 +93,18 @@ export const defineOps: Define = (ops, cli) => {
     ["pause", "Begin no more racks until it is resumed"],
     ["resume", "Go on with a paused operation, and follow it"],
   ] as const;
+  const noOverride = "An override is given when an operation starts, and cannot be added later.";
   for (const [kind, description] of controls) {
-    changeOptions(onOne(kind, description, " --reason CHG-1042"), { waits: kind !== "pause" }).action(
-      (id: string, options: RunOptions) => control(cli, kind, id, options),
+    changeOptions(onOne(kind, description, " --reason CHG-1042"), { waits: kind !== "pause", noOverride }).action(
+      async (id: string, options: RunOptions) => control(cli, kind, await find(cli, id), options),
     );
   }
 
   const again = onOne("retry", "Start a new operation for what did not succeed", " --dry-run");
-  changeOptions(again, { waits: true }).action((id: string, options: RunOptions) => retry(cli, id, options));
+  changeOptions(again, {
+    waits: true,
+    noOverride: "A retry carries no override. Start a new operation on those components with --override.",
+  }).action(async (id: string, options: RunOptions) => retry(cli, await find(cli, id), options));
 
   examples(ops, "ops list --state running", "ops watch ID", "ops cancel ID --reason 'wrong row'");
 };

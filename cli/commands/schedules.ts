@@ -137,6 +137,7 @@ async function runNow(cli: Cli, name: string, options: RunOptions): Promise<void
 }
 
 export const defineSchedules: Define = (schedules, cli) => {
+  const noOverride = "A schedule carries no override. Start the operation itself with --override.";
   const command = (usage: string, description: string, ...lines: string[]): typeof schedules =>
     examples(schedules.command(usage, { isDefault: usage === "list" }).description(description), ...lines);
 
@@ -154,7 +155,7 @@ export const defineSchedules: Define = (schedules, cli) => {
     .option("--start-at <time>", "the first run of --every; one interval from now unless given")
     .option("--cron <pattern>", "five fields, from the minute to the day of the week")
     .option("--time-zone <name>", "for --cron; UTC unless given");
-  changeOptions(firmwareOptions(requestOptions(creating)).optionsGroup("Common options:")).action(
+  changeOptions(firmwareOptions(requestOptions(creating)).optionsGroup("Common options:"), { noOverride }).action(
     (name: string, options: CreateOptions) => create(cli, name, options),
   );
   command("list", "List the schedules", "schedules list").action(() => list(cli));
@@ -176,6 +177,7 @@ export const defineSchedules: Define = (schedules, cli) => {
   }
   changeOptions(idempotencyOption(command("run <name>", "Run a schedule now", "schedules run weekly")), {
     waits: true,
+    noOverride,
   }).action((name: string, options: RunOptions) => runNow(cli, name, options));
   examples(schedules, "schedules", "schedules create --help");
 };

@@ -2,6 +2,7 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 import type { z } from "zod";
 import { describeIssues } from "../../shared/platform/errors.ts";
 import type { Cli } from "./cli.ts";
+import { badInput } from "./errors.ts";
 
 /** Fills in the command that the command list has named: its options, subcommands and action. */
 export type Define = (command: Command, cli: Cli) => void;
@@ -12,15 +13,23 @@ export interface ChangeOptions {
   reason?: string;
 }
 
+const NO_GUARD = "It lifts the tenant guard of an operation, and this command meets no such guard.";
+
 /**
  * Adds the flags of every change. `reason: false` is for a command that requires its own. `--no-wait` is always
- * accepted, and shows in the help of a command that `waits`.
+ * accepted, and shows in the help of a command that `waits`. A command that has no `--override` of its own refuses
+ * it, and says why with `noOverride`.
  */
-export function changeOptions(command: Command, { reason = true, waits = false } = {}): Command {
+export function changeOptions(command: Command, { reason = true, waits = false, noOverride = NO_GUARD } = {}): Command {
   command
     .option("--dry-run", "show what would happen, and change nothing")
     .option("-y, --yes", "do not ask for confirmation")
     .addOption(new Option("--no-wait", "return at once, and leave the operation running").hideHelp(!waits));
+  if (!command.options.some(({ long }) => long === "--override")) {
+    command.addOption(new Option("--override [reason]").hideHelp()).on("option:override", () => {
+      throw badInput("--override does not apply here. Nothing was changed.", noOverride);
+    });
+  }
   return reason ? command.option("--reason <text>", "why, for the record") : command;
 }
 

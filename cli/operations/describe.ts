@@ -34,7 +34,7 @@ export function newestCounts(operation: OperationView, tasks: readonly TaskView[
 }
 
 export function waitText({ message, until, rack }: WaitingOn & { rack?: string }): string {
-  const ends = until && Date.parse(until) - Date.now() > 5000 ? ` (ends ${ago(until)})` : "";
+  const ends = until && Date.parse(until) - Date.now() > 5000 ? ` (the wait ends ${ago(until)})` : "";
   return `${rack ? `${rack}: ` : ""}${message}${ends}`;
 }
 
@@ -128,6 +128,10 @@ export function operationFields(operation: OperationView): Line[] {
       Racks: countsLine(operation.racks),
       Rollout: rollout && JSON.stringify(rollout),
       Firmware: firmware && JSON.stringify(firmware),
+      Rule: operation.rule,
+      "Force after": operation.forceAfter,
+      "On conflict": operation.onConflict,
+      "Queue timeout": operation.queueTimeout,
       "Requested by": operation.requestedBy,
       Reason: operation.reason,
       Override: override && `${override.reason} (by ${override.by})`,
@@ -145,6 +149,7 @@ export function operationFields(operation: OperationView): Line[] {
 export function dryRunLines(dryRun: DryRunView): Line[] {
   const { plan, refusals, refusedRacks } = dryRun;
   const rest = "see them with --dry-run --json";
+  const runs = refusedRacks.length < dryRun.racks;
   const severalRules = new Set(plan.stages.map(({ rule }) => rule)).size > 1;
   const stages = table(plan.stages, {
     ...(severalRules && { rule: ({ rule }: { rule: string }) => rule }),
@@ -164,8 +169,8 @@ export function dryRunLines(dryRun: DryRunView): Line[] {
       Effect: dryRun.disruptive
         ? styled("yellow", "interrupts running hardware")
         : "interrupts nothing that is running",
-      "Estimated time": dryRun.estimatedTime,
-      "Power domains at once": dryRun.powerDomainsTogether,
+      "Estimated time": runs ? dryRun.estimatedTime : undefined,
+      "Power domains at once": runs ? dryRun.powerDomainsTogether : undefined,
       "Racks by wave": plan.waves.length > 1 ? listSome(plan.waves.map(String), 12) : undefined,
     }),
     ...section("Plan", stages),

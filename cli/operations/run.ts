@@ -3,14 +3,14 @@ import { randomUUID } from "node:crypto";
 import type { Command } from "commander";
 import { z } from "zod";
 import type { Action } from "../../shared/operations/request.ts";
-import type { OperationView } from "../../shared/operations/views.ts";
+import type { DryRunView, OperationView } from "../../shared/operations/views.ts";
 import type { NewOperation } from "../client/api-client.ts";
 import { BadReplyError, isPassing } from "../client/errors.ts";
 import type { Cli } from "../frame/cli.ts";
-import { EXIT, toCliError } from "../frame/errors.ts";
+import { EXIT, hintOn, toCliError } from "../frame/errors.ts";
 import { indented } from "../frame/format.ts";
 import { type ChangeOptions, changeOptions, checkedBy } from "../frame/options.ts";
-import { plural, shellWord, styled } from "../frame/text.ts";
+import { type Line, plural, shellWord, styled } from "../frame/text.ts";
 import { dryRunLines, titleOf } from "./describe.ts";
 import { firmwareOptions, type RequestOptions, requestFrom, requestOptions } from "./request-options.ts";
 import { endingLines, followHints, watchOperation } from "./watch.ts";
@@ -56,19 +56,22 @@ export async function startOnce(
   }
 }
 
+/** For `.catch` on the dry run that comes before a question. */
+export const hintAtYes = hintOn(503, "With --yes there is no dry run first, and the operation waits for NICo.");
+
+export function printDryRun(cli: Cli, dryRun: DryRunView, more: Line[] = []): void {
+  cli.result(dryRun, () => [...dryRunLines(dryRun), ...more]);
+  if (dryRun.refusedRacks.length > 0) cli.exitStatus = EXIT.failed;
+}
+
 async function runOperation(cli: Cli, request: NewOperation, options: RunOptions): Promise<void> {
   const api = await cli.api();
-  if (options.dryRun) {
-    const dryRun = await api.dryRun(request);
-    cli.result(dryRun, () => dryRunLines(dryRun));
-    if (dryRun.refusedRacks.length > 0) cli.exitStatus = EXIT.failed;
-    return;
-  }
+  if (options.dryRun) return printDryRun(cli, await api.dryRun(request));
   if (!options.yes) {
-    const dryRun = await api.dryRun(request);
+    const dryRun = await api.dryRun(request).catch(hintAtYes);
     if (dryRun.disruptive || request.override || !USUALLY_HARMLESS.includes(request.action)) {
       cli.note(...dryRunLines(dryRun));
-      const override = request.override ? ", overriding the guards" : "";
+      const override = request.override ? ", overriding the tenant guard" : "";
       await cli.confirm(
         `Start the ${titleOf(dryRun)} (${plural(dryRun.components, "component")})${override}?`,
         options,

@@ -9,7 +9,16 @@ import type { Cli } from "../frame/cli.ts";
 import { interrupted, toCliError } from "../frame/errors.ts";
 import { indented, stateWord } from "../frame/format.ts";
 import { type Line, styled } from "../frame/text.ts";
-import { countsLine, FAILURES, groupedResults, notableResults, timeTaken, titleOf, totalOf } from "./describe.ts";
+import {
+  countsLine,
+  FAILURES,
+  groupedResults,
+  notableResults,
+  timeTaken,
+  titleOf,
+  totalOf,
+  waitText,
+} from "./describe.ts";
 import { type Progress, progressFor } from "./progress.ts";
 
 const QUICKEST_POLL_MS = 250;
@@ -110,20 +119,24 @@ export async function watchOperation(cli: Cli, id: string): Promise<Ending> {
   }
 }
 
-function nextSteps({ id, state, counts, waitingOn }: OperationView): string[] {
+function nextSteps({ id, state, counts, waitingOn, override, requestedBy }: OperationView): string[] {
   if (state === "succeeded") return [];
+  if (requestedBy === "leak") return ["The shutdown repeats by itself. See what is not off: rackwright leaks list"];
   if (state === "paused") {
     const why = waitingOn ? [waitingOn.message] : [];
     return [...why, `Go on:     rackwright ops resume ${id}`, `Cancel it: rackwright ops cancel ${id}`];
   }
-  const retry = `Retry what did not succeed: rackwright ops retry ${id}`;
-  return counts.unconfirmed > 0
-    ? ["An unconfirmed reset may have happened, and a retry leaves it out.", retry]
-    : [retry];
+  return [
+    ...(counts.unconfirmed > 0 ? ["An unconfirmed reset may have happened, and a retry leaves it out."] : []),
+    ...(override ? ["A retry carries no override."] : []),
+    `Retry what did not succeed: rackwright ops retry ${id}`,
+  ];
 }
 
 export function endingLines({ operation, results }: Ending): Line[] {
-  const { id, state, counts, createdAt, finishedAt } = operation;
+  const { id, state, counts, createdAt, finishedAt, waitingOn } = operation;
+  const cleanUp =
+    isFinal(state) && waitingOn ? [`Its clean-up goes on, and keeps the rack. ${waitText(waitingOn)}`] : [];
   const time = `${state === "succeeded" ? "in" : "after"} ${timeTaken(createdAt, finishedAt)}`;
   return [
     [
@@ -133,6 +146,6 @@ export function endingLines({ operation, results }: Ending): Line[] {
       ` ${time}: `,
       countsLine(counts),
     ],
-    ...indented([...notableResults(id, results), ...nextSteps(operation)]),
+    ...indented([...notableResults(id, results), ...cleanUp, ...nextSteps(operation)]),
   ];
 }

@@ -3,7 +3,7 @@ import { rackNameSchema } from "../inventory/names.ts";
 import type { SitePorts } from "../managers/site-ports.ts";
 import { admit } from "../operations/admission/admit.ts";
 import { dryRun } from "../operations/admission/dry-run.ts";
-import { retryOperation } from "../operations/admission/retry.ts";
+import { dryRunRetry, retryOperation } from "../operations/admission/retry.ts";
 import { selectTargets } from "../operations/admission/targets.ts";
 import { controlOperation } from "../operations/controls.ts";
 import { type Operation, requireOperation } from "../operations/operation.ts";
@@ -15,7 +15,13 @@ import {
   controlRequestSchema,
   operationRequestSchema,
 } from "../operations/request.ts";
-import { dryRunViewSchema, operationViewSchema, resultViewSchema, taskViewSchema } from "../operations/views.ts";
+import {
+  dryRunViewSchema,
+  operationViewSchema,
+  resultViewSchema,
+  retryDryRunViewSchema,
+  taskViewSchema,
+} from "../operations/views.ts";
 import type { Page } from "../platform/ports.ts";
 import { idempotencyKeyOf } from "./idempotency-key.ts";
 import { defineRoute, listOf, pagingQuery, type Reply, type Route, type RouteRequest } from "./route.ts";
@@ -131,10 +137,12 @@ export const operationRoutes: Route[] = [
     method: "POST",
     path: "/v1/operations/{id}/retry",
     access: "operate",
-    summary: "Start a new operation for the components that did not succeed",
-    body: controlRequestSchema,
-    replies: { 202: operationViewSchema },
+    summary: "Start a new operation for the components that did not succeed, or with dryRun see what it would do",
+    body: controlRequestSchema.extend({ dryRun: z.boolean().optional() }),
+    replies: { 200: retryDryRunViewSchema, 202: operationViewSchema },
     handle: async ({ params: { id = "" }, body, caller }, ports) =>
-      reply(202, await retryOperation(ports, id, caller, body.reason), ports),
+      body.dryRun
+        ? { status: 200, body: await dryRunRetry(ports, id) }
+        : reply(202, await retryOperation(ports, id, caller, body.reason), ports),
   }),
 ];

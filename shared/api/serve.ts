@@ -24,6 +24,8 @@ export type ApiResponse = APIGatewayProxyStructuredResultV2 & { statusCode: numb
 export const MOST_BODY_BYTES = 1024 * 1024;
 
 const NOTHING = z.strictObject({});
+const UNKNOWN_FIELD = "unknown field";
+const NO_OVERRIDE = `${UNKNOWN_FIELD}. Only a new request to POST /v1/admin/operations can carry an override`;
 
 export const routeKeyOf = ({ method, path }: Pick<Route, "method" | "path">): string => `${method} ${path}`;
 
@@ -56,9 +58,12 @@ function readJson(text: string): unknown {
 function parsePart(schema: z.ZodType, input: unknown, part: "body" | "query"): unknown {
   const parsed = schema.safeParse(input);
   if (parsed.success) return parsed.data;
-  const fields = fieldsOf(parsed.error, part === "body" ? "unknown field" : "unknown query parameter").map((field) =>
-    field.path.length > 0 ? field : { ...field, message: `${part}: ${field.message}` },
-  );
+  const fields = fieldsOf(parsed.error, part === "body" ? UNKNOWN_FIELD : "unknown query parameter").map((field) => {
+    if (field.path.length === 0) return { ...field, message: `${part}: ${field.message}` };
+    return field.path.join() === "override" && field.message === UNKNOWN_FIELD
+      ? { ...field, message: NO_OVERRIDE }
+      : field;
+  });
   throw new FieldsError(400, fields);
 }
 
@@ -68,6 +73,8 @@ function noSuchRoute({ rawPath = "" }: ApiEvent): RequestError {
   const hint = part && `. The routes here are those of ${part}, which a stack has only with -c parts=${part}`;
   return notFound(`There is no such route${hint ?? ""}`);
 }
+
+const isDryRun = ({ body }: Reply): boolean => (body as { dryRun?: unknown } | undefined)?.dryRun === true;
 
 async function serve<Needs extends Pick<SitePorts, "log">>(
   routes: readonly Route<unknown, unknown, Needs>[],
@@ -86,7 +93,7 @@ async function serve<Needs extends Pick<SitePorts, "log">>(
   const body = parsePart(route.body ?? NOTHING, await (route.readText ?? readJson)(text, query, params), "body");
   const { headers = {} } = event;
   const reply = await route.handle({ params, query, body, headers, caller }, ports);
-  if (route.method !== "GET") {
+  if (route.method !== "GET" && !isDryRun(reply)) {
     // Who asked and why, also for the changes that have no record of their own to keep it in.
     const reason = headers[REASON_HEADER] && unescapeQuery(headers[REASON_HEADER].slice(0, 4096));
     const { requestId } = event.requestContext;

@@ -47,12 +47,13 @@ export async function viewOperation(
   withCleanUp = true,
 ): Promise<OperationView> {
   const { id, action, state, requestedBy, targetSummary, retryOf, options, finished, override } = operation;
+  const { firmware, forceAfter, onConflict, queueTimeout, rule } = options;
   const racks = finished && !withCleanUp ? [] : await readSummaries(store, operation);
   return {
     ...{ id, action, state, requestedBy, targetSummary, retryOf },
     reason: operation.reason ?? null,
     override: override ? { ...override, by: requestedBy } : null,
-    firmware: options.firmware,
+    ...{ firmware, forceAfter, onConflict, queueTimeout, rule },
     rollout: options.rollout && { ...options.rollout, wave: operation.gates.wave },
     counts: finished?.counts ?? addCounts(racks.map(({ counts }) => counts)),
     racks: finished?.racks ?? countRacks(racks),

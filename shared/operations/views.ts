@@ -20,6 +20,11 @@ export const operationViewSchema = z.object({
   firmware: firmwareRequestSchema.optional(),
   /** As admitted, with its defaults filled in, and the wave that is under way, counted from 1. */
   rollout: rolloutSchema.extend({ wave: z.number() }).optional(),
+  /** These four are as the request gave them. */
+  forceAfter: z.string().optional(),
+  onConflict: z.enum(["queue", "reject"]).optional(),
+  queueTimeout: z.string().optional(),
+  rule: z.string().optional(),
   retryOf: z.string().optional(),
   /** Components by outcome. */
   counts: countsSchema,
@@ -88,12 +93,20 @@ export const dryRunViewSchema = z.object({
   /** The first 1,000. A refusal stops its whole rack. */
   refusals: z.array(refusalViewSchema),
   refusedRacks: z.array(z.string()),
-  /** Held components that would be skipped, and racks that would wait for their turn. The first 1,000. */
+  /** What would wait, be skipped or not fit its window. The first 1,000. */
   warnings: z.array(z.string()),
+  /** From the start of the work, so without a wait for a turn or a window. */
   estimatedTime: z.string(),
   powerDomainsTogether: z.number(),
 });
 export type DryRunView = z.infer<typeof dryRunViewSchema>;
+
+export const retryDryRunViewSchema = dryRunViewSchema.extend({
+  retryOf: z.string(),
+  /** The ids of the components that did not succeed and would not be repeated. `warnings` says why. */
+  leftOut: z.array(z.string()),
+});
+export type RetryDryRunView = z.infer<typeof retryDryRunViewSchema>;
 
 /** The details of the events that operations publish, by detail type. */
 export const operationEventSchemas = {

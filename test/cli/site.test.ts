@@ -71,9 +71,13 @@ describe("operations", () => {
     expect((await run(`ops show ${first.json().id}`)).stdout).toContain(`failed r002 ${stuck.name}`);
 
     await site.fault("ignores_power", stuck.mac, false);
+    const dryRun = await run(`ops retry ${first.json().id} --dry-run`);
+    expect([dryRun.status, dryRun.stdout]).toEqual([0, expect.stringMatching(/1 component in 1 rack.*it was held/s)]);
     expect((await run(`ops retry ${first.json().id} --yes`)).status).toBe(0);
     expect([await powerOf(held.mac), await powerOf(stuck.mac)]).toEqual(["on", "off"]);
-    expect((await run(`release ${held.name} --json`)).json().hold).toBeNull();
+    expect((await run(`hold ${held.name} --reason RMA --dry-run`)).stdout).toMatch(/replaces the hold by .*: bad DIMM/);
+    expect((await run(`release ${held.name} --reason mended --json`)).json().hold).toBeNull();
+    expect((await run(`components show ${held.name}`)).stdout).toMatch(/Released +mended \(by arn:/);
   });
 
   it("stops at a tenant's host, unless overridden", async () => {

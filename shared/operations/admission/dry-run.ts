@@ -6,6 +6,7 @@ import { managedTypeSchema } from "../../managers/component.ts";
 import { readUpdatePolicy } from "../../managers/compute/update-policy.ts";
 import type { Observation } from "../../managers/observation.ts";
 import type { SitePorts } from "../../managers/site-ports.ts";
+import { toTimestamp } from "../../platform/clock.ts";
 import { formatDuration } from "../../platform/duration.ts";
 import { RACKS_AT_ONCE } from "../advance-operation.ts";
 import { pacedLane } from "../commands/lane.ts";
@@ -20,7 +21,7 @@ import { traysToFlash } from "./firmware.ts";
 import { type Orders, type Prepared, prepare, type RackWork } from "./prepare.ts";
 import type { Selection } from "./targets.ts";
 
-const MOST_LISTED = 1000;
+export const MOST_LISTED = 1000;
 
 interface Judged extends RackWork {
   forecast: Forecast;
@@ -48,9 +49,11 @@ async function judge(
   seen: Map<string, Observation>,
 ): Promise<Judged> {
   const { rack, components, targets, plan } = work;
+  // As in admission: what has the rack now is not in the way of a window that opens later.
+  const startsLater = (options.window?.start ?? 0) > ports.clock.now();
   const [latches, busy] = await Promise.all([
     getLatches(ports.store, rack.name),
-    busyWith(ports.store, orders.action, work, options),
+    startsLater ? undefined : busyWith(ports.store, orders.action, work, options),
   ]);
   const isExempt = (component: RackWork["targets"][number]): boolean =>
     component.hold !== undefined && !(options.includesHeld && targets.includes(component));
@@ -102,6 +105,16 @@ function totalStages(racks: readonly Judged[]): DryRunView["plan"]["stages"] {
   return [...totals.values()];
 }
 
+function windowWarnings({ options: { window } }: Prepared, estimate: number, now: number): string[] {
+  if (!window) return [];
+  const warnings =
+    window.start > now ? [`It would wait for its window, which opens at ${toTimestamp(window.start)}.`] : [];
+  if (Math.max(window.start, now) + estimate > window.end) {
+    warnings.push(`By the estimate it outlasts its window, and no update begins after ${toTimestamp(window.end)}.`);
+  }
+  return warnings;
+}
+
 export async function dryRun(ports: SitePorts, orders: Orders, selection: Selection): Promise<DryRunView> {
   const prepared = await prepare(ports, orders, selection);
   const { rollout } = prepared;
@@ -132,7 +145,10 @@ export async function dryRun(ports: SitePorts, orders: Orders, selection: Select
     disruptive: intents.some(isDisruptive),
     refusals: racks.flatMap(({ refusals }) => refusals).slice(0, MOST_LISTED),
     refusedRacks: racks.filter(({ refusals }) => refusals.length > 0).map(({ rack }) => rack.name),
-    warnings: racks.flatMap(({ warnings }) => warnings).slice(0, MOST_LISTED),
+    warnings: [
+      ...windowWarnings(prepared, estimate, ports.clock.now()),
+      ...racks.flatMap(({ warnings }) => warnings),
+    ].slice(0, MOST_LISTED),
     estimatedTime: formatDuration(Math.ceil(estimate / 1000) * 1000),
     powerDomainsTogether: Math.min(
       new Set(estimates.map(({ lane }) => lane)).size,
