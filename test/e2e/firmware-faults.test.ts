@@ -1,11 +1,12 @@
 // The contract's firmware faults and the firmware failures that operators report, through the real stack. Each test
 // has a rack of its own, and they run in order: the last turns on updates for the whole site.
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { TestSite, until } from "./harness.ts";
 
 let site: TestSite;
 beforeAll(async () => {
-  site = await TestSite.start({ racks: 3 });
+  // No test could outwait this limit, so a failed flash that shows at all was seen by a poll and not by the timer.
+  site = await TestSite.start({ racks: 3, settings: { timeouts: { flash: "1h" } } });
 });
 afterAll(() => site.close());
 
@@ -37,7 +38,7 @@ test("firmware_never_starts: NICo accepts 18 trays and updates one, so the other
   expect(await leftovers()).toEqual([]);
 
   for (const { mac } of stuck) await site.fault("firmware_never_starts", mac, false);
-  const retry = await site.finished((await site.api("POST", `/v1/operations/${id}/retry`)).body.id);
+  const retry = await site.retry(id);
   expect(retry).toMatchObject({ state: "succeeded", counts: { done: 17, unchanged: 0 } });
 });
 
@@ -70,6 +71,49 @@ test("firmware_fails: the result has the part and NICo's reason, and a failed ca
   ).toEqual([]);
   await site.api("POST", `/v1/operations/${id}/cancel`);
   expect((await site.finished(id)).counts).toMatchObject({ done: 17, failed: 1, cancelled: 18 });
+});
+
+test("NICo's error is the result of the first poll that sees it, with what to do next", async () => {
+  const [tray] = await site.truth({ name: "gpu1-r001" });
+  await site.fault("old_firmware", tray.mac);
+  await site.fault("firmware_fails", tray.mac);
+  let polls = 0;
+  site.onReply("FindMachinesByIds", (reply) => {
+    // The sync and the leak watch ask for many hosts at once, and the clean-up follows the result.
+    const isAlone = reply.machines.length === 1 && reply.machines[0].state.includes("FailedFirmwareUpgrade");
+    if (isAlone && !site.events("Component Result").some(({ operationId }) => operationId === id)) polls++;
+    return reply;
+  });
+  const { id } = await site.submit(update({ components: [tray.mac] }));
+
+  expect((await site.finished(id)).results).toMatchObject([
+    { outcome: "failed", error: { code: "firmware_failed", message: expect.stringMatching(/bmc.*retr/is) } },
+  ]);
+  expect(polls).toBe(1);
+});
+
+test("a cancel lists the tray that is still flashing, which stays guarded even from an override", async () => {
+  const [tray] = await site.truth({ name: "gpu2-r001" });
+  const { timings } = site.simulator;
+  const { flashPart } = timings;
+  onTestFinished(() => void Object.assign(timings, { flashPart }));
+  Object.assign(timings, { flashPart: 3_600_000 });
+  await site.fault("old_firmware", tray.mac);
+  const { id } = await site.submit(update({ components: [tray.mac] }));
+  await until(async () => (await site.truth({ mac: tray.mac, flashing: true })).length > 0);
+  await site.api("POST", `/v1/operations/${id}/cancel`);
+
+  expect((await site.finished(id)).results).toMatchObject([
+    { outcome: "cancelled", error: { code: "still_flashing" } },
+  ]);
+  expect(await leftovers()).toEqual([]);
+  const off = await site.run({
+    action: "force_power_off",
+    target: { components: [tray.mac] },
+    override: { reason: "INC-1" },
+  });
+  expect(off.results).toMatchObject([{ outcome: "refused", error: { code: "flashing" } }]);
+  expect((await site.calls("AdminPowerControl")).filter(({ macs }) => macs.includes(tray.mac))).toEqual([]);
 });
 
 test("no update starts before its window", async () => {

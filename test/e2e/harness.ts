@@ -1,6 +1,8 @@
+import { randomUUID } from "node:crypto";
+import { SQS } from "@aws-sdk/client-sqs";
 import { onTestFinished, vi } from "vitest";
 import type { EntryKind, JournalEntry } from "../../local/cloud/journal.ts";
-import type { Call, Truth } from "../../local/nico/index.ts";
+import type { Call, NicoSimulator, Truth } from "../../local/nico/index.ts";
 import type { SiteFault } from "../../local/site/control.ts";
 import { type LocalSiteOptions, type OpenSite, openSite } from "../../local/site/index.ts";
 import { isFinal } from "../../shared/operations/outcomes.ts";
@@ -43,6 +45,11 @@ export class TestSite {
   /** For `beforeAll`. Close it in `afterAll`. */
   static async start(options: LocalSiteOptions = {}): Promise<TestSite> {
     return new TestSite(await openSite(options));
+  }
+
+  get simulator(): NicoSimulator {
+    if (!this.local.simulator) throw new Error("This site has no simulator");
+    return this.local.simulator;
   }
 
   close = () => this.local.close();
@@ -111,6 +118,49 @@ export class TestSite {
     return (await Promise.all(kills)).filter(Boolean).length;
   }
 
+  /** Passes NICo's replies to one RPC through `change`, until the test ends or the returned function is called. */
+  onReply(rpc: string, change: (reply: Json, request: Json) => Json): () => void {
+    const { service } = this.simulator;
+    const start = service.start.bind(service);
+    const spy = vi.spyOn(service, "start").mockImplementation((method, request, identity) => {
+      const exchange = start(method, request, identity);
+      if (method.name !== rpc) return exchange;
+      return { ...exchange, reply: exchange.reply.then((reply) => change(reply, request)) };
+    });
+    const restore = () => spy.mockRestore();
+    onTestFinished(restore);
+    return restore;
+  }
+
+  /**
+   * Sends every message that a queue has ever had once more, with a new deduplication id as a redrive gives it.
+   * Resolves to their number when all have been handled.
+   */
+  async redriveAll(): Promise<number> {
+    const sqs = new SQS({ endpoint: this.local.aws });
+    onTestFinished(() => sqs.destroy());
+    const urlOf = async (QueueName: string) => (await sqs.getQueueUrl({ QueueName })).QueueUrl;
+    const sent = await this.log("message");
+    for (const { origin, body } of sent) {
+      const { MessageBody, MessageGroupId } = body as Json;
+      await sqs.sendMessage({
+        QueueUrl: await urlOf(origin),
+        MessageBody: JSON.stringify(MessageBody),
+        ...(MessageGroupId && { MessageGroupId, MessageDeduplicationId: randomUUID() }),
+      });
+    }
+    for (const queue of new Set(sent.map(({ origin }) => origin))) {
+      const QueueUrl = await urlOf(queue);
+      await until(async () => {
+        const { Attributes = {} } = await sqs.getQueueAttributes({ QueueUrl, AttributeNames: ["All"] });
+        return (
+          Attributes.ApproximateNumberOfMessages === "0" && Attributes.ApproximateNumberOfMessagesNotVisible === "0"
+        );
+      });
+    }
+    return sent.length;
+  }
+
   /** Takes a name as the stack's code gives it, such as `nico/flow`. */
   setSecret = (name: string, value: string) => this.local.cloud.secrets.set(this.local.secretPrefix + name, value);
   secretNames = () => this.local.cloud.secrets.names().map((name) => name.replace(this.local.secretPrefix, ""));
@@ -118,6 +168,13 @@ export class TestSite {
   /** Uses the admin route when the request has an override. */
   submit(request: AdminRequest): Promise<OperationView> {
     return this.bodyOf(this.api("POST", request.override ? "/v1/admin/operations" : "/v1/operations", request));
+  }
+
+  retry = async (id: string) => this.finished((await this.bodyOf(this.api("POST", `/v1/operations/${id}/retry`))).id);
+
+  /** A rack's conditions of one type. */
+  async conditions(rack: string, type: string): Promise<Json[]> {
+    return (await this.get(`/v1/racks/${rack}`)).conditions.filter((condition: Json) => condition.type === type);
   }
 
   /** Waits for an operation's final state. */

@@ -109,6 +109,21 @@ test("a second power-on sends no power command, and leaves no mark", async () =>
   ).toEqual([]);
 });
 
+test("healthy trays do not make a rack available after a failed bring-up, and a successful one does", async () => {
+  const [tray] = await site.truth({ name: "gpu7-r001" });
+  await site.fault("bmc_down", tray.mac);
+  const { id, state } = await site.run({ action: "bring_up", target });
+  expect(state).toBe("failed");
+
+  await site.fault("bmc_down", tray.mac, false);
+  expect((await site.run({ action: "power_on", target })).state).toBe("succeeded");
+  await site.tick();
+  expect(await site.conditions("r001", "Available")).toMatchObject([{ status: "False", reason: "BringUpFailed" }]);
+
+  expect((await site.retry(id)).state).toBe("succeeded");
+  expect(await site.conditions("r001", "Available")).toMatchObject([{ status: "True" }]);
+});
+
 test("nothing was denied by IAM, crashed or dead-lettered on the way", async () => {
   expect(await site.problems()).toEqual([]);
 });

@@ -64,6 +64,43 @@ test("tenant: the host is refused until an administrator overrides", async () =>
   await site.fault("tenant", mac, false);
 });
 
+test("a host in a state that says nothing of tenants is refused, and so is a switch under it", async () => {
+  const { run, truth, signals } = await tray(16);
+  const id = (await truth())?.nicoId;
+  site.onReply("FindMachinesByIds", ({ machines }) => ({
+    machines: machines.map((machine) => (machine.id.id === id ? { ...machine, state: "Quarantined" } : machine)),
+  }));
+  const refused = { outcome: "refused", error: { code: "tenant_unknown", message: expect.stringContaining("gpu16") } };
+
+  expect(await run("force_power_off")).toMatchObject(refused);
+  expect((await site.run({ action: "restart", target: { components: ["switch1-r001"] } })).results).toMatchObject([
+    refused,
+  ]);
+  expect(await signals()).toEqual([]);
+  expect(await site.calls("ComponentPowerControl")).toEqual([]);
+});
+
+test("one read gives the desired and the actual power, the reading's age and the pending task", async () => {
+  const { run, request, mac } = await tray(17);
+  await run("force_power_off");
+  await site.fault("ignores_power", mac);
+  const sentAt = Date.now();
+  const { id } = await site.submit(request("power_on"));
+  const view = await until(async () => {
+    const component = await site.get(`/v1/components/${mac}`);
+    return component.power.desired === "on" && component;
+  });
+
+  expect(view).toMatchObject({
+    power: { observed: "off" },
+    pendingTask: { operationId: id, action: "power_on", state: "running" },
+  });
+  expect(Date.parse(view.power.observedAt)).toBeGreaterThanOrEqual(sentAt);
+  await site.api("POST", `/v1/operations/${id}/cancel`);
+  await site.finished(id);
+  expect((await site.get(`/v1/components/${mac}`)).pendingTask).toBeNull();
+});
+
 test("new_id: the tray is found again by its MAC", async () => {
   const { run, truth, mac } = await tray(5);
   await run("power_on");
@@ -147,6 +184,22 @@ test("a killed execution is restarted by the sweeper, and its reset goes once", 
     return (await site.get(`/v1/operations/${id}`)).state === "succeeded";
   });
   expect(await signals()).toEqual(["GracefulRestart"]);
+});
+
+test("a redrive of every message so far, long after its time, changes nothing", async () => {
+  const state = async () => ({
+    commands: await site.calls("AdminPowerControl", "UpdatePowerOption", "InsertMachineHealthReport"),
+    operations: await site.list("/v1/operations"),
+  });
+  await until(
+    async () =>
+      (await site.tick()) &&
+      (await site.truth()).every(({ healthSources }) => !`${healthSources}`.includes("rackwright")),
+  );
+  const before = await state();
+
+  expect(await site.redriveAll()).toBeGreaterThan(20);
+  expect(await state()).toEqual(before);
 });
 
 test("shelves go off only where management power is external, and the dark rack comes back", async () => {
