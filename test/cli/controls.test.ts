@@ -82,6 +82,12 @@ describe("a dry run", () => {
   });
 });
 
+it("says that it is the wait that ends, and not the window", async () => {
+  const until = new Date(Date.now() + 3_600_000).toISOString();
+  const { api } = await apiWith({ waitingOn: { reason: "window", message: "Waiting for the window to open", until } });
+  expect((await rackwright("ops show op1", { api })).stdout).toContain("window to open (the wait ends in");
+});
+
 it("says that a pause was in force already", async () => {
   const { api } = await apiWith({ state: "paused", controls: by("pause") });
   expect((await rackwright("ops pause op1 --reason lunch", { api })).stderr).toContain("paused already, by someone");

@@ -77,11 +77,16 @@ test("NICo's error is the result of the first poll that sees it, with what to do
   const [tray] = await site.truth({ name: "gpu1-r001" });
   await site.fault("old_firmware", tray.mac);
   await site.fault("firmware_fails", tray.mac);
+  const isStoredAsFailed = () =>
+    site.local.cloud.journal
+      .entries("item")
+      .map(({ body }) => JSON.stringify(body))
+      .some((item) => item.includes(id) && /outcome\W+(S\W+)?failed/.test(item));
   let polls = 0;
   site.onReply("FindMachinesByIds", (reply) => {
     // The sync and the leak watch ask for many hosts at once, and the clean-up follows the result.
     const isAlone = reply.machines.length === 1 && reply.machines[0].state.includes("FailedFirmwareUpgrade");
-    if (isAlone && !site.events("Component Result").some(({ operationId }) => operationId === id)) polls++;
+    if (isAlone && !isStoredAsFailed()) polls++;
     return reply;
   });
   const { id } = await site.submit(update({ components: [tray.mac] }));

@@ -118,18 +118,16 @@ export class TestSite {
     return (await Promise.all(kills)).filter(Boolean).length;
   }
 
-  /** Passes NICo's replies to one RPC through `change`, until the test ends or the returned function is called. */
-  onReply(rpc: string, change: (reply: Json, request: Json) => Json): () => void {
+  /** Passes NICo's replies to one RPC through `change`, until the test ends. */
+  onReply(rpc: string, change: (reply: Json) => Json): void {
     const { service } = this.simulator;
     const start = service.start.bind(service);
     const spy = vi.spyOn(service, "start").mockImplementation((method, request, identity) => {
       const exchange = start(method, request, identity);
       if (method.name !== rpc) return exchange;
-      return { ...exchange, reply: exchange.reply.then((reply) => change(reply, request)) };
+      return { ...exchange, reply: exchange.reply.then(change) };
     });
-    const restore = () => spy.mockRestore();
-    onTestFinished(restore);
-    return restore;
+    onTestFinished(() => spy.mockRestore());
   }
 
   /**

@@ -88,14 +88,13 @@ test("one read gives the desired and the actual power, the reading's age and the
   const { id } = await site.submit(request("power_on"));
   const view = await until(async () => {
     const component = await site.get(`/v1/components/${mac}`);
-    return component.power.desired === "on" && component;
+    return component.power.desired === "on" && Date.parse(component.power.observedAt) >= sentAt && component;
   });
 
   expect(view).toMatchObject({
     power: { observed: "off" },
     pendingTask: { operationId: id, action: "power_on", state: "running" },
   });
-  expect(Date.parse(view.power.observedAt)).toBeGreaterThanOrEqual(sentAt);
   await site.api("POST", `/v1/operations/${id}/cancel`);
   await site.finished(id);
   expect((await site.get(`/v1/components/${mac}`)).pendingTask).toBeNull();

@@ -158,7 +158,10 @@ describe("the project's stack", () => {
   it("has an output for both ends of the redrive of an event that EventBridge could not deliver", () => {
     const outputs = Object.values(template.findOutputs("*")).map(({ Value }) => Value);
     const targets = resources("AWS::Events::Rule")
-      .filter(({ Properties }) => Properties.EventPattern?.account)
+      .filter(
+        ({ Properties }) =>
+          Properties.Targets.some(({ DeadLetterConfig }) => DeadLetterConfig) && Properties.EventPattern,
+      )
       .flatMap(({ Properties }) => Properties.Targets);
     expect(targets).toHaveLength(2);
     for (const { Arn, DeadLetterConfig } of targets) {
