@@ -95,9 +95,10 @@ test("a graceful shutdown is forced only when the request says after how long", 
 
   const patient = await world.run({ action: "power_off", target });
   expect(patient.results[0]?.error?.message).toContain("forceAfter");
-  const [graceful, forced, ...more] = await callsDuring(world, () =>
-    world.run({ action: "power_off", target, forceAfter: "2m" }),
-  );
+  const [graceful, forced, ...more] = await callsDuring(world, async () => {
+    const { results } = await world.run({ action: "power_off", target, forceAfter: "2m" });
+    expect(results).toMatchObject([{ outcome: "done", note: expect.stringContaining("forced off") }]);
+  });
   expect([graceful?.action, forced?.action, more]).toEqual(["GracefulShutdown", "ForceOff", []]);
   expect((forced?.startedAt ?? 0) - (graceful?.startedAt ?? 0)).toBeGreaterThanOrEqual(2 * MINUTE);
   expect(world.truth({ mac: world.mac("compute") })).toMatchObject([{ power: "off" }]);

@@ -1,4 +1,5 @@
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
+import { ComponentError } from "../../shared/managers/errors.ts";
 import { HAND_OVER_AFTER_ROUNDS } from "../../shared/operations/tasks/advance-task.ts";
 import { CALLER, HOUR, MINUTE, SECOND } from "../simulation/world.ts";
 import { offWorld, outcomesOf, RACK, smallWorld } from "./helpers.ts";
@@ -68,6 +69,24 @@ test("while NICo is down a task says so, and goes on when it is back", async () 
   expect((await world.operation(id)).waitingOn?.reason).toBe("nico_unreachable");
 
   world.fault("nico_down", undefined, false);
+  expect((await world.finished(id)).state).toBe("succeeded");
+});
+
+test.each([
+  ["certificate_refused", "nico_unreachable"],
+  ["nico_error", "reading"],
+])("a task that meets %s says so while it tries again", async (code, reason) => {
+  const world = await offWorld();
+  const error = new ComponentError("passing", code, "NICo's own words");
+  const observe = vi.spyOn(world.ports.managers.get("compute"), "observe").mockRejectedValue(error);
+  const { id } = await world.submit({ action: "power_on", target: RACK });
+  await world.clock.advance(10 * SECOND);
+  expect((await world.operation(id)).waitingOn).toMatchObject({
+    reason,
+    message: expect.stringContaining(error.message),
+  });
+
+  observe.mockRestore();
   expect((await world.finished(id)).state).toBe("succeeded");
 });
 

@@ -2,21 +2,19 @@
 import { formatDuration } from "../../platform/duration.ts";
 import type { Answer, Command, Order } from "../commands/command.ts";
 import { witnessesNeeded } from "../guards/preflight.ts";
-import { type Cause, cause } from "../outcomes.ts";
+import { type Cause, cause, isBrief, isLinkFault } from "../outcomes.ts";
 import { stateAfter } from "../plans/plan.ts";
 import type { Look } from "./look.ts";
 import type { Member } from "./task.ts";
 
 const FIRST_RETRY_MS = 500;
-/** These clear up by themselves within a call's deadline, so a long back-off would only lose time. */
-const BRIEF_TROUBLE = new Set(["lane_busy", "read_busy"]);
 
 function noteTrouble(look: Look, member: Member, answer: Extract<Answer, { result: "error" }>, order: Order): void {
   const { task, settings } = look;
-  if (answer.cause.code === "nico_unreachable") task.outageSince ??= answer.at;
+  if (isLinkFault(answer.cause)) task.outageSince ??= answer.at;
   const since = Math.min(member.trouble?.since ?? answer.at, task.outageSince ?? answer.at);
   const count = (member.trouble?.count ?? 0) + 1;
-  const doublings = Math.min(count - 1, BRIEF_TROUBLE.has(answer.cause.code) ? 3 : 20);
+  const doublings = Math.min(count - 1, isBrief(answer.cause) ? 3 : 20);
   const pause = Math.min(FIRST_RETRY_MS * 2 ** doublings, settings.intervals.idlePoll) * (0.5 + look.random() / 2);
   const retryAt = answer.at + Math.ceil(pause);
   const deadline = since + settings.timeouts.nicoOutage;

@@ -1,7 +1,7 @@
 import { toTimestamp } from "../../platform/clock.ts";
 import type { Settings } from "../../platform/settings.ts";
 import type { CommandRecord, Order } from "../commands/command.ts";
-import { type Cause, listSome, type Outcome } from "../outcomes.ts";
+import { type Cause, isBrief, isLinkFault, listSome, type Outcome } from "../outcomes.ts";
 import { mostTelling, type WaitingOn, type WaitReason } from "../waiting.ts";
 import type { Member, Task } from "./task.ts";
 
@@ -27,6 +27,12 @@ export const FINISHED: Finished = { is: "finished" };
 export const waiting = (reason: WaitReason, activity: string): Waiting => ({ is: "waiting", reason, activity });
 export const failed = (cause: Cause): Ended => ({ is: "ended", outcome: "failed", cause });
 export const refused = (cause: Cause): Ended => ({ is: "ended", outcome: "refused", cause, final: true });
+
+/** An error that is being retried is shown at once, and not only when the retries have run out. */
+function withTrouble(wait: Waiting, trouble: Cause): Waiting {
+  if (isLinkFault(trouble)) return waiting("nico_unreachable", `NICo does not answer: ${trouble.message}`);
+  return isBrief(trouble) ? wait : waiting(wait.reason, `${wait.activity}. The last try failed: ${trouble.message}`);
+}
 
 /** Copies the parts that a look changes in place, which costs a fraction of a deep copy. The rest it only replaces. */
 export function workingCopy(task: Task): Task {
@@ -94,9 +100,7 @@ export class Look {
     for (const member of task.members) {
       const wait = this.waits.get(member);
       const { trouble } = member;
-      if (wait && trouble?.cause.code === "nico_unreachable") {
-        this.waits.set(member, waiting("nico_unreachable", `NICo does not answer: ${trouble.cause.message}`));
-      }
+      if (wait && trouble) this.waits.set(member, withTrouble(wait, trouble.cause));
       member.activity = member.outcome === "pending" && !member.witness ? this.waits.get(member)?.activity : undefined;
     }
     const waits = [...this.waits].map(([{ name }, { reason, activity }]) => ({ name, reason, message: activity }));

@@ -6,7 +6,7 @@ import { formatDuration } from "../../platform/duration.ts";
 import { pacedLane } from "../commands/lane.ts";
 import { joinCauses } from "../guards/guards.ts";
 import { type Candidate, forecast, witnessesNeeded } from "../guards/preflight.ts";
-import { cause, listSome } from "../outcomes.ts";
+import { cause, isLinkFault, listSome } from "../outcomes.ts";
 import { actionsFor } from "../plans/plan.ts";
 import { blockersOf, MOST_WAITING_TASKS, standingOf, type Turn } from "../turns/turn.ts";
 import { READING } from "./actions/reach.ts";
@@ -106,7 +106,7 @@ export function gatherReadings(look: Look): boolean {
 
 export function preflight(look: Look, rack: Rack | undefined, latches: readonly Latch[]): void {
   const { task } = look;
-  const outage = task.members.find(({ trouble }) => trouble?.cause.code === "nico_unreachable")?.trouble;
+  const outage = task.members.find(({ trouble }) => trouble && isLinkFault(trouble.cause))?.trouble;
   if (outage) {
     stopTask(look, "failure", "failed", outage.cause);
     return;

@@ -3,7 +3,7 @@ import type { PowerSignal } from "../../../managers/component.ts";
 import { formatDuration } from "../../../platform/duration.ts";
 import type { Answer, Reading } from "../../commands/command.ts";
 import { cutsSupply, loadRefusal, needsHosts } from "../../guards/guards.ts";
-import { cause } from "../../outcomes.ts";
+import { cause, isLinkFault } from "../../outcomes.ts";
 import { SIGNAL_NAMES } from "../../plans/compile.ts";
 import { type ActionOf, isPaced, isReset, stateAfter } from "../../plans/plan.ts";
 import { mayHaveActed, popAnswer } from "../answers.ts";
@@ -15,6 +15,7 @@ import { keepTenantsOff } from "./marks.ts";
 import { noSupply, reach, silenceCause } from "./reach.ts";
 
 const RESET_NOTE = "The BMC accepted the reset and read on afterwards. NICo cannot show that a reset took place.";
+const FORCED_NOTE = "It had not shut down when forceAfter had passed, and was forced off.";
 
 const sending = ({ type }: Member, signal: PowerSignal): Waiting =>
   isPaced(type)
@@ -36,7 +37,7 @@ function checkLoad({ look, member }: ActionContext): Waiting | Ended | undefined
   for (const load of look.task.members.filter(({ type }) => type !== "powershelf")) {
     const state = freshReadingOf(look, load, since)?.seen.power.state;
     const failure = state === undefined ? requestReading(look, load, { fresh: true, since }) : undefined;
-    if (failure?.code === "nico_unreachable") return failed(failure);
+    if (failure && isLinkFault(failure)) return failed(failure);
     if (state === undefined && !failure) unread = true;
     else if (load.held ? state === "on" || state === "changing" : state !== "off") live.push(load);
   }
@@ -128,7 +129,10 @@ function confirm(context: ActionContext, action: ActionOf<"power">, signal: Powe
   const deadline = run.rejected ? answeredAt : Math.max(answeredAt, (run.sentAt ?? answeredAt) + limit);
 
   const last = freshReadingOf(look, member);
-  if (last?.seen.power.state === wanted) return succeed(context, signal);
+  if (last?.seen.power.state === wanted) {
+    if (signal !== action.signal && !run.rejected) member.note = FORCED_NOTE;
+    return succeed(context, signal);
+  }
   if (last && last.begunAt >= deadline) {
     if (forceAfter !== undefined && !run.rejected) return sendAgain(context, "force_off");
     // The reading shows that a command whose fate was unknown did nothing, so it is safe to send once more.
