@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { admitEvent } from "../../shared/operations/admission/events.ts";
 import { toTimestamp } from "../../shared/platform/clock.ts";
+import { derivedId } from "../../shared/platform/ids.ts";
 import { CALLER, MINUTE, type World } from "../simulation/world.ts";
 import { offWorld, RACK, smallWorld } from "./helpers.ts";
 
@@ -135,6 +136,17 @@ test.each([
   expect(world.events("Operation Rejected")).toMatchObject([
     { requestEventId: "a", error: { message: expect.stringContaining(named) } },
   ]);
+  expect(await listed(world)).toEqual([]);
+});
+
+test("a rejection that was stored at schema version 1 still stands", async () => {
+  const world = await smallWorld();
+  const id = derivedId("rejection", "a");
+  const value = { id, at: world.clock.now(), outbox: [] };
+  const key = { pk: `REJECTION#${id}`, sk: "REJECTION" };
+  await world.memory.store.put({ ...key, kind: "rejection", schemaVersion: 1, value }, undefined);
+  await event(world, "a", on);
+
   expect(await listed(world)).toEqual([]);
 });
 

@@ -169,3 +169,21 @@ it("waits for the BMCs to boot from the shelf's power-on that worked, not from o
   expect(violations).toEqual([]);
   expect([...answers.values()].map(({ operation }) => operation.state)).toEqual(["succeeded", "succeeded"]);
 });
+
+it("rejects an event, and leaves no dead letter, when its rack is taken after a first try has failed", async () => {
+  const { violations, cloud } = await runScript(async (script) => {
+    const failed = script.strike("intake", /put TASK/, { kind: "throttled" });
+    void script.strike("intake", /get REJECTION/, stall(3000), () => script.ledger.tasks.size > 0);
+    script.workload.sendEvent({ action: "warm_reset", target: TRAYS, onConflict: "reject" });
+    await failed;
+    script.cloud.simulator.setFault({ fault: "firmware_never_starts", mac: script.mac("compute") });
+    await script.submit({ action: "firmware_update", target: TRAYS });
+    script.cloud.simulator.setFault({ fault: "nico_down" });
+    await script.cloud.clock.sleep(200_000);
+    script.cloud.simulator.setFault({ fault: "nico_down", active: false });
+  });
+
+  expect(cloud.memory.bus.events.filter(({ detailType }) => detailType === "Operation Rejected")).toHaveLength(1);
+  expect(cloud.meter.usage.requests["queue.deadLetter"]).toBeUndefined();
+  expect(violations).toEqual([]);
+});

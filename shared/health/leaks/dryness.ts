@@ -79,8 +79,11 @@ async function requireGoneIfWet(ports: SitePorts, origin: Place): Promise<void> 
   const [sensor] = await readSensors(ports, [origin]);
   const type = SENSOR_TYPES.find((each) => each === origin.type);
   if (!type || sensor?.state !== "wet") return;
-  const { power } = await ports.managers.get(type).observe(origin, { fresh: true });
-  if (power.state === "unknown" || power.state === "pending") return;
+  const manager = ports.managers.get(type);
+  const asked = await manager.observe(origin, { fresh: true });
+  // A Core that cannot read a BMC on request has now been asked to explore it. Until then its last report stands.
+  const { power } = asked.power.state === "pending" ? await manager.observe(origin, { fresh: false }) : asked;
+  if (power.state === "unknown") return;
   throw stillWet(`${origin.name} (${origin.id}), and its BMC still answers, so it has not been replaced`);
 }
 

@@ -6,12 +6,13 @@ import { flushOutbox, newEvent } from "../../platform/outbox.ts";
 import { cause } from "../outcomes.ts";
 import { eventRequestSchema, idempotencyKeySchema } from "../request.ts";
 import { admit, findRepeat, hashRequest } from "./admit.ts";
-import { claimEvent, isRejection, verdictIdFor, verdictKey, verdicts } from "./verdicts.ts";
+import { ADMISSION_TIMEOUT_MS, claimEvent, isRejection, verdictIdFor, verdictKey, verdicts } from "./verdicts.ts";
 
 /** Whoever asked may have given up by then, and acted on that. */
 const OLDEST_REQUEST_MS = 15 * 60_000;
-/** Long enough for a claim to run out before the queue gives up on the message. */
-const LONGEST_WAIT_FOR_RIVAL_MS = 20_000;
+/** Two deliveries outlast a claim, and each still has time to admit the request. */
+const LONGEST_WAIT_MS = ADMISSION_TIMEOUT_MS / 2;
+const TRY_AGAIN_AFTER_MS = 5000;
 
 const envelopeSchema = z.object({
   id: z.string(),
@@ -50,18 +51,21 @@ async function refusalOf(ports: SitePorts, event: Envelope): Promise<RequestErro
   return undefined;
 }
 
-export async function admitEvent(input: unknown, ports: SitePorts): Promise<void> {
+/** Returns false if the request is refused, but another copy of the event may yet admit it. */
+async function answer(ports: SitePorts, event: Envelope): Promise<boolean> {
   const { store, clock } = ports;
-  const event = envelopeSchema.parse(input);
   const id = verdictIdFor(event.id);
   const key = verdictKey(id);
   const earlier = await verdicts.read(store, key);
-  if (isRejection(earlier?.value)) return flushOutbox(ports, verdicts, key, earlier.value);
+  if (isRejection(earlier?.value)) {
+    await flushOutbox(ports, verdicts, key, earlier.value);
+    return true;
+  }
 
   // Judged before the request is, since a claim that runs out meanwhile may have stored the operation unseen.
-  const claimLeft = (earlier?.value.claimedUntil ?? 0) - clock.now();
+  const isClaimed = (earlier?.value.claimedUntil ?? 0) > clock.now();
   const refusal = await refusalOf(ports, event);
-  if (!refusal) return;
+  if (!refusal) return true;
 
   const detail = {
     requestEventId: event.id,
@@ -70,11 +74,18 @@ export async function admitEvent(input: unknown, ports: SitePorts): Promise<void
     error: cause(refusal.code, refusal.message),
   };
   const rejection = { id, at: clock.now(), outbox: [newEvent("Operation Rejected", id, detail)] };
-  if (claimLeft <= 0 && (await verdicts.write(store, rejection, earlier))) {
-    ports.log.warn("Operation rejected", detail);
-    return flushOutbox(ports, verdicts, key, rejection);
+  if (isClaimed || !(await verdicts.write(store, rejection, earlier))) return false;
+  ports.log.warn("Operation rejected", detail);
+  await flushOutbox(ports, verdicts, key, rejection);
+  return true;
+}
+
+export async function admitEvent(input: unknown, ports: SitePorts): Promise<void> {
+  const { clock } = ports;
+  const event = envelopeSchema.parse(input);
+  const giveUpAt = clock.now() + LONGEST_WAIT_MS;
+  while (!(await answer(ports, event))) {
+    if (clock.now() >= giveUpAt) throw new Error(`Another copy of event ${event.id} may still be admitting it`);
+    await clock.sleep(TRY_AGAIN_AFTER_MS);
   }
-  if (isRejection(await verdicts.get(store, key))) return;
-  await clock.sleep(Math.min(claimLeft, LONGEST_WAIT_FOR_RIVAL_MS));
-  throw new Error(`Another copy of event ${event.id} may be admitting it, so this one is tried again`);
 }

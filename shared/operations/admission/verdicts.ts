@@ -25,7 +25,8 @@ export const verdictKey = (id: string): Key => ({ pk: `REJECTION#${id}`, sk: "RE
 /** A rejection is kept, so that a duplicate is not carried out once the obstacle has gone. */
 export const verdicts = new Collection<Verdict>({
   kind: "rejection",
-  schemaVersion: 1,
+  // Version 1 had only rejections, and reads as it is.
+  schemaVersion: 2,
   schema: verdictSchema,
   key: ({ id }) => verdictKey(id),
   dueAt: outboxDueAt,

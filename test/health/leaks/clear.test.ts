@@ -58,8 +58,9 @@ describe("clearing a latch", () => {
     expect(body).toMatchObject({ cleared: [{ basis: "replaced" }], remaining: [] });
   });
 
-  it("does not take a mistyped MAC for a replacement, while the wet tray's BMC still answers", async () => {
+  it.each([true, false])("takes no mistyped MAC for a replacement, with the refresh call: %s", async (hasRefresh) => {
     const { world, trays, leak, clear } = await leakSite();
+    world.fault("no_refresh_rpc", undefined, !hasRefresh);
     await leak(trays[1]);
     const mistyped = JSON.stringify(world.simulator.manifest("r001")).replace(
       new RegExp(trays[1], "i"),
@@ -68,6 +69,17 @@ describe("clearing a latch", () => {
     await world.ok("PUT", "/v1/racks/r001", JSON.parse(mistyped));
 
     expect(await clear("r001")).toMatchObject(refusal(409, "its BMC still answers"));
+  });
+
+  it("works after a replacement on a Core without the refresh call, once the explorer has been round", async () => {
+    const { world, trays, leak, watch, clear } = await leakSite();
+    world.fault("no_refresh_rpc");
+    await leak(trays[1]);
+    world.simulator.swapTray(trays[1]);
+    await world.ok("PUT", "/v1/racks/r001", world.simulator.manifest("r001"));
+    await watch(5 * MINUTE);
+
+    expect((await clear("r001")).body).toMatchObject({ cleared: [{ basis: "replaced" }] });
   });
 
   it("must come before an import that drops a latched tray and puts none in its place", async () => {
