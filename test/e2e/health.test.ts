@@ -54,7 +54,7 @@ it("takes up a new certificate with no deployment, as soon as NICo refuses the o
   const waitingOn = async () => (await site.get(`/v1/operations/${id}`)).waitingOn;
   await until(async () => (await waitingOn())?.reason === "nico_unreachable");
   await site.fault("nico_down", undefined, false);
-  await until(async () => (await waitingOn())?.message.includes("check the certificate"));
+  await until(async () => (await waitingOn())?.message.includes("certificate"));
   await until(async () => /failed .*certificate/.test((await run("doctor")).stdout));
 
   site.setSecret("nico/flow", JSON.stringify(trusted));

@@ -6,7 +6,7 @@ import { runSeed } from "./run-seed.ts";
 import { runScript } from "./script.ts";
 import { addTally, report, type Tally } from "./verdict.ts";
 
-const SEEDS = 200;
+const SEEDS = 300;
 
 const onEach = (faults: string[], services: string[]): string[] =>
   faults.flatMap((fault) => services.map((service) => `fault ${fault} ${service}`));
