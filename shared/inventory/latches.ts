@@ -70,6 +70,11 @@ export function isSamePlace(one: Omit<Place, "name">, other: Omit<Place, "name">
   return one.id === other.id || (one.slot !== undefined && one.slot === other.slot && one.type === other.type);
 }
 
+/** An import lets latched hardware go, and a clear calls it replaced, by this one rule. */
+export function replaces(newcomer: Place, old: Place): boolean {
+  return isSamePlace(newcomer, old) || newcomer.name === old.name;
+}
+
 /** A latch stays with the slot, so it also holds a component that was put there, or anywhere below, later. */
 export function latchOver(latches: readonly Latch[], component: Omit<Place, "name">): Latch | undefined {
   const isHere = (place: Place): boolean => isSamePlace(place, component);

@@ -8,6 +8,7 @@ import { messageOf } from "../platform/errors.ts";
 import { createNicoClient, DEFAULT_NICO_TIMEOUTS, type NicoClient, type NicoTimeouts } from "./client.ts";
 import type { NicoCredentials } from "./credentials.ts";
 import { classifyError, NicoError } from "./errors.ts";
+import { isLinkFault } from "./link-fault.ts";
 
 export { type NicoCredentials, nicoCredentialsFromSecrets } from "./credentials.ts";
 
@@ -86,7 +87,7 @@ class MutualTlsLink implements Transport {
     } catch (thrown) {
       const classed = classifyError(method.name, thrown, input);
       const error = connected && !session.answered ? blameCertificate(classed) : classed;
-      const linkFailed = error.code === "nico_unreachable" || error.code === "certificate_refused";
+      const linkFailed = isLinkFault(error);
       session.answered ||= !linkFailed;
       if (linkFailed && this.#current === session) this.#current = undefined;
       if (linkFailed || error.code === "nico_denied") this.#reloadAt = 0;

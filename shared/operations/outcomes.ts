@@ -25,9 +25,6 @@ export function cause(code: string, message: string): Cause {
   return { code, message: message.length > LONGEST_MESSAGE ? `${message.slice(0, LONGEST_MESSAGE - 1)}…` : message };
 }
 
-/** NICo cannot be asked anything, whichever component it is about. */
-export const isLinkFault = ({ code }: Cause): boolean => code === "nico_unreachable" || code === "certificate_refused";
-
 /** These clear up by themselves within a call's deadline. */
 export const isBrief = ({ code }: Cause): boolean => code === "lane_busy" || code === "read_busy";
 

@@ -1,7 +1,7 @@
 // Asks NICo whether one place is wet. The absence of an alert is not enough: the sensor must be heard.
 import { TRAY_LEAK_SOURCE } from "../../inventory/adopt/read-site.ts";
 import { listComponents } from "../../inventory/components.ts";
-import { isSamePlace, type Latch, type Place } from "../../inventory/latches.ts";
+import { type Latch, type Place, replaces } from "../../inventory/latches.ts";
 import type { ComponentTarget } from "../../managers/component.ts";
 import { present } from "../../managers/locator.ts";
 import type { SitePorts } from "../../managers/site-ports.ts";
@@ -89,9 +89,7 @@ async function requireGoneIfWet(ports: SitePorts, origin: Place): Promise<void> 
 
 async function judgeComponent(ports: SitePorts, origin: Place, latch: Latch, members: Member[]): Promise<Basis> {
   const itself = members.find(({ id }) => id === origin.id);
-  const successors = itself
-    ? []
-    : members.filter((member) => isSamePlace(member, origin) || member.name === origin.name);
+  const successors = itself ? [] : members.filter((member) => replaces(member, origin));
   // NICo can keep the last report of a tray that was taken out, so after a swap only the new one is asked about.
   const sensors = await readSensors(ports, successors.length > 0 ? successors : [itself ?? origin]);
   requireNoneWet(sensors);

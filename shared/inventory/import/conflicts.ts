@@ -1,7 +1,7 @@
 // Why a well-formed manifest may not be imported now.
 import type { Component } from "../components.ts";
 import type { FieldNote } from "../field-errors.ts";
-import { isSamePlace, latchOver } from "../latches.ts";
+import { latchOver, replaces } from "../latches.ts";
 import type { Entry, ImportOptions, ImportPlan, StoredState } from "./plan.ts";
 
 const MOST_SECRET_BYTES = 65_536;
@@ -38,10 +38,7 @@ function entryConflict(
 
 /** Only what is in the inventory is kept off, so latched hardware leaves it only by being replaced. */
 function removalConflict(component: Component, { entries }: ImportPlan, state: StoredState): string | undefined {
-  const isReplaced = entries.some(
-    ({ spec, before }) =>
-      before?.rack !== component.rack && (isSamePlace(spec, component) || spec.name === component.name),
-  );
+  const isReplaced = entries.some(({ spec, before }) => before?.rack !== component.rack && replaces(spec, component));
   if (!isReplaced && latchOver(state.racks.get(component.rack)?.latches ?? [], component)) {
     return `${label(component)} is under a leak latch. Clear that first, or list its replacement in the same slot`;
   }

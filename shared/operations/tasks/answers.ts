@@ -1,8 +1,9 @@
 // Takes in what the workers have answered, and backs off where commands do not get through.
+import { isLinkFault } from "../../nico/link-fault.ts";
 import { formatDuration } from "../../platform/duration.ts";
 import type { Answer, Command, Order } from "../commands/command.ts";
 import { witnessesNeeded } from "../guards/preflight.ts";
-import { type Cause, cause, isBrief, isLinkFault } from "../outcomes.ts";
+import { type Cause, cause, isBrief } from "../outcomes.ts";
 import { stateAfter } from "../plans/plan.ts";
 import type { Look } from "./look.ts";
 import type { Member } from "./task.ts";

@@ -1,7 +1,8 @@
+import { isLinkFault } from "../../nico/link-fault.ts";
 import { toTimestamp } from "../../platform/clock.ts";
 import type { Settings } from "../../platform/settings.ts";
 import type { CommandRecord, Order } from "../commands/command.ts";
-import { type Cause, isBrief, isLinkFault, listSome, type Outcome } from "../outcomes.ts";
+import { type Cause, isBrief, listSome, type Outcome } from "../outcomes.ts";
 import { mostTelling, type WaitingOn, type WaitReason } from "../waiting.ts";
 import type { Member, Task } from "./task.ts";
 

@@ -1,12 +1,14 @@
 // The way from the queue to the first stage: the window, the rack's turn, and preflight.
+
 import { type Component, isManaged } from "../../inventory/components.ts";
 import type { Latch } from "../../inventory/latches.ts";
 import type { Rack } from "../../inventory/racks.ts";
+import { isLinkFault } from "../../nico/link-fault.ts";
 import { formatDuration } from "../../platform/duration.ts";
 import { pacedLane } from "../commands/lane.ts";
 import { joinCauses } from "../guards/guards.ts";
 import { type Candidate, forecast, witnessesNeeded } from "../guards/preflight.ts";
-import { cause, isLinkFault, listSome } from "../outcomes.ts";
+import { cause, listSome } from "../outcomes.ts";
 import { actionsFor } from "../plans/plan.ts";
 import { blockersOf, MOST_WAITING_TASKS, standingOf, type Turn } from "../turns/turn.ts";
 import { READING } from "./actions/reach.ts";

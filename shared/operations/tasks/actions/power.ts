@@ -1,9 +1,11 @@
 // Sends a power signal and confirms it. A timeout passes only on a reading begun after it, never on the clock alone.
+
 import type { PowerSignal } from "../../../managers/component.ts";
+import { isLinkFault } from "../../../nico/link-fault.ts";
 import { formatDuration } from "../../../platform/duration.ts";
 import type { Answer, Reading } from "../../commands/command.ts";
 import { cutsSupply, loadRefusal, needsHosts } from "../../guards/guards.ts";
-import { cause, isLinkFault } from "../../outcomes.ts";
+import { cause } from "../../outcomes.ts";
 import { SIGNAL_NAMES } from "../../plans/compile.ts";
 import { type ActionOf, isPaced, isReset, stateAfter } from "../../plans/plan.ts";
 import { mayHaveActed, popAnswer } from "../answers.ts";
