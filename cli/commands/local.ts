@@ -12,12 +12,22 @@ export const defineLocal: Define = (command, cli) => {
     .addOption(choice("--profile <profile>", "how long the hardware takes", ["quick", "realistic"]).default("quick"))
     .option("--power-delay <duration>", "the stack's powerDelay, as in 200ms")
     .addOption(choice("--core <generation>", "the generation of Core to imitate", ["flat", "nested"]).default("flat"))
+    .addOption(choice("--backend <backend>", "the component manager to imitate", ["nsm", "rms"]).default("nsm"))
     .option("--nico <host:port>", "use this NICo, and no simulator")
     .option("--certs <folder>", "that NICo's ca.pem, client.pem and client-key.pem")
-    .action(async ({ racks, state, profile, powerDelay, core, nico, certs }: LocalSiteOptions) => {
+    .action(async ({ racks, state, profile, powerDelay, core, backend, nico, certs }: LocalSiteOptions) => {
       const stopped = untilStopped(cli.terminal);
       const { startLocalSite } = await import("../../local/site/index.ts");
-      const { close, ...site } = await startLocalSite({ racks, state, profile, powerDelay, core, nico, certs });
+      const { close, ...site } = await startLocalSite({
+        racks,
+        state,
+        profile,
+        powerDelay,
+        core,
+        backend,
+        nico,
+        certs,
+      });
       try {
         cli.terminal.stdout.write(`${JSON.stringify(site)}\n`);
         if (cli.terminal.stderr.isTTY) {

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { FIRMWARE } from "./site/catalogue.ts";
+import { forgetJobs } from "./site/component-update.ts";
 import { hasSupply, setPower } from "./site/hardware.ts";
 import { putReport, setBuildingAlert, syncSensorReports } from "./site/health.ts";
 import { parseMac } from "./site/ids.ts";
@@ -50,6 +51,8 @@ const deviceFaults = {
   firmware_fails: flag("firmware_fails"),
   firmware_never_starts: flag("firmware_never_starts"),
   leak: flag("leak", ["compute", "nvswitch"], syncSensorReports),
+  leak_detector_unreadable: flag("leak_detector_unreadable", ["compute", "nvswitch"], syncSensorReports),
+  no_dpu: flag("no_dpu", TRAYS),
   tenant: flag("tenant", TRAYS),
   instance_fails: flag("instance_fails", TRAYS),
   instance_never_boots: flag("instance_never_boots", TRAYS),
@@ -126,6 +129,8 @@ const siteFaults = [
   "no_refresh_rpc",
   "site_auto_update",
   "no_component_manager",
+  "component_manager_down",
+  "core_restarted",
   "tenant_reply_lost",
   "tenant_request_lost",
 ] as const satisfies SiteFlag[];
@@ -150,7 +155,8 @@ export function applyFault(site: Site, input: Fault): void {
   const { fault, mac, active } = parsed.data;
   if (isSiteFault(fault)) {
     if (mac !== undefined) throw new FaultError(`${fault} is a fault of the whole site, and takes no mac`);
-    if (active) site.flags.add(fault);
+    if (active && fault === "core_restarted") forgetJobs(site);
+    else if (active) site.flags.add(fault);
     else site.flags.delete(fault);
     if (fault === "power_manager" || fault === "site_auto_update") {
       for (const host of site.byId.compute.values()) site.changed(host);

@@ -84,6 +84,14 @@ export interface SimulatorOptions {
   newRacks?: number;
   profile?: keyof typeof profiles;
   core?: "flat" | "nested";
+  /** The component manager behind switches and shelves. `nsm` is NSM with PSM. */
+  backend?: "nsm" | "rms";
+  /** Whether a `nested` Core hands the commands of switches and shelves to its state controller, unless told not to. */
+  useStateController?: boolean;
+  /** Whether a `nested` Core's health service reads the switches' NVUE leak sensors. */
+  nvueCollector?: boolean;
+  /** Whether NICo manages NVLink partitions. */
+  nvlink?: boolean;
   /** Makes the passwords repeatable. Nothing else in the simulator is random. */
   seed?: number | string;
   rackShape?: Partial<Record<DeviceType, number>>;
@@ -113,6 +121,10 @@ export function resolveOptions(options: SimulatorOptions): SiteConfig {
     newRacks: options.newRacks ?? 0,
     profile,
     core: options.core ?? "flat",
+    backend: options.backend ?? "nsm",
+    useStateController: options.useStateController ?? false,
+    nvueCollector: options.nvueCollector ?? false,
+    nvlink: options.nvlink ?? true,
     seed: options.seed,
     rackShape: { compute: 18, nvswitch: 9, powershelf: 8, ...options.rackShape },
     timings: { ...profiles[profile], ...options.timings },

@@ -50,8 +50,8 @@ async function ownNico(address: string, certs: string): Promise<SiteNico> {
   return { address, certs, credentials, siteAgent, close: async () => {} };
 }
 
-async function simulatedNico({ racks, state, profile, core }: SiteConfig): Promise<SiteNico> {
-  const simulator = new NicoSimulator({ clock: systemClock, racks, state, profile, core });
+async function simulatedNico({ racks, state, profile, core, backend }: SiteConfig): Promise<SiteNico> {
+  const simulator = new NicoSimulator({ clock: systemClock, racks, state, profile, core, backend });
   const certificates = await createCertificates();
   const credentials = { ca: certificates.ca, ...certificates.clients.flow };
   const certs = await mkdtemp(join(tmpdir(), "rackwright-certs-"));

@@ -14,6 +14,7 @@ export const localSiteOptionsSchema = z
     /** By default, the profile's. */
     powerDelay: durationText.optional(),
     core: z.enum(["flat", "nested"]).default("flat"),
+    backend: z.enum(["nsm", "rms"]).default("nsm"),
     /** A NICo to use in place of the simulator. */
     nico: z
       .string()

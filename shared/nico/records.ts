@@ -11,6 +11,8 @@ export interface NicoRecord {
   rackId?: string;
   /** Absent means unknown, never healthy. */
   health?: health.HealthReport;
+  /** The reports that NICo stores for it, whatever the aggregate shows of them. */
+  healthSources: { source: string; mode: "merge" | "replace" }[];
   slot?: number;
   trayIndex?: number;
 }
@@ -18,7 +20,7 @@ export interface NicoRecord {
 /** A machine, whichever generation of Core described it. */
 export interface Machine extends NicoRecord {
   kind: "host" | "predicted" | "dpu";
-  healthSources: { source: string; mode: "merge" | "replace" }[];
+  dpuIds: string[];
   /** Absent when the host follows the site's setting. */
   autoUpdate?: boolean;
   /** Can be left over from an earlier update, and stays false on a host that needed none. */
@@ -82,6 +84,13 @@ export interface Endpoint {
 
 const MACHINE_KINDS: Record<string, Machine["kind"]> = { p: "predicted", d: "dpu" };
 
+function toSources(origins: readonly forge.HealthSourceOrigin[]): NicoRecord["healthSources"] {
+  return origins.map(({ source, mode }) => ({
+    source,
+    mode: mode === forge.HealthReportApplyMode.Replace ? "replace" : "merge",
+  }));
+}
+
 export function toMachine(machine: forge.Machine): Machine {
   const id = machine.id?.id ?? "";
   const status = machine.status ?? machine;
@@ -95,10 +104,8 @@ export function toMachine(machine: forge.Machine): Machine {
     slot: machine.placementInRack?.slotNumber,
     trayIndex: machine.placementInRack?.trayIndex,
     health: status.health,
-    healthSources: status.healthSources.map(({ source, mode }) => ({
-      source,
-      mode: mode === forge.HealthReportApplyMode.Replace ? "replace" : "merge",
-    })),
+    healthSources: toSources(status.healthSources),
+    dpuIds: status.associatedDpuMachineIds.map((dpu) => dpu.id),
     autoUpdate: machine.config?.firmwareAutoupdate ?? machine.firmwareAutoupdate,
     updateComplete: status.updateComplete,
     failureDetails: status.failureDetails,
@@ -119,6 +126,7 @@ export function toDevice(device: forge.Switch | forge.PowerShelf): Device {
     slot: placement?.slotNumber,
     trayIndex: placement?.trayIndex,
     health: device.status?.health,
+    healthSources: toSources(device.status && "healthSources" in device.status ? device.status.healthSources : []),
   };
 }
 

@@ -154,6 +154,16 @@ export const instanceRpcs: TenantRpcs = {
     }),
   },
 
+  findInstanceByMachineID: {
+    allow: SITE_AGENT_AND_ADMIN,
+    handle(machineId, context) {
+      decodeIds("compute", [machineId]);
+      const machine = lookUp(context, "compute", machineId.id);
+      const instance = machine && context.site.tenancy.instanceOn(machine);
+      return { instances: instance ? [instanceView(instance)] : [] };
+    },
+  },
+
   updateInstanceConfig: {
     allow: SITE_AGENT_AND_ADMIN,
     handle(request, context) {

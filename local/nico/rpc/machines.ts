@@ -1,6 +1,6 @@
 import type { MessageInitShape } from "@bufbuild/protobuf";
 import { forge } from "../../../shared/nico/wire.ts";
-import { alertsFrom, hostAlerts, putReport } from "../site/health.ts";
+import { alertsFrom, putReport } from "../site/health.ts";
 import { dpuIdOf, hostIdOf, versionText } from "../site/ids.ts";
 import { machineState } from "../site/ingestion.ts";
 import type { Site } from "../site/site.ts";
@@ -17,7 +17,8 @@ import {
 } from "./arguments.ts";
 import { EVERY_SERVICE, type Rpcs } from "./call.ts";
 import { capabilities, discoveryInfo } from "./discovery.ts";
-import { bmcInfo, healthSources, healthView, idMessage, timestamp } from "./views.ts";
+import { healthSources, hostHealth } from "./health-views.ts";
+import { bmcInfo, idMessage, timestamp } from "./views.ts";
 
 type MachineView = MessageInitShape<typeof forge.MachineSchema>;
 
@@ -35,8 +36,9 @@ function hostView(site: Site, machine: Machine): MachineView {
   };
   const config = { firmwareAutoupdate: host.autoUpdate };
   const status = {
-    health: healthView(site, "aggregate-host-health", hostAlerts(site, machine)),
+    health: hostHealth(site, machine),
     healthSources: healthSources(record),
+    associatedDpuMachineIds: machine.flags.has("no_dpu") ? [] : [{ id: dpuIdOf(record.id) }],
     updateComplete: host.updateComplete,
     lastRebootTime: timestamp(host.lastRebootAt),
     ...(host.discovered && { discoveryInfo: discoveryInfo(machine), capabilities: capabilities() }),

@@ -4,6 +4,7 @@ import { Code, ConnectError } from "@connectrpc/connect";
 import type { Site } from "../site/site.ts";
 import type { Call, Context, Identity, Rpc, Rpcs } from "./call.ts";
 import { componentRpcs } from "./components.ts";
+import { deviceRpcs } from "./devices.ts";
 import { expectedRpcs } from "./expected.ts";
 import { explorationRpcs } from "./exploration.ts";
 import { firmwareRpcs } from "./firmware.ts";
@@ -13,6 +14,7 @@ import { networkRpcs } from "./networks.ts";
 import { powerRpcs } from "./power.ts";
 import { rackRpcs } from "./racks.ts";
 import type { TenantRpcs } from "./tenant-arguments.ts";
+import { versionRpcs } from "./version.ts";
 
 const rpcs: Rpcs & TenantRpcs = {
   ...machineRpcs,
@@ -21,7 +23,9 @@ const rpcs: Rpcs & TenantRpcs = {
   ...firmwareRpcs,
   ...expectedRpcs,
   ...componentRpcs,
+  ...deviceRpcs,
   ...rackRpcs,
+  ...versionRpcs,
   ...networkRpcs,
   ...instanceRpcs,
 };

@@ -1,11 +1,10 @@
 // The site's state as the messages that several RPCs share.
 import type { MessageInitShape } from "@bufbuild/protobuf";
 import { timestampFromMs } from "@bufbuild/protobuf/wkt";
-import { explorer, forge, type health } from "../../../shared/nico/wire.ts";
+import { explorer } from "../../../shared/nico/wire.ts";
 import { inventoryId, MODELS } from "../site/catalogue.ts";
-import type { DatedAlert } from "../site/health.ts";
 import { versionText } from "../site/ids.ts";
-import type { BmcError, Device, Endpoint, NicoRecord } from "../site/model.ts";
+import type { BmcError, Device, Endpoint } from "../site/model.ts";
 import type { Site } from "../site/site.ts";
 
 export const BMC_ERRORS: Record<BmcError, string> = {
@@ -25,22 +24,6 @@ export function idMessage(id: string | undefined): { id: string } | undefined {
 
 export function bmcInfo(device: Device): { ip: string; mac: string } {
   return { ip: device.ip, mac: device.mac.toUpperCase() };
-}
-
-export function healthView(
-  site: Site,
-  source: string,
-  alerts: DatedAlert[],
-): MessageInitShape<typeof health.HealthReportSchema> {
-  return {
-    source,
-    observedAt: timestamp(site.now),
-    alerts: alerts.map(({ since, ...alert }) => ({ ...alert, inAlertSince: timestamp(since) })),
-  };
-}
-
-export function healthSources(record: NicoRecord): MessageInitShape<typeof forge.HealthSourceOriginSchema>[] {
-  return [...record.reports.values()].map(({ source, mode }) => ({ source, mode: forge.HealthReportApplyMode[mode] }));
 }
 
 export function reportView(

@@ -2,8 +2,15 @@
 import { SHELF_PMC_VERSIONS, SWITCH_BUNDLES } from "./catalogue.ts";
 import { bmcError, powerCycle } from "./hardware.ts";
 import { flashFailure } from "./host-update.ts";
-import type { ComponentUpdate, Device } from "./model.ts";
+import type { Device } from "./model.ts";
 import type { Site } from "./site.ts";
+
+export interface ComponentUpdate {
+  part: string;
+  target: string;
+  state: "QUEUED" | "IN_PROGRESS" | "VERIFYING" | "COMPLETED" | "FAILED" | "CANCELLED";
+  error: string;
+}
 
 const VERIFY_SHARE = 0.1;
 
@@ -64,4 +71,10 @@ function fail(site: Site, device: Device, update: ComponentUpdate, error: string
 function versionOf(device: Device, { part, target }: ComponentUpdate): string | undefined {
   if (device.type === "nvswitch") return SWITCH_BUNDLES.get(target)?.[part];
   return part === "pmc" && SHELF_PMC_VERSIONS.includes(target) ? target : undefined;
+}
+
+/** Core keeps the ids of RMS's jobs only in its memory. The flashes themselves go on. */
+export function forgetJobs(site: Site): void {
+  if (site.config.backend !== "rms") return;
+  for (const device of site.byMac.values()) device.updates = [];
 }

@@ -1,4 +1,5 @@
 // The state of a site. A `Device` is hardware; its `expected`, `endpoint`, `record` and `host` are what NICo knows of it.
+import type { ComponentUpdate } from "./component-update.ts";
 
 export type DeviceType = "compute" | "nvswitch" | "powershelf";
 /** By part. Replaced whole and never changed in place, so that a reading may share it. */
@@ -21,6 +22,8 @@ export type DeviceFlag =
   | "firmware_fails"
   | "firmware_never_starts"
   | "leak"
+  | "leak_detector_unreadable"
+  | "no_dpu"
   | "tenant"
   | "instance_fails"
   | "instance_never_boots"
@@ -31,6 +34,8 @@ export type SiteFlag =
   | "no_refresh_rpc"
   | "site_auto_update"
   | "no_component_manager"
+  | "component_manager_down"
+  | "core_restarted"
   | "tenant_reply_lost"
   | "tenant_request_lost";
 
@@ -121,6 +126,7 @@ export interface Report {
   mode: "Merge" | "Replace";
   at: number;
   alerts: Alert[];
+  successes?: Pick<Alert, "id" | "target">[];
 }
 
 /** A machine, switch or shelf in NICo's database. */
@@ -156,13 +162,6 @@ export interface PowerRow {
   triedCounter: number;
   /** `idle` polls would change only the timestamps, so they are worked out on demand and never run. */
   polling: "frozen" | "idle" | "scheduled";
-}
-
-export interface ComponentUpdate {
-  part: string;
-  target: string;
-  state: "QUEUED" | "IN_PROGRESS" | "VERIFYING" | "COMPLETED" | "FAILED" | "CANCELLED";
-  error: string;
 }
 
 export interface PowerChange {
