@@ -21,6 +21,7 @@ const variablesSchema = z.object({
   EMERGENCY_QUEUE_URL: text.optional(),
   SOURCE_QUEUE_URL: text.optional(),
   NICO_ADDRESS: text.optional(),
+  NICO_ADMIN: z.literal("granted").optional(),
 });
 
 /** What infra/ sets and a function reads. */
@@ -33,6 +34,8 @@ export interface Environment {
   /** The queue whose messages invoke this function. */
   sourceQueueUrl?: string;
   nicoAddress?: string;
+  /** Whether it may read the second certificate for NICo. */
+  mayUseAdmin: boolean;
 }
 
 export function readEnvironment(source: NodeJS.ProcessEnv = process.env): Environment {
@@ -55,6 +58,7 @@ export function readEnvironment(source: NodeJS.ProcessEnv = process.env): Enviro
     },
     sourceQueueUrl: variables.SOURCE_QUEUE_URL,
     nicoAddress: variables.NICO_ADDRESS,
+    mayUseAdmin: variables.NICO_ADMIN !== undefined,
   };
 }
 

@@ -1,15 +1,17 @@
 import { createRegistry } from "../shared/managers/registry.ts";
 import type { SitePorts } from "../shared/managers/site-ports.ts";
+import { ADMIN_SECRET } from "../shared/nico/admin-identity.ts";
 import { connectNico, nicoCredentialsFromSecrets } from "../shared/nico/connection.ts";
 import { environment, ports } from "./runtime.ts";
 
 /** `longestCall` shortens NICo's deadlines, for a function that must answer sooner than the settings allow. */
 export function connectSite({ longestCall = Number.POSITIVE_INFINITY, identity = "flow" } = {}): SitePorts {
-  const { nicoAddress, settings } = environment;
+  const { nicoAddress, mayUseAdmin, settings } = environment;
   if (!nicoAddress) throw new Error('This function was not granted NICo. Add it to its "uses" in infra/.');
   const nico = connectNico({
     address: nicoAddress,
     credentials: nicoCredentialsFromSecrets(ports.secrets, `nico/${identity}`),
+    adminCredentials: mayUseAdmin ? nicoCredentialsFromSecrets(ports.secrets, ADMIN_SECRET) : undefined,
     timeouts: {
       nicoCall: Math.min(settings.timeouts.nicoCall, longestCall),
       freshRead: Math.min(settings.timeouts.freshRead, longestCall),

@@ -59,7 +59,8 @@ export class Api extends Construct {
       timeout: Duration.seconds(29),
       memorySize: 1024,
       idleEvent: IDLE_REQUEST,
-      uses: [store, bus, executions, nico, secrets.under("racks", "read", "write", "delete")],
+      // The second certificate is for the doctor, which tries it.
+      uses: [store, bus, executions, nico, nico.admin, secrets.under("racks", "read", "write", "delete")],
     });
 
     const integration = new HttpLambdaIntegration("Handler", this.handler.lambda, {

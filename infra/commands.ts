@@ -19,7 +19,7 @@ export class Commands extends WorkQueue {
         timeout: settings.commandTimeout,
         // It spends nearly all of its time waiting for a BMC, so its size is most of an operation's bill.
         memorySize: 256,
-        uses: [store, bus, nico, secrets.under("racks", "read", "delete")],
+        uses: [store, bus, nico, nico.admin, secrets.under("racks", "read", "delete")],
       },
     });
   }

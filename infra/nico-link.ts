@@ -15,7 +15,7 @@ const NETWORK_INTERFACE_ACTIONS = [
   "ec2:UnassignPrivateIpAddresses",
 ];
 
-const IDENTITIES = { flow: "Flow", "site-agent": "SiteAgent" };
+const IDENTITIES = { flow: "Flow", admin: "optional Admin", "site-agent": "SiteAgent" };
 
 export type NicoIdentity = Usable & { secretArn: string };
 
@@ -23,6 +23,8 @@ export type NicoIdentity = Usable & { secretArn: string };
 export class NicoLink extends Construct implements Usable {
   readonly network: Usable["network"];
   readonly secretArn: string;
+  /** For the few calls that Flow may not make. Its secret may stay empty. */
+  readonly admin: NicoIdentity;
   private readonly address: string;
   private readonly secretPrefix: string;
   private readonly flow: NicoIdentity;
@@ -42,6 +44,16 @@ export class NicoLink extends Construct implements Usable {
 
     this.flow = this.identity(this, "flow", RemovalPolicy.RETAIN);
     this.secretArn = this.flow.secretArn;
+
+    // Not retained if the update that adds it is rolled back, or its name would be taken at the next try.
+    const admin = this.identity(new Construct(this, "Admin"), "admin", RemovalPolicy.RETAIN_ON_UPDATE_OR_DELETE);
+    this.admin = {
+      secretArn: admin.secretArn,
+      grantTo: (user) => {
+        user.allow(["secretsmanager:GetSecretValue"], [admin.secretArn]);
+        user.setVariable("NICO_ADMIN", "granted");
+      },
+    };
   }
 
   /** Makes the secret `nico/NAME`. A function that uses the result can read that certificate, and no other. */

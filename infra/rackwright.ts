@@ -39,6 +39,8 @@ export class Rackwright extends Construct {
   readonly table: ITable;
   /** Starts empty. Put NICo's CA and the client certificate in it, as JSON: `{ca, cert, key}`. */
   readonly nicoSecretArn: string;
+  /** Optional, and in the same form: an Admin or SiteAgent certificate, for the few calls that Flow may not make. */
+  readonly nicoAdminSecretArn: string;
   /** Every alarm is published here. It starts with no subscriber. */
   readonly alarmTopic: ITopic;
   /** Each may be redriven at any time: a message that is no longer current is dropped. */
@@ -73,6 +75,7 @@ export class Rackwright extends Construct {
     this.bus = deployment.bus.bus;
     this.table = deployment.store.table;
     this.nicoSecretArn = deployment.nico.secretArn;
+    this.nicoAdminSecretArn = deployment.nico.admin.secretArn;
     this.alarmTopic = deployment.monitoring.topic;
     this.deadLetterQueues = {
       Command: commands.deadLetters,

@@ -27,6 +27,7 @@ export class RackwrightStack extends Stack {
       BusName: site.bus.eventBusName,
       TableName: site.table.tableName,
       NicoSecretArn: site.nicoSecretArn,
+      NicoAdminSecretArn: site.nicoAdminSecretArn,
       ...(site.provisioning && { SiteAgentSecretArn: site.provisioning.siteAgentSecretArn }),
       ReadPolicyArn: site.policies.read.managedPolicyArn,
       OperatePolicyArn: site.policies.operate.managedPolicyArn,

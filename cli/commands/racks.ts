@@ -62,6 +62,7 @@ function rackLines(rack: RackView): Line[] {
       Labels: pairs(rack.labels),
       "Power domain": rack.powerDomain ?? "its own",
       "Management power": rack.managementPower,
+      "Rack profile": rack.rackProfile,
       Updated: ago(rack.updatedAt),
     }),
     ...section(

@@ -20,6 +20,7 @@ export const RACK_COLUMNS: Record<string, Path> = {
   rack_serial: ["info", "serial_number"],
   rack_description: ["info", "description"],
   rack_uuid: ["info", "id"],
+  rack_profile: ["rackProfile"],
 };
 
 export const COMPONENT_COLUMNS: Record<string, Path> = {

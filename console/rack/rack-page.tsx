@@ -34,6 +34,7 @@ function About({ rack }: Pick<RackData, "rack">): ReactNode {
           Labels: pairs(rack.labels),
           "Power domain": rack.powerDomain,
           "Management power": rack.managementPower === "rack" ? "from its own shelves" : "external",
+          "Rack profile": rack.rackProfile,
         }}
       />
     </Card>

@@ -92,6 +92,10 @@ export interface SimulatorOptions {
   nvueCollector?: boolean;
   /** Whether NICo manages NVLink partitions. */
   nvlink?: boolean;
+  /** The rack profiles in the site's configuration. Racks that are in service have the first. */
+  rackProfiles?: string[];
+  /** Whether the racks in service were expected before their members were created. If not, they have no Rack. */
+  expectsRacks?: boolean;
   /** Makes the passwords repeatable. Nothing else in the simulator is random. */
   seed?: number | string;
   rackShape?: Partial<Record<DeviceType, number>>;
@@ -125,6 +129,8 @@ export function resolveOptions(options: SimulatorOptions): SiteConfig {
     useStateController: options.useStateController ?? false,
     nvueCollector: options.nvueCollector ?? false,
     nvlink: options.nvlink ?? true,
+    rackProfiles: options.rackProfiles ?? ["NVL72"],
+    expectsRacks: options.expectsRacks ?? true,
     seed: options.seed,
     rackShape: { compute: 18, nvswitch: 9, powershelf: 8, ...options.rackShape },
     timings: { ...profiles[profile], ...options.timings },

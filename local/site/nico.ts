@@ -11,6 +11,7 @@ import type { SiteConfig } from "./options.ts";
 
 const FILES = { ca: "ca.pem", cert: "client.pem", key: "client-key.pem" };
 const SITE_AGENT_FILES = { ...FILES, cert: "site-agent.pem", key: "site-agent-key.pem" };
+const ADMIN_FILES = { ...FILES, cert: "admin.pem", key: "admin-key.pem" };
 type Files = typeof FILES;
 
 /** The NICo that a local site talks to. */
@@ -21,6 +22,8 @@ export interface SiteNico {
   credentials: NicoCredentials;
   /** For provisioning. A NICo of the user's own need not come with it. */
   siteAgent?: NicoCredentials;
+  /** For the calls that Flow may not make. Optional in the same way. */
+  admin?: NicoCredentials;
   /** Absent when the NICo is the user's own. */
   simulator?: NicoSimulator;
   close(): Promise<void>;
@@ -45,9 +48,11 @@ async function writeIdentity(certs: string, files: Files, credentials: NicoCrede
 
 async function ownNico(address: string, certs: string): Promise<SiteNico> {
   const credentials = await readIdentity(certs, FILES);
-  const provisions = existsSync(join(certs, SITE_AGENT_FILES.cert));
-  const siteAgent = provisions ? await readIdentity(certs, SITE_AGENT_FILES) : undefined;
-  return { address, certs, credentials, siteAgent, close: async () => {} };
+  const ifThere = async (files: Files): Promise<NicoCredentials | undefined> =>
+    existsSync(join(certs, files.cert)) ? readIdentity(certs, files) : undefined;
+  const siteAgent = await ifThere(SITE_AGENT_FILES);
+  const admin = await ifThere(ADMIN_FILES);
+  return { address, certs, credentials, siteAgent, admin, close: async () => {} };
 }
 
 async function simulatedNico({ racks, state, profile, core, backend }: SiteConfig): Promise<SiteNico> {
@@ -56,13 +61,15 @@ async function simulatedNico({ racks, state, profile, core, backend }: SiteConfi
   const credentials = { ca: certificates.ca, ...certificates.clients.flow };
   const certs = await mkdtemp(join(tmpdir(), "rackwright-certs-"));
   const siteAgent = { ca: certificates.ca, ...certificates.clients.siteAgent };
+  const admin = { ca: certificates.ca, ...certificates.clients.admin };
   await writeIdentity(certs, FILES, credentials);
   await writeIdentity(certs, SITE_AGENT_FILES, siteAgent);
+  await writeIdentity(certs, ADMIN_FILES, admin);
   const server = await serveNico(simulator, certificates);
   async function close(): Promise<void> {
     await Promise.all([server.close(), rm(certs, { recursive: true, force: true })]);
   }
-  return { address: server.address, certs, credentials, siteAgent, simulator, close };
+  return { address: server.address, certs, credentials, siteAgent, admin, simulator, close };
 }
 
 export function openNico(config: SiteConfig): Promise<SiteNico> {

@@ -12,6 +12,8 @@ export const rackSpecSchema = z.object({
   powerDomain: text,
   /** `rack`: the shelves may feed the management network, so they are never switched off. */
   managementPower: z.enum(["rack", "external"]),
+  /** One of NICo's rack profiles. Without one, a new rack gets the site's only profile. */
+  rackProfile: text,
   uuid: text,
   manufacturer: text,
   model: text,

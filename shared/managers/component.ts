@@ -38,6 +38,8 @@ export type Versions = z.infer<typeof versionsSchema>;
 export interface Expectation {
   id: string;
   rack: string;
+  /** For a rack that NICo does not expect yet. By default, the site's only profile. */
+  rackProfile?: string;
   name: string;
   serial: string;
   bmcUser?: string;

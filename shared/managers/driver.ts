@@ -15,15 +15,17 @@ export interface Driver extends Primitives {
 export function withComponentErrors(driver: Driver): Driver {
   const steps = Object.entries(driver).map(([name, step]) => [
     name,
-    async (...args: unknown[]): Promise<unknown> => {
-      try {
-        return await step(...args);
-      } catch (error) {
-        throw error instanceof NicoError ? new ComponentError(error.errorClass, error.code, error.message) : error;
-      }
-    },
+    (...args: unknown[]): Promise<unknown> => asComponentStep(() => step(...args)),
   ]);
   return Object.fromEntries(steps);
+}
+
+export async function asComponentStep<T>(step: () => Promise<T>): Promise<T> {
+  try {
+    return await step();
+  } catch (error) {
+    throw error instanceof NicoError ? new ComponentError(error.errorClass, error.code, error.message) : error;
+  }
 }
 
 /** The id that a change needs. Passing, because NICo may create the record at its next pass. */

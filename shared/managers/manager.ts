@@ -68,7 +68,7 @@ export function createFactory(
       getFirmwareStatus: (targets, options) => getFirmwareStatus(loop, targets, options),
       bringUpControl: (targets) => bringUpControl(loop, targets),
       getBringUpStatus: (targets) => getBringUpStatus(loop, targets),
-      injectExpectation: (expectations) => injectExpectation(loop, expectations),
+      injectExpectation: (expectations) => injectExpectation(loop, nico, expectations),
     };
   };
 }

@@ -27,8 +27,13 @@ export interface NicoTimeouts {
 
 export const DEFAULT_NICO_TIMEOUTS: NicoTimeouts = { nicoCall: 20_000, freshRead: 60_000 };
 
+/** The calls that Flow's identity may not make. A client that has no second identity tries them with its own. */
+export const ADMIN_RPCS: readonly string[] = ["AddExpectedRack", "FindInstanceByMachineID"];
+
 export interface NicoClientOptions {
   transport: Transport;
+  /** With an Admin or SiteAgent identity. It carries the `ADMIN_RPCS`, and nothing else. */
+  adminTransport?: Transport;
   timeouts?: NicoTimeouts;
   /** Releases whatever the transport holds open. */
   onClose?: () => void;
@@ -83,7 +88,8 @@ export class NicoClient {
     method: DescMethodUnary<Input, Output>,
     request: MessageInitShape<Input>,
   ): Promise<MessageShape<Output>> {
-    const { transport, timeouts = DEFAULT_NICO_TIMEOUTS } = this.#options;
+    const { transport: own, adminTransport = own, timeouts = DEFAULT_NICO_TIMEOUTS } = this.#options;
+    const transport = ADMIN_RPCS.includes(method.name) ? adminTransport : own;
     const timeoutMs = method.localName === "refreshEndpointReport" ? timeouts.freshRead : timeouts.nicoCall;
     try {
       const reply = await transport.unary(method, undefined, timeoutMs, undefined, request);
@@ -160,6 +166,19 @@ export class NicoClient {
       const { racks } = await this.call("findRacksByIds", { rackIds: asIds(batch) });
       return racks.filter((rack) => !rack.deleted).map(toRack);
     });
+  }
+
+  /** The profile of each rack that NICo expects. No read lists the profiles that the site could offer. */
+  async expectedRacks(): Promise<Map<string, string>> {
+    const { expectedRacks } = await this.call("getAllExpectedRacks", {});
+    return new Map(expectedRacks.map(({ rackId, rackProfileId }) => [rackId?.id ?? "", rackProfileId?.id ?? ""]));
+  }
+
+  /** Whether a host is allocated. Its state shows that only after NICo's next pass. */
+  async hasInstance(machineId: string): Promise<boolean> {
+    // Loaded here, so that a function that never asks does not pay for provisioning's messages.
+    const { Forge } = await import("./generated/tenant/service_pb.ts");
+    return (await this.send(Forge.method.findInstanceByMachineID, { id: machineId })).instances.length > 0;
   }
 
   /** The explorer's stored reports, by BMC address. They can be hours old. */

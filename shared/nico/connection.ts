@@ -17,6 +17,8 @@ export interface NicoConnectionOptions {
   address: string;
   /** Called before the first call, every five minutes, and after NICo refuses us. */
   credentials: () => Promise<NicoCredentials>;
+  /** Likewise, for the few calls that need an Admin or SiteAgent certificate. */
+  adminCredentials?: () => Promise<NicoCredentials>;
   timeouts?: NicoTimeouts;
   /** Tells the age of credentials and sessions. */
   clock?: Pick<Clock, "now">;
@@ -39,8 +41,14 @@ interface Session {
 
 /** A client over mutual TLS. Nothing is loaded or opened until the first call. */
 export function connectNico(options: NicoConnectionOptions): NicoClient {
-  const link = new MutualTlsLink(options);
-  return createNicoClient({ transport: link, timeouts: options.timeouts, onClose: () => link.close() });
+  const { adminCredentials, timeouts } = options;
+  const transport = new MutualTlsLink(options);
+  const adminTransport = adminCredentials && new MutualTlsLink({ ...options, credentials: adminCredentials });
+  const onClose = (): void => {
+    transport.close();
+    adminTransport?.close();
+  };
+  return createNicoClient({ transport, adminTransport, timeouts, onClose });
 }
 
 function baseUrlOf(address: string): string {

@@ -114,6 +114,11 @@ describe("the project's stack", () => {
     expect(statementsOf("task").flatMap(({ Action }) => Action)).not.toContain("secretsmanager:GetSecretValue");
   });
 
+  it("lets only the worker and the API read the second certificate", () => {
+    const readers = Object.keys(functions).filter((name) => JSON.stringify(statementsOf(name)).includes("NicoAdmin"));
+    expect(readers.sort()).toEqual(["api", "worker"]);
+  });
+
   it("gives a worker one command at a time, and no way to enqueue another", () => {
     template.hasResourceProperties("AWS::Lambda::EventSourceMapping", {
       BatchSize: 1,

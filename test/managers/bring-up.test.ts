@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { compute, descriptorSchema, type Expectation, ManagerRegistry } from "../../index.ts";
+import { compute, createNicoClient, descriptorSchema, type Expectation, ManagerRegistry } from "../../index.ts";
 import { all, CORES, createSite, MINUTE, outcomes } from "./site.ts";
 
 const TYPES = ["powershelf", "nvswitch", "compute"] as const;
@@ -90,6 +90,42 @@ describe.each(CORES)("bring-up on a %s Core", (core) => {
       errorClass: "permanent",
       message: expect.stringContaining("NVOS"),
     });
+  });
+});
+
+describe("a rack that NICo does not expect", () => {
+  async function ingest(options: Parameters<typeof createSite>[0]) {
+    const site = createSite({ state: "new", rackShape: { compute: 2, nvswitch: 0, powershelf: 0 }, ...options });
+    const results = await site.run(site.trays.injectExpectation(site.expectations("compute")));
+    await site.clock.advance(10 * MINUTE);
+    await site.run(site.trays.bringUpControl(site.macs("compute")));
+    await site.clock.advance(60 * MINUTE);
+    return { site, results };
+  }
+
+  it("is never made, as a caller with Flow's identity alone is told", async () => {
+    const { site, results } = await ingest({ core: "flat" });
+
+    expect(results).toMatchObject(all(2, { outcome: "done", note: expect.stringContaining("adminCredentials") }));
+    expect(site.truth("compute")).toMatchObject(all(2, { ingested: true }));
+    expect(await site.run(site.nico.rackIds())).toEqual([]);
+  });
+
+  it("gets no hosts from a July 2026 Core with RMS, until a second identity registers it", async () => {
+    const { site } = await ingest({ core: "nested", backend: "rms" });
+    expect(site.truth("compute")).toMatchObject(all(2, { nicoId: null }));
+
+    const { simulator, clock } = site;
+    const nico = createNicoClient({
+      transport: simulator.transport(),
+      adminTransport: simulator.transport("siteAgent"),
+    });
+    const results = await site.run(compute.factory()({ nico, clock }).injectExpectation(site.expectations("compute")));
+    await clock.advance(60 * MINUTE);
+
+    expect(results).toMatchObject(all(2, { outcome: "unchanged", note: undefined }));
+    expect(site.truth("compute")).toMatchObject(all(2, { ingested: true }));
+    expect(await site.run(nico.rackIds())).toEqual(["r001"]);
   });
 });
 

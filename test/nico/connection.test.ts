@@ -4,6 +4,7 @@ import { inspect } from "node:util";
 import { beforeAll, describe, expect, it, onTestFinished } from "vitest";
 import { compute, connectNico, type NicoCredentials, nicoCredentialsFromSecrets, systemClock } from "../../index.ts";
 import { type Certificates, createCertificates, NicoSimulator, serveNico } from "../../local/nico/index.ts";
+import { ADMIN_SECRET, probeAdmin } from "../../shared/nico/admin-identity.ts";
 
 let certificates: Certificates;
 let strangers: Certificates;
@@ -48,6 +49,32 @@ async function start(first = flow(), via = async (address: string) => address) {
   const powerOn = () => nico.call("adminPowerControl", { machineId: tray?.nicoId ?? "" });
   return { simulator, nico, world, mac: tray?.mac ?? "", powerOn };
 }
+
+describe("the second identity", () => {
+  it.each([
+    ["admin", "accepted"],
+    ["siteAgent", "accepted"],
+    ["flow", "refused"],
+    [undefined, "absent"],
+  ] as const)("with the certificate of %s is %s, and serves only its own calls", async (identity, state) => {
+    const simulator = new NicoSimulator({ clock: systemClock });
+    const server = await serveNico(simulator, certificates);
+    const secret = identity && JSON.stringify({ ca: certificates.ca, ...certificates.clients[identity] });
+    const nico = connectNico({
+      address: server.address,
+      credentials: async () => flow(),
+      adminCredentials: nicoCredentialsFromSecrets({ get: async () => secret }, ADMIN_SECRET),
+    });
+    onTestFinished(async () => {
+      nico.close();
+      await server.close();
+    });
+
+    expect((await probeAdmin(nico)).state).toBe(state);
+    expect(await nico.expectedRacks()).toEqual(new Map([["r001", "NVL72"]]));
+    expect(simulator.calls().at(-1)?.identity).toBe("flow");
+  });
+});
 
 describe("over mutual TLS", () => {
   it("powers a tray off with no AWS, loading the certificate once and only when needed", async () => {

@@ -1,4 +1,7 @@
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
+import { createNicoClient } from "../../shared/nico/client.ts";
+import type { ResultView } from "../../shared/operations/views.ts";
+import type { World } from "../simulation/world.ts";
 import { outcomesOf, RACK, resultFor, smallWorld } from "./helpers.ts";
 
 const bringUp = { action: "bring_up", target: RACK } as const;
@@ -58,4 +61,67 @@ test("a site that does not create shelves is named as the cause", async () => {
   });
   const operation = await world.run(bringUp);
   expect(resultFor(operation, world.mac("powershelf"))?.error?.message).toContain("create_power_shelves");
+});
+
+describe("the rack itself", () => {
+  const errorsOf = ({ results }: { results: ResultView[] }) => results.flatMap(({ error }) => error ?? []);
+  const added = (world: World) =>
+    world.simulator.calls().filter(({ rpc, outcome }) => rpc.startsWith("AddExpected") && outcome === "ok");
+
+  test.each([
+    ["flat", "nsm"],
+    ["nested", "rms"],
+  ] as const)("is registered once, before its members, on a %s Core with %s", async (core, backend) => {
+    const world = await smallWorld({ state: "new", core, backend });
+    expect((await world.run(bringUp)).state).toBe("succeeded");
+
+    expect(await world.clock.run(world.ports.nico.rackIds())).toEqual(["r001"]);
+    const [first, ...others] = added(world);
+    expect(first).toMatchObject({ rpc: "AddExpectedRack", identity: "admin" });
+    expect(others.map(({ identity }) => identity)).toEqual(Array(7).fill("flow"));
+  });
+
+  test("stops a bring-up that has only Flow's identity, until an administrator has added it", async () => {
+    const world = await smallWorld({ state: "new", flowOnly: true });
+    const stopped = await world.run(bringUp);
+    expect(errorsOf(stopped)[0]).toEqual({ code: "rack_not_expected", message: expect.stringContaining("nico/admin") });
+    expect(added(world)).toEqual([]);
+
+    const admin = createNicoClient({ transport: world.simulator.transport("admin") });
+    await world.clock.run(admin.call("addExpectedRack", { rackId: { id: "r001" }, rackProfileId: { id: "NVL72" } }));
+    expect((await world.run(bringUp)).state).toBe("succeeded");
+  });
+
+  test.each([
+    [["NVL72", "NVL36"], undefined, /needs a rack profile for r001.*rackProfile.*one of: NVL36, NVL72/],
+    [["NVL72"], "NVL36", /no rack profile "NVL36".*one of: NVL72/],
+    [[], undefined, /site has none/],
+  ])(
+    "is not guessed at when the site has the profiles %j and the manifest %s",
+    async (rackProfiles, rackProfile, says) => {
+      const world = await smallWorld({ state: "new", rackProfiles, manifest: () => ({ rackProfile }) });
+      const [error] = errorsOf(await world.run(bringUp));
+      expect(error).toEqual({ code: "rack_profile_needed", message: expect.stringMatching(says) });
+      expect(added(world)).toEqual([]);
+    },
+  );
+
+  test("gets the manifest's profile, and a later difference is named", async () => {
+    const rackProfiles = ["NVL72", "NVL36"];
+    const world = await smallWorld({ state: "new", rackProfiles, manifest: () => ({ rackProfile: "NVL36" }) });
+    expect((await world.run({ action: "ingest", target: RACK })).state).toBe("succeeded");
+    expect(await world.clock.run(world.ports.nico.expectedRacks())).toEqual(new Map([["r001", "NVL36"]]));
+
+    await world.ok("PUT", "/v1/racks/r001", { ...world.simulator.manifest("r001"), rackProfile: "NVL72" });
+    expect((await world.ok("GET", "/v1/racks/r001")).rackProfile).toBe("NVL72");
+    expect(errorsOf(await world.run({ action: "ingest", target: RACK }))[0]?.code).toBe("expectation_differs");
+  });
+
+  test("fails a bring-up if its members were all created before NICo expected it", async () => {
+    const world = await smallWorld({ expectsRacks: false });
+    expect(errorsOf(await world.run(bringUp))[0]).toEqual({
+      code: "rack_missing",
+      message: expect.stringContaining("force-delete"),
+    });
+  });
 });

@@ -26,6 +26,8 @@ export const SMALL_RACK = { compute: 3, nvswitch: 2, powershelf: 2 };
 export interface WorldOptions extends Partial<Omit<SimulatorOptions, "clock" | "seed">> {
   seed?: number;
   settings?: Partial<SettingsInput>;
+  /** Leaves out the second identity. */
+  flowOnly?: boolean;
   /** Merged into each rack's manifest. */
   manifest?: (rack: string) => object;
 }
@@ -47,12 +49,13 @@ export class World {
   private readonly lanes = new Map<string, Promise<void>>();
   private epoch = 0;
 
-  private constructor({ seed = 1, settings, manifest: _, ...site }: WorldOptions) {
+  private constructor({ seed = 1, settings, flowOnly, manifest: _, ...site }: WorldOptions) {
     this.clock = new VirtualClock({ seed });
     this.simulator = new NicoSimulator({ clock: this.clock, profile: "realistic", seed, ...site });
     this.memory = createMemoryPorts({ clock: this.clock, settings });
     const { timeouts, powerDelay } = this.memory.settings;
-    const nico = createNicoClient({ transport: this.simulator.transport(), timeouts });
+    const adminTransport = flowOnly ? undefined : this.simulator.transport("admin");
+    const nico = createNicoClient({ transport: this.simulator.transport(), adminTransport, timeouts });
     this.ports = { ...this.memory, nico, managers: createRegistry({ nico, clock: this.clock, powerDelay }) };
     this.memory.commandQueue.onMessage = (message) => this.deliver(message);
     this.memory.executions.onStart = ({ input }) => void this.execute(input).catch((error) => this.errors.push(error));

@@ -76,7 +76,6 @@ function register(
   if (id && withId(site, type, expected.id)) throw internal("Database Error: duplicate key value");
 
   site.expected[type].set(mac, expected);
-  if (expected.rackId) site.nicoRack(expected.rackId);
   const device = site.byMac.get(mac);
   if (!device) return {};
   // A fixed address holds only for a BMC that has not asked for one yet.

@@ -38,7 +38,7 @@ export class Ingestion {
       for (const device of this.waiting[type]) {
         if (created === quota) break;
         this.waiting[type].delete(device);
-        if (!this.isEligible(device) || this.isNameTaken(device)) continue;
+        if (!this.isEligible(device) || this.isNameTaken(device) || this.lacksRackProfile(device)) continue;
         createRecord(this.site, device, "new");
         created++;
       }
@@ -57,6 +57,14 @@ export class Ingestion {
   private isEligible({ endpoint, record, type }: Device): boolean {
     if (record || !endpoint?.reading || endpoint.error) return false;
     return type === "compute" ? !endpoint.paused : this.site.config.createsSwitchesAndShelves;
+  }
+
+  /** The July 2026 Core asks RMS for a new host's slot, which takes its rack's profile. The caller is never told. */
+  private lacksRackProfile(device: Device): boolean {
+    const { core, backend } = this.site.config;
+    if (device.type !== "compute" || core !== "nested" || backend !== "rms") return false;
+    const rackId = this.site.expectationOf(device)?.rackId;
+    return rackId !== undefined && !this.site.expectedRacks.has(rackId);
   }
 
   private isNameTaken(device: Device): boolean {
@@ -84,7 +92,10 @@ export function createRecord(site: Site, device: Device, stage: "new" | "ready")
     reports: new Map(),
   };
   site.byId[device.type].set(id, device);
-  if (expected?.rackId) site.nicoRack(expected.rackId).add(device);
+  if (expected?.rackId) {
+    site.nicoRack(expected.rackId).add(device);
+    if (site.expectedRacks.has(expected.rackId)) site.createdRacks.add(expected.rackId);
+  }
   if (tray) {
     device.host = {
       discovered: !predicted,

@@ -29,6 +29,8 @@ export function buildRack(site: Site, number: number): void {
     reports: new Map(),
   };
   site.racks.set(rack.name, rack);
+  const [profile] = site.config.rackProfiles;
+  if (running && profile && site.config.expectsRacks) site.expectedRacks.set(rack.name, profile);
 
   const lowerShelves = Math.ceil(powershelf / 2);
   const lowerTrays = Math.floor((compute * 8) / 18);

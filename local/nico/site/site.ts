@@ -24,7 +24,11 @@ export class Site {
   readonly byId: Record<DeviceType, Map<string, Device>> = perType();
   /** By MAC, which need not belong to any hardware. */
   readonly expected: Record<DeviceType, Map<string, Expected>> = perType();
-  /** The racks that expected records name, with the devices whose records are in each. */
+  /** The profile of each ExpectedRack, by rack id. */
+  readonly expectedRacks = new Map<string, string>();
+  /** The ids for which NICo has made a Rack. */
+  readonly createdRacks = new Set<string>();
+  /** The devices whose records carry each rack id, whether or not it has a Rack. */
   readonly nicoRacks = new Map<string, Set<Device>>();
   readonly flags = new Set<SiteFlag>();
   readonly powerHistory: PowerChange[] = [];

@@ -34,6 +34,7 @@ export function toRackSpec(name: string, manifest: Manifest): RackSpec {
     location: manifest.location ?? {},
     powerDomain: manifest.powerDomain,
     managementPower: manifest.managementPower ?? "rack",
+    rackProfile: manifest.rackProfile,
     serial: manifest.info?.serial_number,
     ...described(manifest.info),
   };
@@ -91,13 +92,14 @@ function toManifestComponent(component: Component): ManifestComponent {
 
 /** A stored rack as a manifest that changes nothing when imported. The records hold no passwords, so it has none. */
 export function toManifest(rack: RackSpec, components: readonly Component[]): Manifest {
-  const { location, labels, powerDomain, managementPower } = rack;
+  const { location, labels, powerDomain, managementPower, rackProfile } = rack;
   return {
     info: infoOf(rack),
     location,
     labels,
     powerDomain,
     managementPower,
+    rackProfile,
     components: components.map(toManifestComponent),
   };
 }

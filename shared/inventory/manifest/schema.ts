@@ -1,4 +1,4 @@
-// NVIDIA Flow's rack JSON, plus `labels`, `powerDomain`, `managementPower` and a switch's `nvos`.
+// NVIDIA Flow's rack JSON, plus `labels`, `powerDomain`, `managementPower`, `rackProfile` and a switch's `nvos`.
 import { z } from "zod";
 import { rackNameSchema } from "../names.ts";
 import { crossCheck } from "./cross-checks.ts";
@@ -70,6 +70,8 @@ export const manifestSchema = z
     powerDomain: field.optionalText(rackNameSchema),
     /** `rack` unless given. */
     managementPower: field.oneOf(["rack", "external"]),
+    /** Needed if NICo's site has several rack profiles. */
+    rackProfile: field.line(128),
     components: field.listOfAtMost(
       MOST_COMPONENTS,
       manifestComponentSchema,

@@ -1,8 +1,11 @@
 import { isDeepStrictEqual } from "node:util";
+import type { NicoClient } from "../../nico/client.ts";
 import type { Expectation } from "../component.ts";
+import { asComponentStep } from "../driver.ts";
 import { ComponentError } from "../errors.ts";
 import { groupBy } from "../locator.ts";
 import type { Presence } from "../observation.ts";
+import { registerRack } from "../rack-registration.ts";
 import {
   type Answer,
   batched,
@@ -42,23 +45,39 @@ export function getBringUpStatus(loop: Loop, inputs: readonly TargetInput[]): Pr
   return forEach<Target, Answer<Presence>>(inputs, batched(inputs, loop.driver.locateAll), toErrorAnswer);
 }
 
-export function injectExpectation(loop: Loop, expectations: readonly Expectation[]): Promise<Result[]> {
+/** A caller with Flow's identity alone can still register members, and is told what the rack lacks. */
+async function tryRack(nico: NicoClient, { rack, rackProfile }: Expectation): Promise<string | undefined> {
+  try {
+    await asComponentStep(() => registerRack(nico, rack, rackProfile));
+    return undefined;
+  } catch (error) {
+    if (!(error instanceof ComponentError) || error.code !== "rack_not_expected") throw error;
+    return `NICo does not expect the rack ${rack}, so it will make none. Adding it needs adminCredentials`;
+  }
+}
+
+export function injectExpectation(
+  loop: Loop,
+  nico: NicoClient,
+  expectations: readonly Expectation[],
+): Promise<Result[]> {
   const byMac = groupBy(
     expectations.flatMap((each) => toTarget(each) ?? []),
     ({ id }) => id,
   );
+  const racks = new Map<string, Promise<string | undefined>>();
   const inject = async (expectation: Expectation): Promise<Result> => {
     const { id } = expectation;
     if (byMac.get(id)?.some((other) => !isDeepStrictEqual(other, expectation))) {
       throw new Refusal("invalid_expectation", `${id} is given more than once, with different details`);
     }
+    const rackKey = `${expectation.rack} ${expectation.rackProfile}`;
+    if (!racks.has(rackKey)) racks.set(rackKey, tryRack(nico, expectation));
+    const rackNote = await racks.get(rackKey);
     const outcome = (await loop.driver.register(expectation)) === "registered" ? "done" : "unchanged";
     const crippled = outcome === "done" && loop.descriptor.type === "nvswitch" && !expectation.nvos?.macs.length;
-    return {
-      id,
-      outcome,
-      note: crippled ? "Without its NVOS MACs, NICo cannot power or update this switch" : undefined,
-    };
+    const notes = [crippled && "Without its NVOS MACs, NICo cannot power or update this switch", rackNote];
+    return { id, outcome, note: notes.filter(Boolean).join(". ") || undefined };
   };
   return forEach(expectations, inject, toResult);
 }

@@ -21,7 +21,8 @@ const orderSchema = z.discriminatedUnion("kind", [
   /** The power is as wanted, but NICo's power manager has been told otherwise and would undo it. */
   z.object({ kind: z.literal("desire"), wanted: onOffSchema }),
   z.object({ kind: z.literal("firmware"), window: z.object({ start: z.number(), end: z.number() }) }),
-  z.object({ kind: z.literal("register") }),
+  /** With `confirmRack`, it only checks that NICo has made the rack of a component that it has created. */
+  z.object({ kind: z.literal("register"), confirmRack: z.boolean().optional() }),
   z.object({ kind: z.literal("open_gate") }),
   /** Keeps new tenants off a tray while a switch or shelf of its rack is updated. */
   z.object({ kind: z.literal("mark") }),

@@ -3,7 +3,10 @@ import { forgetPasswordsIfRegistered, getExpectation, markRegistered } from "../
 import { rememberUpdate, withKnownFirmware } from "../../inventory/known-firmware.ts";
 import { getLatches, latchOver } from "../../inventory/latches.ts";
 import { recordObservation } from "../../inventory/observations.ts";
+import { getRack } from "../../inventory/racks.ts";
+import { asComponentStep } from "../../managers/driver.ts";
 import { ComponentError } from "../../managers/errors.ts";
+import { registerRack, requireRackMade } from "../../managers/rack-registration.ts";
 import { mergeUndo } from "../../managers/undo.ts";
 import { messageOf } from "../../platform/errors.ts";
 import type { Attempt } from "./attempt.ts";
@@ -55,8 +58,25 @@ async function startFirmware(attempt: Attempt, { window }: OrderOf<"firmware">):
   return CHANGED;
 }
 
+/** The most that `registerRack` makes. */
+const MOST_RACK_CALLS = 7;
+
+async function expectRack(attempt: Attempt): Promise<void> {
+  const { ports, task } = attempt;
+  const beginBy = await attempt.lease({}, MOST_RACK_CALLS);
+  const [rack] = await Promise.all([getRack(ports.store, task.rack), checkCancel(attempt)]);
+  attempt.requireBefore(beginBy);
+  await asComponentStep(() => registerRack(ports.nico, task.rack, rack?.rackProfile));
+}
+
+async function confirmRack({ ports, task }: Attempt): Promise<Done> {
+  await asComponentStep(() => requireRackMade(ports.nico, task.rack));
+  return { changed: false };
+}
+
 async function register(attempt: Attempt): Promise<Done> {
   const { ports, component, manager } = attempt;
+  await expectRack(attempt);
   const expectation = await getExpectation(ports, component);
   const beginBy = await attempt.lease({ sendingAt: ports.clock.now() }, 4);
   await checkCancel(attempt);
@@ -113,7 +133,7 @@ export async function carryOut(attempt: Attempt, order: Order): Promise<Done> {
     case "firmware":
       return startFirmware(attempt, order);
     case "register":
-      return register(attempt);
+      return order.confirmRack ? confirmRack(attempt) : register(attempt);
     case "open_gate":
       return openGate(attempt);
     case "mark":

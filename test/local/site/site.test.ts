@@ -27,6 +27,8 @@ describe("a running site", () => {
     expect(component.power.observed).toBe("on");
     expect((await site.calls("RefreshEndpointReport")).at(-1)).toMatchObject({ macs: [tray.mac], identity: "flow" });
     expect(readdirSync(site.local.certs).sort()).toEqual([
+      "admin-key.pem",
+      "admin.pem",
       "ca.pem",
       "client-key.pem",
       "client.pem",

@@ -4,9 +4,9 @@ import type { Container } from "./container.ts";
 
 const timedOut = (): ConnectError => new ConnectError("the operation timed out", Code.DeadlineExceeded);
 
-export function nicoLink(container: Container): Transport {
+export function nicoLink(container: Container, identity: "flow" | "admin" = "flow"): Transport {
   const { simulator, clock, meter, witness } = container.region;
-  const direct = simulator.transport();
+  const direct = simulator.transport(identity);
   const { calls } = simulator.service;
   const slowestCall = Math.max(simulator.timings.bmcCommand, simulator.timings.freshRead);
 

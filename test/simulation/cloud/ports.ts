@@ -104,7 +104,11 @@ export function portsOf(container: Container): SitePorts {
   const queueOf = (queue: Queue): Queue => ({
     send: (messages) => sendInBatches(container, "queue", messages, (batch) => queue.send(batch)),
   });
-  const nico = createNicoClient({ transport: nicoLink(container), timeouts: settings.timeouts });
+  const nico = createNicoClient({
+    transport: nicoLink(container),
+    adminTransport: nicoLink(container, "admin"),
+    timeouts: settings.timeouts,
+  });
   return {
     ...{ settings, clock, nico, log: logOf(container), store: storeOf(container) },
     managers: createRegistry({ nico, clock, powerDelay: settings.powerDelay }),

@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file common/common.proto.
  */
 export const file_common_common: GenFile = /*@__PURE__*/
-  fileDesc("ChNjb21tb24vY29tbW9uLnByb3RvEgZjb21tb24iFAoGUmFja0lkEgoKAmlkGAEgASgJIjcKDU1hY2hpbmVJZExpc3QSJgoLbWFjaGluZV9pZHMYASADKAsyES5jb21tb24uTWFjaGluZUlkIhcKCU1hY2hpbmVJZBIKCgJpZBgBIAEoCSIjChJNYWNoaW5lSW50ZXJmYWNlSWQSDQoFdmFsdWUYASABKAkiFgoIU3dpdGNoSWQSCgoCaWQYASABKAkiGgoMUG93ZXJTaGVsZklkEgoKAmlkGAEgASgJIhUKBFVVSUQSDQoFdmFsdWUYASABKAkqngIKElN5c3RlbVBvd2VyQ29udHJvbBIgChxTWVNURU1fUE9XRVJfQ09OVFJPTF9VTktOT1dOEAASGwoXU1lTVEVNX1BPV0VSX0NPTlRST0xfT04QARIqCiZTWVNURU1fUE9XRVJfQ09OVFJPTF9HUkFDRUZVTF9TSFVURE9XThACEiIKHlNZU1RFTV9QT1dFUl9DT05UUk9MX0ZPUkNFX09GRhADEikKJVNZU1RFTV9QT1dFUl9DT05UUk9MX0dSQUNFRlVMX1JFU1RBUlQQBBImCiJTWVNURU1fUE9XRVJfQ09OVFJPTF9GT1JDRV9SRVNUQVJUEAUSJgoiU1lTVEVNX1BPV0VSX0NPTlRST0xfQUNfUE9XRVJDWUNMRRAGYgZwcm90bzM");
+  fileDesc("ChNjb21tb24vY29tbW9uLnByb3RvEgZjb21tb24iFAoGUmFja0lkEgoKAmlkGAEgASgJIhsKDVJhY2tQcm9maWxlSWQSCgoCaWQYASABKAkiNwoNTWFjaGluZUlkTGlzdBImCgttYWNoaW5lX2lkcxgBIAMoCzIRLmNvbW1vbi5NYWNoaW5lSWQiFwoJTWFjaGluZUlkEgoKAmlkGAEgASgJIiMKEk1hY2hpbmVJbnRlcmZhY2VJZBINCgV2YWx1ZRgBIAEoCSIWCghTd2l0Y2hJZBIKCgJpZBgBIAEoCSIaCgxQb3dlclNoZWxmSWQSCgoCaWQYASABKAkiFQoEVVVJRBINCgV2YWx1ZRgBIAEoCSqeAgoSU3lzdGVtUG93ZXJDb250cm9sEiAKHFNZU1RFTV9QT1dFUl9DT05UUk9MX1VOS05PV04QABIbChdTWVNURU1fUE9XRVJfQ09OVFJPTF9PThABEioKJlNZU1RFTV9QT1dFUl9DT05UUk9MX0dSQUNFRlVMX1NIVVRET1dOEAISIgoeU1lTVEVNX1BPV0VSX0NPTlRST0xfRk9SQ0VfT0ZGEAMSKQolU1lTVEVNX1BPV0VSX0NPTlRST0xfR1JBQ0VGVUxfUkVTVEFSVBAEEiYKIlNZU1RFTV9QT1dFUl9DT05UUk9MX0ZPUkNFX1JFU1RBUlQQBRImCiJTWVNURU1fUE9XRVJfQ09OVFJPTF9BQ19QT1dFUkNZQ0xFEAZiBnByb3RvMw");
 
 /**
  * @generated from message common.RackId
@@ -32,6 +32,23 @@ export const RackIdSchema: GenMessage<RackId> = /*@__PURE__*/
   messageDesc(file_common_common, 0);
 
 /**
+ * @generated from message common.RackProfileId
+ */
+export type RackProfileId = Message<"common.RackProfileId"> & {
+  /**
+   * @generated from field: string id = 1;
+   */
+  id: string;
+};
+
+/**
+ * Describes the message common.RackProfileId.
+ * Use `create(RackProfileIdSchema)` to create a new message.
+ */
+export const RackProfileIdSchema: GenMessage<RackProfileId> = /*@__PURE__*/
+  messageDesc(file_common_common, 1);
+
+/**
  * @generated from message common.MachineIdList
  */
 export type MachineIdList = Message<"common.MachineIdList"> & {
@@ -46,7 +63,7 @@ export type MachineIdList = Message<"common.MachineIdList"> & {
  * Use `create(MachineIdListSchema)` to create a new message.
  */
 export const MachineIdListSchema: GenMessage<MachineIdList> = /*@__PURE__*/
-  messageDesc(file_common_common, 1);
+  messageDesc(file_common_common, 2);
 
 /**
  * @generated from message common.MachineId
@@ -63,7 +80,7 @@ export type MachineId = Message<"common.MachineId"> & {
  * Use `create(MachineIdSchema)` to create a new message.
  */
 export const MachineIdSchema: GenMessage<MachineId> = /*@__PURE__*/
-  messageDesc(file_common_common, 2);
+  messageDesc(file_common_common, 3);
 
 /**
  * @generated from message common.MachineInterfaceId
@@ -80,7 +97,7 @@ export type MachineInterfaceId = Message<"common.MachineInterfaceId"> & {
  * Use `create(MachineInterfaceIdSchema)` to create a new message.
  */
 export const MachineInterfaceIdSchema: GenMessage<MachineInterfaceId> = /*@__PURE__*/
-  messageDesc(file_common_common, 3);
+  messageDesc(file_common_common, 4);
 
 /**
  * @generated from message common.SwitchId
@@ -97,7 +114,7 @@ export type SwitchId = Message<"common.SwitchId"> & {
  * Use `create(SwitchIdSchema)` to create a new message.
  */
 export const SwitchIdSchema: GenMessage<SwitchId> = /*@__PURE__*/
-  messageDesc(file_common_common, 4);
+  messageDesc(file_common_common, 5);
 
 /**
  * @generated from message common.PowerShelfId
@@ -114,7 +131,7 @@ export type PowerShelfId = Message<"common.PowerShelfId"> & {
  * Use `create(PowerShelfIdSchema)` to create a new message.
  */
 export const PowerShelfIdSchema: GenMessage<PowerShelfId> = /*@__PURE__*/
-  messageDesc(file_common_common, 5);
+  messageDesc(file_common_common, 6);
 
 /**
  * @generated from message common.UUID
@@ -131,7 +148,7 @@ export type UUID = Message<"common.UUID"> & {
  * Use `create(UUIDSchema)` to create a new message.
  */
 export const UUIDSchema: GenMessage<UUID> = /*@__PURE__*/
-  messageDesc(file_common_common, 6);
+  messageDesc(file_common_common, 7);
 
 /**
  * @generated from enum common.SystemPowerControl

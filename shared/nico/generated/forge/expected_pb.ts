@@ -6,7 +6,7 @@
 
 import type { GenEnum, GenFile, GenMessage } from "@bufbuild/protobuf/codegenv2";
 import { enumDesc, fileDesc, messageDesc } from "@bufbuild/protobuf/codegenv2";
-import type { MachineId, PowerShelfId, RackId, SwitchId, UUID } from "../common/common_pb.ts";
+import type { MachineId, PowerShelfId, RackId, RackProfileId, SwitchId, UUID } from "../common/common_pb.ts";
 import { file_common_common } from "../common/common_pb.ts";
 import type { Metadata } from "./machines_pb.ts";
 import { file_forge_machines } from "./machines_pb.ts";
@@ -16,7 +16,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file forge/expected.proto.
  */
 export const file_forge_expected: GenFile = /*@__PURE__*/
-  fileDesc("ChRmb3JnZS9leHBlY3RlZC5wcm90bxIFZm9yZ2UiXgodTWFjaGluZUluZ2VzdGlvblN0YXRlUmVzcG9uc2USPQoXbWFjaGluZV9pbmdlc3Rpb25fc3RhdGUYASABKA4yHC5mb3JnZS5NYWNoaW5lSW5nZXN0aW9uU3RhdGUiogMKD0V4cGVjdGVkTWFjaGluZRIXCg9ibWNfbWFjX2FkZHJlc3MYASABKAkSFAoMYm1jX3VzZXJuYW1lGAIgASgJEhQKDGJtY19wYXNzd29yZBgDIAEoCRIdChVjaGFzc2lzX3NlcmlhbF9udW1iZXIYBCABKAkSIwobZmFsbGJhY2tfZHB1X3NlcmlhbF9udW1iZXJzGAUgAygJEiEKCG1ldGFkYXRhGAYgASgLMg8uZm9yZ2UuTWV0YWRhdGESEwoGc2t1X2lkGAcgASgJSACIAQESGAoCaWQYCCABKAsyDC5jb21tb24uVVVJRBIfCgdyYWNrX2lkGAogASgLMg4uY29tbW9uLlJhY2tJZBIwCiNkZWZhdWx0X3BhdXNlX2luZ2VzdGlvbl9hbmRfcG93ZXJvbhgLIAEoCEgBiAEBEhsKDmJtY19pcF9hZGRyZXNzGA4gASgJSAKIAQFCCQoHX3NrdV9pZEImCiRfZGVmYXVsdF9wYXVzZV9pbmdlc3Rpb25fYW5kX3Bvd2Vyb25CEQoPX2JtY19pcF9hZGRyZXNzIuMDCg5FeHBlY3RlZFN3aXRjaBIXCg9ibWNfbWFjX2FkZHJlc3MYASABKAkSFAoMYm1jX3VzZXJuYW1lGAIgASgJEhQKDGJtY19wYXNzd29yZBgDIAEoCRIcChRzd2l0Y2hfc2VyaWFsX251bWJlchgEIAEoCRIhCghtZXRhZGF0YRgFIAEoCzIPLmZvcmdlLk1ldGFkYXRhEh8KB3JhY2tfaWQYBiABKAsyDi5jb21tb24uUmFja0lkEhoKDW52b3NfdXNlcm5hbWUYByABKAlIAIgBARIaCg1udm9zX3Bhc3N3b3JkGAggASgJSAGIAQESKAoSZXhwZWN0ZWRfc3dpdGNoX2lkGAkgASgLMgwuY29tbW9uLlVVSUQSGgoSbnZvc19tYWNfYWRkcmVzc2VzGAogAygJEhYKDmJtY19pcF9hZGRyZXNzGAsgASgJEiMKFmJtY19yZXRhaW5fY3JlZGVudGlhbHMYDCABKAhIAogBARIcCg9udm9zX2lwX2FkZHJlc3MYDSABKAlIA4gBAUIQCg5fbnZvc191c2VybmFtZUIQCg5fbnZvc19wYXNzd29yZEIZChdfYm1jX3JldGFpbl9jcmVkZW50aWFsc0ISChBfbnZvc19pcF9hZGRyZXNzIsECChJFeHBlY3RlZFBvd2VyU2hlbGYSFwoPYm1jX21hY19hZGRyZXNzGAEgASgJEhQKDGJtY191c2VybmFtZRgCIAEoCRIUCgxibWNfcGFzc3dvcmQYAyABKAkSGwoTc2hlbGZfc2VyaWFsX251bWJlchgEIAEoCRIWCg5ibWNfaXBfYWRkcmVzcxgFIAEoCRIhCghtZXRhZGF0YRgGIAEoCzIPLmZvcmdlLk1ldGFkYXRhEh8KB3JhY2tfaWQYByABKAsyDi5jb21tb24uUmFja0lkEi0KF2V4cGVjdGVkX3Bvd2VyX3NoZWxmX2lkGAggASgLMgwuY29tbW9uLlVVSUQSIwoWYm1jX3JldGFpbl9jcmVkZW50aWFscxgJIAEoCEgAiAEBQhkKF19ibWNfcmV0YWluX2NyZWRlbnRpYWxzIksKFkV4cGVjdGVkTWFjaGluZVJlcXVlc3QSFwoPYm1jX21hY19hZGRyZXNzGAEgASgJEhgKAmlkGAIgASgLMgwuY29tbW9uLlVVSUQiWgoVRXhwZWN0ZWRTd2l0Y2hSZXF1ZXN0EhcKD2JtY19tYWNfYWRkcmVzcxgBIAEoCRIoChJleHBlY3RlZF9zd2l0Y2hfaWQYAiABKAsyDC5jb21tb24uVVVJRCJjChlFeHBlY3RlZFBvd2VyU2hlbGZSZXF1ZXN0EhcKD2JtY19tYWNfYWRkcmVzcxgBIAEoCRItChdleHBlY3RlZF9wb3dlcl9zaGVsZl9pZBgCIAEoCzIMLmNvbW1vbi5VVUlEIlQKGUxpbmtlZEV4cGVjdGVkTWFjaGluZUxpc3QSNwoRZXhwZWN0ZWRfbWFjaGluZXMYASADKAsyHC5mb3JnZS5MaW5rZWRFeHBlY3RlZE1hY2hpbmUikwIKFUxpbmtlZEV4cGVjdGVkTWFjaGluZRIdChVjaGFzc2lzX3NlcmlhbF9udW1iZXIYASABKAkSFwoPYm1jX21hY19hZGRyZXNzGAIgASgJEhkKDGludGVyZmFjZV9pZBgDIAEoCUgAiAEBEiYKGWV4cGxvcmVkX2VuZHBvaW50X2FkZHJlc3MYBCABKAlIAYgBARIlCgptYWNoaW5lX2lkGAUgASgLMhEuY29tbW9uLk1hY2hpbmVJZBIpChNleHBlY3RlZF9tYWNoaW5lX2lkGAYgASgLMgwuY29tbW9uLlVVSURCDwoNX2ludGVyZmFjZV9pZEIcChpfZXhwbG9yZWRfZW5kcG9pbnRfYWRkcmVzcyJSChhMaW5rZWRFeHBlY3RlZFN3aXRjaExpc3QSNgoRZXhwZWN0ZWRfc3dpdGNoZXMYASADKAsyGy5mb3JnZS5MaW5rZWRFeHBlY3RlZFN3aXRjaCKDAgoUTGlua2VkRXhwZWN0ZWRTd2l0Y2gSHAoUc3dpdGNoX3NlcmlhbF9udW1iZXIYASABKAkSFwoPYm1jX21hY19hZGRyZXNzGAIgASgJEiMKCXN3aXRjaF9pZBgDIAEoCzIQLmNvbW1vbi5Td2l0Y2hJZBIoChJleHBlY3RlZF9zd2l0Y2hfaWQYBCABKAsyDC5jb21tb24uVVVJRBImChlleHBsb3JlZF9lbmRwb2ludF9hZGRyZXNzGAUgASgJSACIAQESHwoHcmFja19pZBgGIAEoCzIOLmNvbW1vbi5SYWNrSWRCHAoaX2V4cGxvcmVkX2VuZHBvaW50X2FkZHJlc3MiXwocTGlua2VkRXhwZWN0ZWRQb3dlclNoZWxmTGlzdBI/ChZleHBlY3RlZF9wb3dlcl9zaGVsdmVzGAEgAygLMh8uZm9yZ2UuTGlua2VkRXhwZWN0ZWRQb3dlclNoZWxmIpQCChhMaW5rZWRFeHBlY3RlZFBvd2VyU2hlbGYSGwoTc2hlbGZfc2VyaWFsX251bWJlchgBIAEoCRIXCg9ibWNfbWFjX2FkZHJlc3MYAiABKAkSLAoOcG93ZXJfc2hlbGZfaWQYAyABKAsyFC5jb21tb24uUG93ZXJTaGVsZklkEi0KF2V4cGVjdGVkX3Bvd2VyX3NoZWxmX2lkGAQgASgLMgwuY29tbW9uLlVVSUQSJgoZZXhwbG9yZWRfZW5kcG9pbnRfYWRkcmVzcxgFIAEoCUgAiAEBEh8KB3JhY2tfaWQYBiABKAsyDi5jb21tb24uUmFja0lkQhwKGl9leHBsb3JlZF9lbmRwb2ludF9hZGRyZXNzKoABChVNYWNoaW5lSW5nZXN0aW9uU3RhdGUSEQoNTm90RGlzY292ZXJlZBAAEhcKE1dhaXRpbmdGb3JJbmdlc3Rpb24QARIeChpJbmdlc3Rpb25NYWNoaW5lTm90Q3JlYXRlZBACEhsKF0luZ2VzdGlvbk1hY2hpbmVDcmVhdGVkEANiBnByb3RvMw", [file_common_common, file_forge_machines]);
+  fileDesc("ChRmb3JnZS9leHBlY3RlZC5wcm90bxIFZm9yZ2UiXgodTWFjaGluZUluZ2VzdGlvblN0YXRlUmVzcG9uc2USPQoXbWFjaGluZV9pbmdlc3Rpb25fc3RhdGUYASABKA4yHC5mb3JnZS5NYWNoaW5lSW5nZXN0aW9uU3RhdGUiogMKD0V4cGVjdGVkTWFjaGluZRIXCg9ibWNfbWFjX2FkZHJlc3MYASABKAkSFAoMYm1jX3VzZXJuYW1lGAIgASgJEhQKDGJtY19wYXNzd29yZBgDIAEoCRIdChVjaGFzc2lzX3NlcmlhbF9udW1iZXIYBCABKAkSIwobZmFsbGJhY2tfZHB1X3NlcmlhbF9udW1iZXJzGAUgAygJEiEKCG1ldGFkYXRhGAYgASgLMg8uZm9yZ2UuTWV0YWRhdGESEwoGc2t1X2lkGAcgASgJSACIAQESGAoCaWQYCCABKAsyDC5jb21tb24uVVVJRBIfCgdyYWNrX2lkGAogASgLMg4uY29tbW9uLlJhY2tJZBIwCiNkZWZhdWx0X3BhdXNlX2luZ2VzdGlvbl9hbmRfcG93ZXJvbhgLIAEoCEgBiAEBEhsKDmJtY19pcF9hZGRyZXNzGA4gASgJSAKIAQFCCQoHX3NrdV9pZEImCiRfZGVmYXVsdF9wYXVzZV9pbmdlc3Rpb25fYW5kX3Bvd2Vyb25CEQoPX2JtY19pcF9hZGRyZXNzIuMDCg5FeHBlY3RlZFN3aXRjaBIXCg9ibWNfbWFjX2FkZHJlc3MYASABKAkSFAoMYm1jX3VzZXJuYW1lGAIgASgJEhQKDGJtY19wYXNzd29yZBgDIAEoCRIcChRzd2l0Y2hfc2VyaWFsX251bWJlchgEIAEoCRIhCghtZXRhZGF0YRgFIAEoCzIPLmZvcmdlLk1ldGFkYXRhEh8KB3JhY2tfaWQYBiABKAsyDi5jb21tb24uUmFja0lkEhoKDW52b3NfdXNlcm5hbWUYByABKAlIAIgBARIaCg1udm9zX3Bhc3N3b3JkGAggASgJSAGIAQESKAoSZXhwZWN0ZWRfc3dpdGNoX2lkGAkgASgLMgwuY29tbW9uLlVVSUQSGgoSbnZvc19tYWNfYWRkcmVzc2VzGAogAygJEhYKDmJtY19pcF9hZGRyZXNzGAsgASgJEiMKFmJtY19yZXRhaW5fY3JlZGVudGlhbHMYDCABKAhIAogBARIcCg9udm9zX2lwX2FkZHJlc3MYDSABKAlIA4gBAUIQCg5fbnZvc191c2VybmFtZUIQCg5fbnZvc19wYXNzd29yZEIZChdfYm1jX3JldGFpbl9jcmVkZW50aWFsc0ISChBfbnZvc19pcF9hZGRyZXNzIsECChJFeHBlY3RlZFBvd2VyU2hlbGYSFwoPYm1jX21hY19hZGRyZXNzGAEgASgJEhQKDGJtY191c2VybmFtZRgCIAEoCRIUCgxibWNfcGFzc3dvcmQYAyABKAkSGwoTc2hlbGZfc2VyaWFsX251bWJlchgEIAEoCRIWCg5ibWNfaXBfYWRkcmVzcxgFIAEoCRIhCghtZXRhZGF0YRgGIAEoCzIPLmZvcmdlLk1ldGFkYXRhEh8KB3JhY2tfaWQYByABKAsyDi5jb21tb24uUmFja0lkEi0KF2V4cGVjdGVkX3Bvd2VyX3NoZWxmX2lkGAggASgLMgwuY29tbW9uLlVVSUQSIwoWYm1jX3JldGFpbl9jcmVkZW50aWFscxgJIAEoCEgAiAEBQhkKF19ibWNfcmV0YWluX2NyZWRlbnRpYWxzInAKDEV4cGVjdGVkUmFjaxIkCgdyYWNrX2lkGAEgASgLMg4uY29tbW9uLlJhY2tJZEgAiAEBEi4KD3JhY2tfcHJvZmlsZV9pZBgCIAEoCzIVLmNvbW1vbi5SYWNrUHJvZmlsZUlkQgoKCF9yYWNrX2lkIiYKE0V4cGVjdGVkUmFja1JlcXVlc3QSDwoHcmFja19pZBgBIAEoCSI/ChBFeHBlY3RlZFJhY2tMaXN0EisKDmV4cGVjdGVkX3JhY2tzGAEgAygLMhMuZm9yZ2UuRXhwZWN0ZWRSYWNrIksKFkV4cGVjdGVkTWFjaGluZVJlcXVlc3QSFwoPYm1jX21hY19hZGRyZXNzGAEgASgJEhgKAmlkGAIgASgLMgwuY29tbW9uLlVVSUQiWgoVRXhwZWN0ZWRTd2l0Y2hSZXF1ZXN0EhcKD2JtY19tYWNfYWRkcmVzcxgBIAEoCRIoChJleHBlY3RlZF9zd2l0Y2hfaWQYAiABKAsyDC5jb21tb24uVVVJRCJjChlFeHBlY3RlZFBvd2VyU2hlbGZSZXF1ZXN0EhcKD2JtY19tYWNfYWRkcmVzcxgBIAEoCRItChdleHBlY3RlZF9wb3dlcl9zaGVsZl9pZBgCIAEoCzIMLmNvbW1vbi5VVUlEIlQKGUxpbmtlZEV4cGVjdGVkTWFjaGluZUxpc3QSNwoRZXhwZWN0ZWRfbWFjaGluZXMYASADKAsyHC5mb3JnZS5MaW5rZWRFeHBlY3RlZE1hY2hpbmUikwIKFUxpbmtlZEV4cGVjdGVkTWFjaGluZRIdChVjaGFzc2lzX3NlcmlhbF9udW1iZXIYASABKAkSFwoPYm1jX21hY19hZGRyZXNzGAIgASgJEhkKDGludGVyZmFjZV9pZBgDIAEoCUgAiAEBEiYKGWV4cGxvcmVkX2VuZHBvaW50X2FkZHJlc3MYBCABKAlIAYgBARIlCgptYWNoaW5lX2lkGAUgASgLMhEuY29tbW9uLk1hY2hpbmVJZBIpChNleHBlY3RlZF9tYWNoaW5lX2lkGAYgASgLMgwuY29tbW9uLlVVSURCDwoNX2ludGVyZmFjZV9pZEIcChpfZXhwbG9yZWRfZW5kcG9pbnRfYWRkcmVzcyJSChhMaW5rZWRFeHBlY3RlZFN3aXRjaExpc3QSNgoRZXhwZWN0ZWRfc3dpdGNoZXMYASADKAsyGy5mb3JnZS5MaW5rZWRFeHBlY3RlZFN3aXRjaCKDAgoUTGlua2VkRXhwZWN0ZWRTd2l0Y2gSHAoUc3dpdGNoX3NlcmlhbF9udW1iZXIYASABKAkSFwoPYm1jX21hY19hZGRyZXNzGAIgASgJEiMKCXN3aXRjaF9pZBgDIAEoCzIQLmNvbW1vbi5Td2l0Y2hJZBIoChJleHBlY3RlZF9zd2l0Y2hfaWQYBCABKAsyDC5jb21tb24uVVVJRBImChlleHBsb3JlZF9lbmRwb2ludF9hZGRyZXNzGAUgASgJSACIAQESHwoHcmFja19pZBgGIAEoCzIOLmNvbW1vbi5SYWNrSWRCHAoaX2V4cGxvcmVkX2VuZHBvaW50X2FkZHJlc3MiXwocTGlua2VkRXhwZWN0ZWRQb3dlclNoZWxmTGlzdBI/ChZleHBlY3RlZF9wb3dlcl9zaGVsdmVzGAEgAygLMh8uZm9yZ2UuTGlua2VkRXhwZWN0ZWRQb3dlclNoZWxmIpQCChhMaW5rZWRFeHBlY3RlZFBvd2VyU2hlbGYSGwoTc2hlbGZfc2VyaWFsX251bWJlchgBIAEoCRIXCg9ibWNfbWFjX2FkZHJlc3MYAiABKAkSLAoOcG93ZXJfc2hlbGZfaWQYAyABKAsyFC5jb21tb24uUG93ZXJTaGVsZklkEi0KF2V4cGVjdGVkX3Bvd2VyX3NoZWxmX2lkGAQgASgLMgwuY29tbW9uLlVVSUQSJgoZZXhwbG9yZWRfZW5kcG9pbnRfYWRkcmVzcxgFIAEoCUgAiAEBEh8KB3JhY2tfaWQYBiABKAsyDi5jb21tb24uUmFja0lkQhwKGl9leHBsb3JlZF9lbmRwb2ludF9hZGRyZXNzKoABChVNYWNoaW5lSW5nZXN0aW9uU3RhdGUSEQoNTm90RGlzY292ZXJlZBAAEhcKE1dhaXRpbmdGb3JJbmdlc3Rpb24QARIeChpJbmdlc3Rpb25NYWNoaW5lTm90Q3JlYXRlZBACEhsKF0luZ2VzdGlvbk1hY2hpbmVDcmVhdGVkEANiBnByb3RvMw", [file_common_common, file_forge_machines]);
 
 /**
  * @generated from message forge.MachineIngestionStateResponse
@@ -237,6 +237,64 @@ export const ExpectedPowerShelfSchema: GenMessage<ExpectedPowerShelf> = /*@__PUR
   messageDesc(file_forge_expected, 3);
 
 /**
+ * NICo makes a rack from this record, at the moment when it creates a member.
+ *
+ * @generated from message forge.ExpectedRack
+ */
+export type ExpectedRack = Message<"forge.ExpectedRack"> & {
+  /**
+   * @generated from field: optional common.RackId rack_id = 1;
+   */
+  rackId?: RackId | undefined;
+
+  /**
+   * @generated from field: common.RackProfileId rack_profile_id = 2;
+   */
+  rackProfileId?: RackProfileId | undefined;
+};
+
+/**
+ * Describes the message forge.ExpectedRack.
+ * Use `create(ExpectedRackSchema)` to create a new message.
+ */
+export const ExpectedRackSchema: GenMessage<ExpectedRack> = /*@__PURE__*/
+  messageDesc(file_forge_expected, 4);
+
+/**
+ * @generated from message forge.ExpectedRackRequest
+ */
+export type ExpectedRackRequest = Message<"forge.ExpectedRackRequest"> & {
+  /**
+   * @generated from field: string rack_id = 1;
+   */
+  rackId: string;
+};
+
+/**
+ * Describes the message forge.ExpectedRackRequest.
+ * Use `create(ExpectedRackRequestSchema)` to create a new message.
+ */
+export const ExpectedRackRequestSchema: GenMessage<ExpectedRackRequest> = /*@__PURE__*/
+  messageDesc(file_forge_expected, 5);
+
+/**
+ * @generated from message forge.ExpectedRackList
+ */
+export type ExpectedRackList = Message<"forge.ExpectedRackList"> & {
+  /**
+   * @generated from field: repeated forge.ExpectedRack expected_racks = 1;
+   */
+  expectedRacks: ExpectedRack[];
+};
+
+/**
+ * Describes the message forge.ExpectedRackList.
+ * Use `create(ExpectedRackListSchema)` to create a new message.
+ */
+export const ExpectedRackListSchema: GenMessage<ExpectedRackList> = /*@__PURE__*/
+  messageDesc(file_forge_expected, 6);
+
+/**
  * @generated from message forge.ExpectedMachineRequest
  */
 export type ExpectedMachineRequest = Message<"forge.ExpectedMachineRequest"> & {
@@ -256,7 +314,7 @@ export type ExpectedMachineRequest = Message<"forge.ExpectedMachineRequest"> & {
  * Use `create(ExpectedMachineRequestSchema)` to create a new message.
  */
 export const ExpectedMachineRequestSchema: GenMessage<ExpectedMachineRequest> = /*@__PURE__*/
-  messageDesc(file_forge_expected, 4);
+  messageDesc(file_forge_expected, 7);
 
 /**
  * @generated from message forge.ExpectedSwitchRequest
@@ -278,7 +336,7 @@ export type ExpectedSwitchRequest = Message<"forge.ExpectedSwitchRequest"> & {
  * Use `create(ExpectedSwitchRequestSchema)` to create a new message.
  */
 export const ExpectedSwitchRequestSchema: GenMessage<ExpectedSwitchRequest> = /*@__PURE__*/
-  messageDesc(file_forge_expected, 5);
+  messageDesc(file_forge_expected, 8);
 
 /**
  * @generated from message forge.ExpectedPowerShelfRequest
@@ -300,7 +358,7 @@ export type ExpectedPowerShelfRequest = Message<"forge.ExpectedPowerShelfRequest
  * Use `create(ExpectedPowerShelfRequestSchema)` to create a new message.
  */
 export const ExpectedPowerShelfRequestSchema: GenMessage<ExpectedPowerShelfRequest> = /*@__PURE__*/
-  messageDesc(file_forge_expected, 6);
+  messageDesc(file_forge_expected, 9);
 
 /**
  * @generated from message forge.LinkedExpectedMachineList
@@ -317,7 +375,7 @@ export type LinkedExpectedMachineList = Message<"forge.LinkedExpectedMachineList
  * Use `create(LinkedExpectedMachineListSchema)` to create a new message.
  */
 export const LinkedExpectedMachineListSchema: GenMessage<LinkedExpectedMachineList> = /*@__PURE__*/
-  messageDesc(file_forge_expected, 7);
+  messageDesc(file_forge_expected, 10);
 
 /**
  * @generated from message forge.LinkedExpectedMachine
@@ -359,7 +417,7 @@ export type LinkedExpectedMachine = Message<"forge.LinkedExpectedMachine"> & {
  * Use `create(LinkedExpectedMachineSchema)` to create a new message.
  */
 export const LinkedExpectedMachineSchema: GenMessage<LinkedExpectedMachine> = /*@__PURE__*/
-  messageDesc(file_forge_expected, 8);
+  messageDesc(file_forge_expected, 11);
 
 /**
  * @generated from message forge.LinkedExpectedSwitchList
@@ -376,7 +434,7 @@ export type LinkedExpectedSwitchList = Message<"forge.LinkedExpectedSwitchList">
  * Use `create(LinkedExpectedSwitchListSchema)` to create a new message.
  */
 export const LinkedExpectedSwitchListSchema: GenMessage<LinkedExpectedSwitchList> = /*@__PURE__*/
-  messageDesc(file_forge_expected, 9);
+  messageDesc(file_forge_expected, 12);
 
 /**
  * @generated from message forge.LinkedExpectedSwitch
@@ -418,7 +476,7 @@ export type LinkedExpectedSwitch = Message<"forge.LinkedExpectedSwitch"> & {
  * Use `create(LinkedExpectedSwitchSchema)` to create a new message.
  */
 export const LinkedExpectedSwitchSchema: GenMessage<LinkedExpectedSwitch> = /*@__PURE__*/
-  messageDesc(file_forge_expected, 10);
+  messageDesc(file_forge_expected, 13);
 
 /**
  * @generated from message forge.LinkedExpectedPowerShelfList
@@ -435,7 +493,7 @@ export type LinkedExpectedPowerShelfList = Message<"forge.LinkedExpectedPowerShe
  * Use `create(LinkedExpectedPowerShelfListSchema)` to create a new message.
  */
 export const LinkedExpectedPowerShelfListSchema: GenMessage<LinkedExpectedPowerShelfList> = /*@__PURE__*/
-  messageDesc(file_forge_expected, 11);
+  messageDesc(file_forge_expected, 14);
 
 /**
  * @generated from message forge.LinkedExpectedPowerShelf
@@ -477,7 +535,7 @@ export type LinkedExpectedPowerShelf = Message<"forge.LinkedExpectedPowerShelf">
  * Use `create(LinkedExpectedPowerShelfSchema)` to create a new message.
  */
 export const LinkedExpectedPowerShelfSchema: GenMessage<LinkedExpectedPowerShelf> = /*@__PURE__*/
-  messageDesc(file_forge_expected, 12);
+  messageDesc(file_forge_expected, 15);
 
 /**
  * @generated from enum forge.MachineIngestionState

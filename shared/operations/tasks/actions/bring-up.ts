@@ -45,11 +45,13 @@ export function openGate(context: ActionContext): Progress {
 export function waitReady(context: ActionContext, action: ActionOf<"wait_ready">): Progress {
   const { look, member, run } = context;
   const wait = waiting("ingestion", "being ingested by NICo");
+  // The only order that this action sends is the last: the check of the rack.
+  if (popAnswer(member)?.result === "ok") return FINISHED;
   const last = readingOf(look, member, run.startedAt);
   if (!last) return readThen(context, { fresh: false, since: run.startedAt }, wait);
 
   const { bringUp, state = bringUp } = last.seen;
-  if (bringUp === "ready") return FINISHED;
+  if (bringUp === "ready") return sendThen(context, { kind: "register", confirmRack: true }, wait);
   if (bringUp === "failed") return failed(cause("ingestion_failed", `NICo could not ingest ${member.name}: ${state}`));
   const limit = action.timeout ?? look.settings.timeouts.ingestion;
   if (last.begunAt >= run.startedAt + limit) {

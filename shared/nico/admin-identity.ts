@@ -1,0 +1,27 @@
+// The optional second identity, for the calls that `ADMIN_RPCS` lists.
+import type { NicoClient } from "./client.ts";
+import { NicoError } from "./errors.ts";
+
+export const ADMIN_SECRET = "nico/admin";
+
+export const PROVIDE_ADMIN = `Put an Admin or SiteAgent certificate in the stack's ${ADMIN_SECRET} secret`;
+
+/** Well formed, and no machine's. */
+const NO_MACHINE = `fm100ht${"0".repeat(52)}`;
+
+/** Whether one of those calls failed for want of a certificate that NICo takes for it. */
+export const lacksAdmin = (error: unknown): error is NicoError =>
+  error instanceof NicoError && ["certificate_missing", "certificate_refused", "nico_denied"].includes(error.code);
+
+export type AdminStatus = { state: "accepted" } | { state: "absent" | "refused"; message: string };
+
+/** Tries the identity with a read. A secret with no usable value is `absent`. Throws if NICo gives no verdict. */
+export async function probeAdmin(nico: NicoClient): Promise<AdminStatus> {
+  try {
+    await nico.hasInstance(NO_MACHINE);
+    return { state: "accepted" };
+  } catch (error) {
+    if (!lacksAdmin(error)) throw error;
+    return { state: error.code === "certificate_missing" ? "absent" : "refused", message: error.message };
+  }
+}
