@@ -7,6 +7,7 @@ import {
   type LatchFields,
   type LatchView,
   leakListSchema,
+  type UnwatchedView,
 } from "../../shared/health/leaks/views.ts";
 import { apiPath } from "../client/address.ts";
 import type { Cli } from "../frame/cli.ts";
@@ -20,6 +21,8 @@ const BASES: Record<Basis, string> = {
   replaced: "the hardware was replaced",
   gone: "NICo no longer has the hardware",
   no_sensor: "no sensor in NICo reported this leak, so only your inspection says that it is over",
+  unproven:
+    "NICo's alert has ended, but so it would if the detector had died: only your inspection says that it is dry",
 };
 
 const placeOf = ({ origin, rack }: LatchFields): string => (origin ? `${origin.name} in ${rack}` : `rack ${rack}`);
@@ -29,19 +32,27 @@ function powerCell({ response, notOff }: LatchView): Line {
   return notOff.length > 0 ? styled("red", `${notOff.length} not seen off`) : "off";
 }
 
+function unwatchedLines({ total, items }: UnwatchedView): Line[] {
+  const rows = table(items, { rack: ({ rack }) => rack, component: ({ name }) => name, type: ({ type }) => type });
+  const more = total > items.length ? [`and ${total - items.length} more`] : [];
+  return section("Unwatched: no leak detector reports on these", [...rows, ...more]);
+}
+
 async function list(cli: Cli): Promise<void> {
   const api = await cli.api();
   const items: LatchView[] = [];
   const alerts: AlertView[] = [];
+  let unwatched: UnwatchedView | undefined;
   let next: string | undefined;
   do {
     const page = await api.request({ path: "/v1/leaks", query: { next }, reply: leakListSchema });
     items.push(...page.items);
     alerts.push(...page.alerts);
+    unwatched ??= page.unwatched;
     next = page.next ?? undefined;
   } while (next);
   const notOff = new Map(items.flatMap(({ rack, notOff }) => notOff.map((each) => [each.id, { ...each, rack }])));
-  cli.result({ items, alerts }, () => [
+  cli.result({ items, alerts, unwatched }, () => [
     ...table(
       items,
       {
@@ -50,7 +61,7 @@ async function list(cli: Cli): Promise<void> {
         latched: ({ latchedAt }) => ago(latchedAt),
         covers: ({ covers }) => covers.length,
         power: powerCell,
-        message: ({ message }) => message,
+        message: ({ message, detectors }) => (detectors.length > 0 ? `${message} (${detectors.join(", ")})` : message),
       },
       "No leak is latched.",
     ),
@@ -71,6 +82,7 @@ async function list(cli: Cli): Promise<void> {
         message: ({ message }) => message,
       }),
     ),
+    ...(unwatched ? unwatchedLines(unwatched) : []),
   ]);
 }
 
@@ -105,7 +117,7 @@ async function clear(cli: Cli, ref: string, options: ChangeOptions): Promise<voi
 
 export const defineLeaks: Define = (leaks, cli) => {
   examples(leaks.command("list", { isDefault: true }), "leaks")
-    .description("List leak latches, what is not yet off, and leak alerts")
+    .description("List leak latches, what is not yet off, leak alerts, and unwatched hardware")
     .action(() => list(cli));
 
   const noOverride =

@@ -13,7 +13,7 @@ import { FAILURES } from "../../cli/operations/describe.ts";
 import type { ComponentView } from "../../shared/api/components/views.ts";
 import type { RackView } from "../../shared/api/racks/views.ts";
 import type { StatusView } from "../../shared/health/conditions/views.ts";
-import { type AlertView, type LatchView, leakListSchema } from "../../shared/health/leaks/views.ts";
+import { type AlertView, type LatchView, leakListSchema, type UnwatchedView } from "../../shared/health/leaks/views.ts";
 import { isFinal } from "../../shared/operations/outcomes.ts";
 import {
   type OperationView,
@@ -49,12 +49,13 @@ export function useStatus(): UseQueryResult<StatusView> {
 interface Leaks {
   latches: LatchView[];
   alerts: AlertView[];
+  unwatched?: UnwatchedView;
 }
 
 async function readLeaks(next?: string): Promise<Leaks> {
   const page = await api.request({ path: "/v1/leaks", query: { next }, reply: leakListSchema });
   const later = page.next ? (await readLeaks(page.next)).latches : [];
-  return { latches: [...page.items, ...later], alerts: page.alerts };
+  return { latches: [...page.items, ...later], alerts: page.alerts, unwatched: page.unwatched };
 }
 
 export function useLeaks(): UseQueryResult<Leaks> {

@@ -6,6 +6,7 @@ import type { LatchView } from "../../shared/health/leaks/views.ts";
 import { listSome } from "../../shared/operations/outcomes.ts";
 import { useLeaks } from "../api/queries.ts";
 import { rackLink } from "../navigation.ts";
+import { Card } from "../ui/layout.tsx";
 import { Failure, Notice, useStandingError } from "../ui/states.tsx";
 
 const MOST_LISTED = 4;
@@ -14,6 +15,25 @@ function powerText({ response, notOff, covers }: LatchView): string {
   if (response === "alert") return "This site only alerts, so power was left as it was.";
   if (notOff.length > 0) return `Not seen off yet: ${listSome(notOff.map(({ name }) => name))}.`;
   return `${plural(covers.length, "component")} seen off.`;
+}
+
+/** No banner, since on hardware without detectors it never ends. */
+export function Unwatched(): ReactNode {
+  const { total = 0, items = [] } = useLeaks().data?.unwatched ?? {};
+  if (total === 0) return null;
+  return (
+    <Card title="Unwatched for leaks">
+      <p>No leak detector reports on {plural(total, "component")}, so a leak there would shut nothing down.</p>
+      <p className="links">
+        {items.slice(0, MOST_LISTED).map(({ id, name, rack }) => (
+          <Link key={id} href={rackLink(rack, id)}>
+            {name}
+          </Link>
+        ))}
+        {total > MOST_LISTED && `and ${total - MOST_LISTED} more`}
+      </p>
+    </Card>
+  );
 }
 
 /** Shown above every page. */
@@ -32,7 +52,8 @@ export function LeakBanner(): ReactNode {
               <Link href={rackLink(latch.rack, latch.origin?.id)}>
                 {latch.origin ? `${latch.origin.name} in ${latch.rack}` : `Rack ${latch.rack}`}
               </Link>
-              : <bdi>{latch.message}</bdi> · {powerText(latch)}
+              : <bdi>{latch.message}</bdi>
+              {latch.detectors.length > 0 && <bdi> ({listSome(latch.detectors)})</bdi>} · {powerText(latch)}
             </p>
           ))}
           {latches.length > MOST_LISTED && <Link href="/?show=leak">Show all the racks</Link>}

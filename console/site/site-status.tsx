@@ -8,6 +8,7 @@ import { operationLink, rackLink } from "../navigation.ts";
 import { Badge } from "../ui/badge.tsx";
 import { Card } from "../ui/layout.tsx";
 import { spaced } from "./conditions.tsx";
+import { Unwatched } from "./leaks.tsx";
 
 const MOST_LISTED = 5;
 
@@ -51,6 +52,7 @@ export function SiteStatus({ status: { problems, operations } }: { status: Statu
           ))}
         </ul>
       </Card>
+      <Unwatched />
       {operations.length > 0 && (
         <Card title="Under way" aside={<Link href="/operations">All</Link>}>
           <ul className="rows">

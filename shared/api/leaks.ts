@@ -6,6 +6,7 @@ import { latchFields } from "../health/leaks/latch.ts";
 import { isNewLeak, readRackLeaks } from "../health/leaks/shutdown/record.ts";
 import { clearResultSchema, type LatchView, leakListSchema } from "../health/leaks/views.ts";
 import { LATCH_PARTITION, rackLatches } from "../inventory/latches.ts";
+import { getUnwatched } from "../inventory/sync/unwatched.ts";
 import type { Ports } from "../platform/ports.ts";
 import { reasonSchema } from "./components/views.ts";
 import { defineRoute, pagingQuery, type Route } from "./route.ts";
@@ -15,6 +16,7 @@ async function readLatchViews(ports: Ports, rack: string): Promise<LatchView[]> 
   return latches.map((latch) => ({
     ...latchFields(rack, latch),
     response: ports.settings.leakResponse,
+    detectors: latch.sensed?.detectors?.map(({ target }) => target) ?? [],
     notOff: subjects.flatMap(({ component, over, stored }) => {
       const shutdown = isNewLeak(over, stored?.value) ? undefined : stored?.value;
       if (!component || !over.includes(latch) || shutdown?.offAt !== undefined) return [];
@@ -27,17 +29,19 @@ const list = defineRoute({
   method: "GET",
   path: "/v1/leaks",
   access: "read",
-  summary: "List the leak latches, and the leak alerts that latch nothing",
+  summary: "List the leak latches, the leak alerts that latch nothing, and hardware that no detector watches",
   query: z.strictObject(pagingQuery),
   replies: { 200: leakListSchema },
   async handle({ query }, ports) {
-    const [page, alerts] = await Promise.all([
+    const [page, alerts, unwatched] = await Promise.all([
       rackLatches.page(ports.store, LATCH_PARTITION, query),
       query.next ? [] : listLeakAlerts(ports.store, ports.clock.now()),
+      query.next ? undefined : getUnwatched(ports.store),
     ]);
     const latched = page.items.filter(({ latches }) => latches.length > 0);
     const items = await pMap(latched, ({ rack }) => readLatchViews(ports, rack), { concurrency: 16 });
-    return { status: 200, body: { items: items.flat(), next: page.next ?? null, alerts: alerts.map(alertView) } };
+    const body = { items: items.flat(), next: page.next ?? null, alerts: alerts.map(alertView), unwatched };
+    return { status: 200, body };
   },
 });
 

@@ -7,6 +7,20 @@ import type { Key, Store } from "../platform/ports.ts";
 const placeSchema = z.object({ id: z.string(), type: z.string(), name: z.string(), slot: z.number().optional() });
 export type Place = z.infer<typeof placeSchema>;
 
+/** As NICo names it: the id of its probe, and its label or Redfish path. */
+const detectorSchema = z.object({ id: z.string(), target: z.string() });
+export type Detector = z.infer<typeof detectorSchema>;
+
+const sensedSchema = z.object({
+  alerts: z.array(z.string()),
+  nicoRack: z.string().optional(),
+  /** The reports of the component that showed the leak. */
+  sources: z.array(z.string()).optional(),
+  /** Each that was seen wet. Absent or empty when NICo did not show them. */
+  detectors: z.array(detectorSchema).optional(),
+});
+export type Sensed = z.infer<typeof sensedSchema>;
+
 const latchSchema = z.object({
   id: z.string(),
   /** The leaking component. Absent for a leak of the whole rack. */
@@ -17,7 +31,7 @@ const latchSchema = z.object({
   /** `nico`, or `event:ACCOUNT:SOURCE`. */
   reportedBy: z.string().optional(),
   /** Set once NICo has reported this leak. From then on, only that sensor can call it dry. */
-  sensed: z.object({ alerts: z.array(z.string()), nicoRack: z.string().optional() }).optional(),
+  sensed: sensedSchema.optional(),
   /** The latest `Leak Reported` events for it. */
   eventIds: z.array(z.string()).optional(),
   /** When a clear began to ask NICo. Later evidence of the leak removes it, and so makes that clear fail. */
@@ -32,6 +46,8 @@ const clearSchema = z.object({
   by: z.string(),
   reason: z.string(),
   eventIds: z.array(z.string()),
+  /** NICo had reported the leak, and no detector showed that it was over. */
+  unproven: z.boolean().optional(),
 });
 export type Clear = z.infer<typeof clearSchema>;
 

@@ -1,7 +1,7 @@
 // Aggregate health, as NICo shows it on each kind of record.
 import type { MessageInitShape } from "@bufbuild/protobuf";
 import { forge, type health } from "../../../shared/nico/wire.ts";
-import { type DatedAlert, hostAlerts, mergeAlerts } from "../site/health.ts";
+import { hostReports, mergeAlerts, reportsOf } from "../site/health.ts";
 import type { Device, NicoRecord, Report } from "../site/model.ts";
 import type { Site } from "../site/site.ts";
 import { timestamp } from "./views.ts";
@@ -9,11 +9,11 @@ import { timestamp } from "./views.ts";
 type HealthView = MessageInitShape<typeof health.HealthReportSchema>;
 
 export function hostHealth(site: Site, host: Device): HealthView {
-  return healthView(site, "aggregate-host-health", hostAlerts(site, host));
+  return healthView(site, "aggregate-host-health", hostReports(site, host));
 }
 
 export function switchHealth(site: Site, record: NicoRecord): HealthView {
-  return healthView(site, "aggregate-switch-health", mergeAlerts(record.reports.values()));
+  return healthView(site, "switch-aggregate-health", reportsOf(record));
 }
 
 export function shelfHealth(site: Site): HealthView {
@@ -21,17 +21,22 @@ export function shelfHealth(site: Site): HealthView {
 }
 
 export function rackHealth(site: Site, reports: Iterable<Report>): HealthView {
-  return healthView(site, "aggregate-rack-health", mergeAlerts(reports));
+  return healthView(site, "aggregate-rack-health", [...reports]);
 }
 
-function healthView(site: Site, source: string, alerts: DatedAlert[]): HealthView {
+function healthView(site: Site, source: string, reports: Report[]): HealthView {
+  const alerts = mergeAlerts(reports);
+  const successes = reports
+    .flatMap((report) => report.successes ?? [])
+    .filter(({ id, target }) => !alerts.some((alert) => alert.id === id && alert.target === target));
   return {
     source,
     observedAt: timestamp(site.now),
+    successes,
     alerts: alerts.map(({ since, ...alert }) => ({ ...alert, inAlertSince: timestamp(since) })),
   };
 }
 
 export function healthSources(record: NicoRecord): MessageInitShape<typeof forge.HealthSourceOriginSchema>[] {
-  return [...record.reports.values()].map(({ source, mode }) => ({ source, mode: forge.HealthReportApplyMode[mode] }));
+  return reportsOf(record).map(({ source, mode }) => ({ source, mode: forge.HealthReportApplyMode[mode] }));
 }

@@ -1,24 +1,23 @@
-import type { Alert, Device, DeviceFlag, Rack, Report } from "./model.ts";
+import { bmcAnswers } from "./hardware.ts";
+import { bmcReports, pollDetectors, readingOf, type SensorReport, SUMMARY_SOURCE, summary } from "./leak-detectors.ts";
+import type { Alert, Device, NicoRecord, Rack, Report } from "./model.ts";
 import type { Site } from "./site.ts";
 
 type Holder = { reports: Map<string, Report> } | undefined;
 
 const LEAKING_TRAYS_FOR_RACK_ALERT = 2;
+const RACK_SOURCE = "hardware-health.rack-leak-detection";
 const BUILDING_SOURCE = "dsx-exchange-consumer";
-const LEAK_CLASSES = ["Leak", "Hardware"];
+const AGENT_SOURCE = "forge-dpu-agent";
+const QUIET_AGENT: Alert = {
+  id: "HeartbeatTimeout",
+  message: "The DPU agent has gone quiet",
+  classifications: ["PreventAllocations"],
+};
 
-const SENSORS: { flag: DeviceFlag; source: string; alert: Alert }[] = [
-  {
-    flag: "leak",
-    source: "hardware-health.tray-leak-detection",
-    alert: { id: "BmcLeakDetection", message: "Leak detected: 1 detector alerting", classifications: LEAK_CLASSES },
-  },
-  {
-    flag: "unhealthy_host",
-    source: "forge-dpu-agent",
-    alert: { id: "HeartbeatTimeout", message: "The DPU agent has gone quiet", classifications: ["PreventAllocations"] },
-  },
-];
+/** Records whose detectors have had trouble. The dry reports of all others are implied, and not stored. */
+const troubled = new WeakSet<NicoRecord>();
+const awaitingBmc = new WeakSet<Device>();
 
 /** An upsert by source. There is one slot for a Replace report, whoever filled it. */
 export function putReport(site: Site, holder: Holder, source: string, mode: Report["mode"], alerts: Alert[]): void {
@@ -32,18 +31,47 @@ function replaceReportOf(holder: Holder): Report | undefined {
   return undefined;
 }
 
-/** A sensor's report stays, without alerts, when its trouble is over. */
-function putSensorReport(site: Site, holder: Holder, source: string, alert: Alert, active: boolean): void {
-  if (active || holder?.reports.has(source)) putReport(site, holder, source, "Merge", active ? [alert] : []);
+/** Every report that NICo has for a tray or a switch. */
+export function reportsOf(record: NicoRecord): Report[] {
+  const implied = troubled.has(record) ? [] : bmcReports(record.id.startsWith("sw") ? "nvswitch" : "compute", "dry");
+  const standing = implied.filter(({ source }) => !record.reports.has(source));
+  return [
+    ...record.reports.values(),
+    ...standing.map((report): Report => ({ ...report, mode: "Merge", at: record.stateAt })),
+  ];
 }
 
-export function syncSensorReports(site: Site, device: Device): void {
-  for (const { flag, source, alert } of SENSORS) {
-    putSensorReport(site, device.record, source, alert, device.flags.has(flag));
+function putSensorReport(site: Site, holder: Holder, report: SensorReport): void {
+  holder?.reports.set(report.source, { ...report, mode: "Merge", at: site.now });
+}
+
+/** A silent BMC leaves its last reports standing. A new leak gets through, as if it had been read just before. */
+function syncDetectors(site: Site, device: Device): void {
+  const { record } = device;
+  const reading = readingOf(device);
+  if (!record || (reading === "dry" && !troubled.has(record))) return;
+  if (reading === "wet" || bmcAnswers(site, device)) {
+    troubled.add(record);
+    for (const report of pollDetectors(site, device)) putSensorReport(site, record, report);
+  } else if (!awaitingBmc.has(device)) {
+    awaitingBmc.add(device);
+    site.after(site.timings.explorerPass, () => {
+      awaitingBmc.delete(device);
+      syncSensorReports(site, device);
+    });
   }
-  const wet = device.rack.devices.filter((tray) => tray.host && tray.flags.has("leak")).length;
-  const alert = { id: "BmcLeakDetection", message: `Leak detected in ${wet} trays`, classifications: LEAK_CLASSES };
-  putSensorReport(site, device.rack, "hardware-health.rack-leak-detection", alert, wet >= LEAKING_TRAYS_FOR_RACK_ALERT);
+}
+
+/** A sensor's report stays, without alerts, when its trouble is over. */
+export function syncSensorReports(site: Site, device: Device): void {
+  const { record, rack, flags } = device;
+  const alerts = flags.has("unhealthy_host") ? [QUIET_AGENT] : [];
+  if (alerts.length > 0 || record?.reports.has(AGENT_SOURCE)) putReport(site, record, AGENT_SOURCE, "Merge", alerts);
+
+  syncDetectors(site, device);
+  const wet = rack.devices.filter((member) => alertsFrom(member, SUMMARY_SOURCE)).length;
+  const leak = wet >= LEAKING_TRAYS_FOR_RACK_ALERT ? `Leak detected in ${wet} trays` : undefined;
+  if (leak || rack.reports.has(RACK_SOURCE)) putSensorReport(site, rack, summary(RACK_SOURCE, leak));
 }
 
 /** Raises or clears an alert of the building management system. */
@@ -81,16 +109,19 @@ export function mergeAlerts(reports: Iterable<Report>): DatedAlert[] {
   return [...merged.values()];
 }
 
-export function hostAlerts(site: Site, device: Device): DatedAlert[] {
-  const replacement = replaceReportOf(device.record);
-  if (replacement) return mergeAlerts([replacement]);
+/** What a host's aggregate is made of. The site's policy applies to its own reports, and not to its rack's. */
+export function hostReports(site: Site, { record, rack }: Device): Report[] {
+  const replacement = replaceReportOf(record);
+  if (replacement) return [replacement];
   const policy = site.config.hardwareHealthReports;
-  const reports = [...(device.record?.reports.values() ?? []), ...device.rack.reports.values()];
-  return mergeAlerts(
-    reports.flatMap((report) => {
-      if (policy === "enabled" || !report.source.startsWith("hardware-health.")) return report;
-      if (policy === "disabled") return [];
-      return { ...report, alerts: report.alerts.map((alert) => ({ ...alert, classifications: [] })) };
-    }),
-  );
+  const own = (record ? reportsOf(record) : []).flatMap((report) => {
+    if (policy === "enabled" || !report.source.startsWith("hardware-health.")) return report;
+    if (policy === "disabled") return [];
+    return { ...report, alerts: report.alerts.map((alert) => ({ ...alert, classifications: [] })) };
+  });
+  return [...own, ...rack.reports.values()];
+}
+
+export function hostAlerts(site: Site, device: Device): DatedAlert[] {
+  return mergeAlerts(hostReports(site, device));
 }

@@ -22,7 +22,7 @@ import { toTimestamp } from "../../platform/clock.ts";
 import { conflict, notFound, RequestError } from "../../platform/errors.ts";
 import { flushOutbox, newEvent } from "../../platform/outbox.ts";
 import type { Store } from "../../platform/ports.ts";
-import { judgeLatch } from "./dryness.ts";
+import { latchJudge } from "./dryness.ts";
 import { latchFields } from "./latch.ts";
 import { allSettledOrThrow } from "./settle.ts";
 import type { ClearResult } from "./views.ts";
@@ -91,12 +91,9 @@ export async function clearLeak(ports: SitePorts, { ref, by, reason, dryRun }: C
   // The clear answers only for what was reported before NICo is asked.
   const at = clock.now();
   const latches = dryRun ? choice.latches : await announce(store, choice, at);
-  const members = await listComponents(store, rack);
+  const judge = latchJudge(ports, record, await listComponents(store, rack));
   const judged = await allSettledOrThrow(
-    latches.map(async (latch) => ({
-      ...latchFields(rack, latch),
-      basis: await judgeLatch(ports, rack, latch, members),
-    })),
+    latches.map(async (latch) => ({ ...latchFields(rack, latch), basis: await judge(latch) })),
   ).catch((error) => {
     if (!(error instanceof NicoError || error instanceof ComponentError)) throw error;
     const message = `NICo could not say whether the leak is over, so nothing was cleared. ${error.message}`;
@@ -119,7 +116,15 @@ export async function clearLeak(ports: SitePorts, { ref, by, reason, dryRun }: C
         "The leak was reported again, or cleared by someone else, while NICo was being asked. Look again.",
       );
     }
-    const clear: Clear = { origin, at, by, reason, eventIds: latches.flatMap(({ eventIds }) => eventIds ?? []) };
+    const eventIds = latches.flatMap((latch) => latch.eventIds ?? []);
+    const clear: Clear = {
+      origin,
+      at,
+      by,
+      reason,
+      eventIds,
+      unproven: judged.some(({ basis }) => basis === "unproven"),
+    };
     const earlier = (current.clears ?? []).filter((each) => origin && each.origin?.id !== origin.id);
     return {
       rack,

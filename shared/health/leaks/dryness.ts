@@ -1,35 +1,36 @@
-// Asks NICo whether one place is wet. The absence of an alert is not enough: the sensor must be heard.
-import { TRAY_LEAK_SOURCE } from "../../inventory/adopt/read-site.ts";
+// Asks NICo whether one place is wet. The absence of an alert is not enough: each detector that was wet must read dry.
 import { listComponents } from "../../inventory/components.ts";
-import { type Latch, type Place, replaces } from "../../inventory/latches.ts";
+import { type Latch, type Place, type RackLatches, replaces, type Sensed } from "../../inventory/latches.ts";
+import {
+  dryDetectors,
+  findWet,
+  hasSource,
+  hiddenBy,
+  isSameDetector,
+  LEAK_SOURCES,
+  SENSOR_TYPES,
+  type SensorType,
+  TRAY_ALERT,
+  wetDetectors,
+} from "../../inventory/leak-reports.ts";
 import type { ComponentTarget } from "../../managers/component.ts";
-import { present } from "../../managers/locator.ts";
+import { only, present } from "../../managers/locator.ts";
 import type { SitePorts } from "../../managers/site-ports.ts";
-import { asIds, type NicoClient } from "../../nico/client.ts";
-import type { Rack } from "../../nico/records.ts";
+import type { NicoRecord, Rack } from "../../nico/records.ts";
 import { RequestError } from "../../platform/errors.ts";
-import { leakAlerts, SENSOR_TYPES, type SensorType, sensorFault, TRAY_ALERT, wetIds } from "./sensors.ts";
+import { leakAlerts, readRecords, sensedIn, sensorFault } from "./sensors.ts";
+import { allSettledOrThrow } from "./settle.ts";
 import type { Basis } from "./views.ts";
 
 type Member = Place & ComponentTarget;
 
 interface Sensor {
   place: Place;
-  /** `silent`: NICo knows the hardware and has no report from its sensor. `gone`: it knows nothing of it. */
-  state: "wet" | "dry" | "silent" | "gone";
-  nicoRack?: string;
-}
-
-async function readRecords(
-  nico: NicoClient,
-  type: SensorType,
-  ids: string[],
-): Promise<{ id?: string; rackId?: string; healthSources?: { source: string }[] }[]> {
-  if (type === "compute") return nico.machines(ids);
-  return nico.inBatches(ids, async (batch) => {
-    const { switches } = await nico.call("findSwitchesByIds", { switchIds: asIds(batch) });
-    return switches.map(({ id, rackId, status }) => ({ ...status, id: id?.id, rackId: rackId?.id }));
-  });
+  record?: NicoRecord;
+  /** What NICo reports, while it is wet. */
+  wet?: Sensed;
+  /** NICo knows neither the hardware nor its BMC. */
+  isGone: boolean;
 }
 
 async function readSensors({ nico, managers }: SitePorts, places: readonly Member[]): Promise<Sensor[]> {
@@ -38,27 +39,27 @@ async function readSensors({ nico, managers }: SitePorts, places: readonly Membe
     if (targets.length === 0) return [];
     const found = await managers.get(type).locateAll(targets);
     // The filter is asked first, so that an id which changes meanwhile is silent and not dry.
-    const wet = await wetIds(nico, type);
+    const sources = await findWet(nico, type);
     const records = await readRecords(nico, type, present(found.map(({ nicoId }) => nicoId)));
     return targets.map((place, index) => {
       const { nicoId, bringUp } = found[index] ?? {};
-      if (!nicoId) return { place, state: bringUp === "not_discovered" ? "gone" : "silent" };
+      if (!nicoId) return { place, isGone: bringUp === "not_discovered" };
       const record = records.find(({ id }) => id === nicoId);
-      const heard = record?.healthSources?.some(({ source }) => source === TRAY_LEAK_SOURCE);
-      return { place, state: wet.includes(nicoId) ? "wet" : heard ? "dry" : "silent", nicoRack: record?.rackId };
+      const isWet = sources.has(nicoId) || wetDetectors(record).length > 0;
+      return { place, record, wet: isWet ? sensedIn(record, sources.get(nicoId)) : undefined, isGone: false };
     });
   };
   return (await Promise.all(SENSOR_TYPES.map(readType))).flat();
 }
 
 function readRacks({ nico }: SitePorts, sensors: Sensor[], ...also: (string | undefined)[]): Promise<Rack[]> {
-  return nico.racks([...sensors.map(({ nicoRack }) => nicoRack), ...also].flatMap((id) => id || []));
+  return nico.racks([...sensors.map(({ record }) => record?.rackId), ...also].flatMap((id) => id || []));
 }
 
 /** What NICo reports of a leak at `origin`, or in the whole rack. */
 export async function confirmLeak(ports: SitePorts, rack: string, origin?: Member): Promise<Latch["sensed"]> {
   const sensors = await readSensors(ports, origin ? [origin] : await listComponents(ports.store, rack));
-  if (origin) return sensors[0]?.state === "wet" ? { alerts: [TRAY_ALERT] } : undefined;
+  if (origin) return sensors[0]?.wet;
   const wet = (await readRacks(ports, sensors)).find((each) => leakAlerts(each).length > 0);
   return wet && { alerts: leakAlerts(wet).map(({ id }) => id), nicoRack: wet.id };
 }
@@ -70,21 +71,37 @@ const unheard = (where: string, advice: string): RequestError =>
   new RequestError(409, "sensor_silent", `The leak sensor of ${where} does not say that it is dry. ${advice}`);
 
 function requireNoneWet(sensors: Sensor[]): void {
-  const wet = sensors.filter(({ state }) => state === "wet");
+  const wet = sensors.filter((sensor) => sensor.wet);
   if (wet.length > 0) throw stillWet(wet.map(({ place }) => place.name).join(", "));
 }
 
+/** Why a component that has stopped alerting has not shown that it is dry, and what to do about it. */
+function doubtAbout(record: NicoRecord | undefined, { sources = [], detectors = [] }: Sensed): string | undefined {
+  const isKept = (source: string): boolean => hasSource(record, source);
+  if (!LEAK_SOURCES.some(isKept) || !sources.every(isKept))
+    return "Restore its reports in NICo, or replace the hardware and import the rack again.";
+  const dry = dryDetectors(record);
+  const missing = detectors.filter((detector) => !dry.some((other) => isSameDetector(detector, other)));
+  if (missing.length === 0) return undefined;
+  const cover = hiddenBy(record);
+  if (cover) return `The Replace report of ${cover} hides its detectors. Have that removed from NICo first.`;
+  const names = missing.map(({ target }) => target).join(", ");
+  return `NICo has no reading from ${names}, which was wet. Mend it, or replace the hardware and import the rack again.`;
+}
+
 /** A mistyped MAC in a manifest looks just like a replacement. */
-async function requireGoneIfWet(ports: SitePorts, origin: Place): Promise<void> {
-  const [sensor] = await readSensors(ports, [origin]);
+async function requireGoneUnlessDry(ports: SitePorts, origin: Place, { sensed }: Latch): Promise<void> {
   const type = SENSOR_TYPES.find((each) => each === origin.type);
-  if (!type || sensor?.state !== "wet") return;
+  if (!type) return;
+  const { wet, record, isGone } = only(await readSensors(ports, [origin]));
+  if (!wet && (isGone || !sensed || !doubtAbout(record, sensed))) return;
   const manager = ports.managers.get(type);
   const asked = await manager.observe(origin, { fresh: true });
   // A Core that cannot read a BMC on request has now been asked to explore it. Until then its last report stands.
   const { power } = asked.power.state === "pending" ? await manager.observe(origin, { fresh: false }) : asked;
   if (power.state === "unknown") return;
-  throw stillWet(`${origin.name} (${origin.id}), and its BMC still answers, so it has not been replaced`);
+  const [where, why] = [`${origin.name} (${origin.id})`, "its BMC still answers, so it has not been replaced"];
+  throw wet ? stillWet(`${where}, and ${why}`) : unheard(where, `And ${why}.`);
 }
 
 async function judgeComponent(ports: SitePorts, origin: Place, latch: Latch, members: Member[]): Promise<Basis> {
@@ -94,14 +111,15 @@ async function judgeComponent(ports: SitePorts, origin: Place, latch: Latch, mem
   const sensors = await readSensors(ports, successors.length > 0 ? successors : [itself ?? origin]);
   requireNoneWet(sensors);
   if (successors.length > 0) {
-    await requireGoneIfWet(ports, origin);
+    await requireGoneUnlessDry(ports, origin, latch);
     return "replaced";
   }
-  const state = sensors[0]?.state;
-  if (state === "dry") return "dry";
   if (!latch.sensed) return "no_sensor";
-  if (state === "gone") return "gone";
-  throw unheard(origin.name, "Restore its reports in NICo, or replace the hardware and import the rack again.");
+  const { record, isGone } = only(sensors);
+  if (isGone) return "gone";
+  const doubt = doubtAbout(record, latch.sensed);
+  if (doubt) throw unheard(origin.name, doubt);
+  return latch.sensed.detectors?.length ? "dry" : "unproven";
 }
 
 async function judgeRack(ports: SitePorts, name: string, { sensed }: Latch, members: Member[]): Promise<Basis> {
@@ -114,11 +132,30 @@ async function judgeRack(ports: SitePorts, name: string, { sensed }: Latch, memb
   if (!onlyTrays && racks.some(sensorFault)) throw unheard(`rack ${name}`, "NICo reports it broken. Mend it first.");
   if (!sensed) return "no_sensor";
   if (racks.length > 0 && racks.every(({ health }) => health)) return "dry";
-  if (racks.length === 0 && sensors.every(({ state }) => state === "gone")) return "gone";
+  if (racks.length === 0 && sensors.every(({ isGone }) => isGone)) return "gone";
   throw unheard(`rack ${name}`, "NICo has no health report for the rack.");
 }
 
-/** Why the latch may be cleared. Throws a 409 if it may not. */
-export async function judgeLatch(ports: SitePorts, rack: string, latch: Latch, members: Member[]): Promise<Basis> {
-  return latch.origin ? judgeComponent(ports, latch.origin, latch, members) : judgeRack(ports, rack, latch, members);
+/** Gives the function that says why one of a rack's latches may be cleared, and throws a 409 if it may not. */
+export function latchJudge(ports: SitePorts, record: RackLatches, members: Member[]): (latch: Latch) => Promise<Basis> {
+  const verdicts = new Map<string, Promise<Basis>>();
+  function judge(latch: Latch): Promise<Basis> {
+    const { id, origin } = latch;
+    const verdict = verdicts.get(id) ?? (origin ? judgeComponent(ports, origin, latch, members) : judgeWhole(latch));
+    verdicts.set(id, verdict);
+    return verdict;
+  }
+
+  // A rack's alert for wet trays only counts their summaries, so its end proves no more than their own latches do.
+  async function judgeWhole(latch: Latch): Promise<Basis> {
+    const basis = await judgeRack(ports, record.rack, latch, members);
+    if (basis !== "dry" || !latch.sensed?.alerts.includes(TRAY_ALERT)) return basis;
+    const standing = await allSettledOrThrow(
+      record.latches.filter(({ origin, sensed }) => origin && sensed).map(judge),
+    );
+    const cleared = record.clears?.filter(({ origin, at }) => origin && at >= latch.latchedAt) ?? [];
+    const isDoubted = standing.includes("unproven") || cleared.some(({ unproven }) => unproven);
+    return isDoubted || standing.length + cleared.length === 0 ? "unproven" : "dry";
+  }
+  return judge;
 }

@@ -1,6 +1,7 @@
 // Takes a `Leak Reported` event. Its sender gets no reply, so one that cannot be acted on raises an alert.
 import { z } from "zod";
 import { type Component, listComponents, refsOf, resolveComponent } from "../../inventory/components.ts";
+import { SENSOR_TYPES } from "../../inventory/leak-reports.ts";
 import { normaliseMac } from "../../inventory/names.ts";
 import { getRack, noSuchRack } from "../../inventory/racks.ts";
 import { foldRef } from "../../inventory/refs.ts";
@@ -10,7 +11,7 @@ import { derivedId } from "../../platform/ids.ts";
 import { rejectReport } from "./alerts.ts";
 import { confirmLeak } from "./dryness.ts";
 import { latchLeaks } from "./latch.ts";
-import { identify, ourRacks, SENSOR_TYPES } from "./sensors.ts";
+import { identify, ourRacks } from "./sensors.ts";
 import { allSettledOrThrow } from "./settle.ts";
 import { leakReportSchema } from "./views.ts";
 

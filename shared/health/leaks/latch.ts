@@ -9,7 +9,9 @@ import {
   type Place,
   type RackLatches,
   rackLatches,
+  type Sensed,
 } from "../../inventory/latches.ts";
+import { isSameDetector } from "../../inventory/leak-reports.ts";
 import { refreshResourceRecords } from "../../inventory/resources/store.ts";
 import { toTimestamp } from "../../platform/clock.ts";
 import { newId } from "../../platform/ids.ts";
@@ -46,20 +48,37 @@ function answers(clear: Clear, { origin, at, eventId }: Evidence): boolean {
   return at <= clear.at && (!clear.origin || (origin !== undefined && isSamePlace(clear.origin, origin)));
 }
 
+/** All that NICo has said of one leak. Returns `known` itself if `sensed` adds nothing. */
+function pooled(known: Sensed | undefined, sensed: Sensed | undefined): Sensed | undefined {
+  if (!known || !sensed) return known ?? sensed;
+  const added = <T>(old: T[] = [], seen: T[] = [], isSame: (one: T, other: T) => boolean = Object.is): T[] =>
+    seen.filter((each) => !old.some((other) => isSame(each, other)));
+  const alerts = added(known.alerts, sensed.alerts);
+  const sources = added(known.sources, sensed.sources);
+  const detectors = added(known.detectors, sensed.detectors, isSameDetector);
+  if (alerts.length + sources.length + detectors.length === 0) return known;
+  return {
+    nicoRack: sensed.nicoRack,
+    alerts: [...known.alerts, ...alerts],
+    sources: [...(known.sources ?? []), ...sources],
+    detectors: [...(known.detectors ?? []), ...detectors],
+  };
+}
+
 /** Returns `latch` itself if the evidence adds nothing, so that a lasting leak costs no write. */
 function reinforced(latch: Latch, { sensed, eventId, at }: Evidence, covers: Place[]): Latch {
   const { eventIds = [] } = latch;
   const added = covers.filter(({ id }) => !latch.covers.some((place) => place.id === id));
-  const alerts = [...new Set([...(latch.sensed?.alerts ?? []), ...(sensed?.alerts ?? [])])];
+  const allSensed = pooled(latch.sensed, sensed);
   const isNewEvent = eventId !== undefined && !eventIds.includes(eventId);
   const stopsClear = sensed !== undefined && latch.clearingAt !== undefined && at > latch.clearingAt;
-  const isNews = added.length > 0 || isNewEvent || alerts.length > (latch.sensed?.alerts.length ?? 0);
+  const isNews = added.length > 0 || isNewEvent || allSensed !== latch.sensed;
   if (!isNews && !stopsClear) return latch;
   return {
     ...latch,
     clearingAt: undefined,
     covers: [...latch.covers, ...added],
-    sensed: sensed ? { ...sensed, alerts } : latch.sensed,
+    sensed: allSensed,
     eventIds: isNewEvent ? [...eventIds, eventId].slice(-EVENT_IDS_KEPT) : eventIds,
   };
 }

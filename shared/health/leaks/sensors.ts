@@ -1,25 +1,24 @@
 // What NICo says of leaks, and which of our hardware it means. Ids and rack names may differ from ours; MACs do not.
-import { RACK_LEAK_ALERTS, TRAY_LEAK_SOURCE } from "../../inventory/adopt/read-site.ts";
 import { type Component, findComponent, listComponents } from "../../inventory/components.ts";
+import type { Sensed } from "../../inventory/latches.ts";
+import { RACK_LEAK_ALERTS, type SensorType, TRAY_ALERT, wetDetectors } from "../../inventory/leak-reports.ts";
 import { getRack } from "../../inventory/racks.ts";
 import { findRef } from "../../inventory/refs.ts";
 import { present } from "../../managers/locator.ts";
 import type { SitePorts } from "../../managers/site-ports.ts";
 import type { NicoClient } from "../../nico/client.ts";
-import type { Rack } from "../../nico/records.ts";
+import type { NicoRecord, Rack } from "../../nico/records.ts";
 
-export const SENSOR_TYPES = ["compute", "nvswitch"] as const;
-export type SensorType = (typeof SENSOR_TYPES)[number];
-
-export const TRAY_ALERT = "BmcLeakDetection";
 const SENSOR_FAULT_ALERT = "BmsLeakSensorFaultRack";
 
 type Alert = NonNullable<Rack["health"]>["alerts"][number];
 
-/** The filter reads the sensor's own report, which a site's settings or a Replace report can hide from `health`. */
-export function wetIds(nico: NicoClient, type: SensorType): Promise<string[]> {
-  const filter = { onlyWithHealthAlert: TRAY_LEAK_SOURCE };
-  return type === "compute" ? nico.machineIds({ ...filter, includePredictedHost: true }) : nico.switchIds(filter);
+export const readRecords = (nico: NicoClient, type: SensorType, ids: readonly string[]): Promise<NicoRecord[]> =>
+  type === "compute" ? nico.machines(ids) : nico.switches(ids);
+
+/** What a latch keeps of a wet component, so that the same detectors can be asked when it is to be cleared. */
+export function sensedIn(record: NicoRecord | undefined, sources: string[] = []): Sensed {
+  return { alerts: [TRAY_ALERT], sources, detectors: wetDetectors(record) };
 }
 
 export const leakAlerts = ({ health }: Rack): Alert[] =>
@@ -31,12 +30,13 @@ export const sensorFault = ({ health }: Rack): Alert | undefined =>
 export interface Identified {
   nicoId: string;
   mac?: string;
+  record?: NicoRecord;
   component?: Component;
 }
 
 export async function identify(ports: SitePorts, type: SensorType, ids: readonly string[]): Promise<Identified[]> {
   const { nico, store } = ports;
-  const records = await (type === "compute" ? nico.machines(ids) : nico.switches(ids));
+  const records = await readRecords(nico, type, ids);
   const macs = new Map(records.map(({ id, bmcMac }) => [id, bmcMac]));
   if (records.some(({ bmcMac }) => !bmcMac)) {
     for (const { nicoId, bmcMac } of await (type === "compute" ? nico.linkedMachines() : nico.linkedSwitches())) {
@@ -46,7 +46,8 @@ export async function identify(ports: SitePorts, type: SensorType, ids: readonly
   return Promise.all(
     ids.map(async (nicoId) => {
       const mac = macs.get(nicoId) ?? (await findRef(store, nicoId))[0]?.id;
-      return { nicoId, mac, component: mac ? await findComponent(store, mac) : undefined };
+      const record = records.find(({ id }) => id === nicoId);
+      return { nicoId, mac, record, component: mac ? await findComponent(store, mac) : undefined };
     }),
   );
 }

@@ -22,6 +22,8 @@ const responseSchema = z.enum(["shutdown", "alert"]);
 
 export const latchViewSchema = latchFieldsSchema.extend({
   response: responseSchema,
+  /** The detectors that NICo has shown wet. */
+  detectors: z.array(z.string()).default([]),
   /** What should be off and has not been seen off. Empty when the response is `alert`. */
   notOff: z.array(z.object({ id: z.string(), name: z.string(), problem: z.string().nullable() })),
 });
@@ -41,15 +43,27 @@ export const alertViewSchema = z.object({
 });
 export type AlertView = z.infer<typeof alertViewSchema>;
 
+/** The trays and switches that no leak detector reports on, as of the last sync. `items` has up to 50 of each. */
+const unwatchedViewSchema = z.object({
+  total: z.number(),
+  items: z.array(z.object({ id: z.string(), name: z.string(), type: z.string(), rack: z.string() })),
+});
+export type UnwatchedView = z.infer<typeof unwatchedViewSchema>;
+
 export const leakListSchema = z.object({
   items: z.array(latchViewSchema),
   next: z.string().nullable(),
   /** On the first page only. */
   alerts: z.array(alertViewSchema),
+  /** On the first page only. */
+  unwatched: unwatchedViewSchema.optional(),
 });
 
-/** Why a latch could go. `no_sensor`: only an event reported the leak, and NICo has nothing to say of it. */
-const basisSchema = z.enum(["dry", "replaced", "gone", "no_sensor"]);
+/**
+ * Why a latch could go. `no_sensor`: only an event reported the leak, and NICo does not. `unproven`: NICo's alert has
+ * ended, but it never showed which detectors were wet, and a dead one looks the same.
+ */
+const basisSchema = z.enum(["dry", "replaced", "gone", "no_sensor", "unproven"]);
 export type Basis = z.infer<typeof basisSchema>;
 
 const clearedSchema = latchFieldsSchema.extend({

@@ -1,6 +1,7 @@
 // The leak watch. It asks NICo's database and never a BMC; whatever takes time is left to the emergency worker.
 import { z } from "zod";
 import { OPEN_LEAKS } from "../../inventory/latches.ts";
+import { findWet, SENSOR_TYPES, type SensorType } from "../../inventory/leak-reports.ts";
 import { groupBy } from "../../managers/locator.ts";
 import type { SitePorts } from "../../managers/site-ports.ts";
 import type { Rack } from "../../nico/records.ts";
@@ -11,43 +12,28 @@ import type { Key } from "../../platform/ports.ts";
 import { type Finding, isSameAlert, listLeakAlerts, raiseAlerts } from "./alerts.ts";
 import { LEAK_METRICS, WATCH_MARGIN_MS } from "./constants.ts";
 import { type Evidence, latchLeaks } from "./latch.ts";
-import {
-  identify,
-  leakAlerts,
-  ourRacks,
-  SENSOR_TYPES,
-  type SensorType,
-  sensorFault,
-  TRAY_ALERT,
-  wetIds,
-} from "./sensors.ts";
+import { identify, leakAlerts, ourRacks, sensedIn, sensorFault } from "./sensors.ts";
 import { allSettledOrThrow } from "./settle.ts";
 import { rackOfKey } from "./shutdown/record.ts";
 import { nominate } from "./shutdown/run.ts";
 
 async function watchComponents(ports: SitePorts, type: SensorType): Promise<void> {
   const at = ports.clock.now();
-  const wet = await identify(ports, type, await wetIds(ports.nico, type));
-  const ours = groupBy(
-    wet.flatMap(({ component }) => component ?? []),
-    ({ rack }) => rack,
-  );
+  const sources = await findWet(ports.nico, type);
+  const wet = await identify(ports, type, [...sources.keys()]);
+  const evidence = wet.flatMap(({ component: origin, nicoId, record }) => {
+    if (!origin) return [];
+    const message = `NICo reports a leak in ${origin.name}`;
+    return { at, origin, message, reportedBy: "nico", sensed: sensedIn(record, sources.get(nicoId)) };
+  });
   const unknown = wet
     .filter(({ component }) => !component)
     .map(({ nicoId, mac = "unknown" }): Finding => {
       const message = `NICo reports a leak in a ${type} (BMC MAC ${mac}) that is in no imported rack. Nothing was shut down.`;
       return { kind: "unknown_hardware", subject: nicoId, racks: [], message };
     });
-  const sensed = { at, reportedBy: "nico", sensed: { alerts: [TRAY_ALERT] } };
   await allSettledOrThrow<unknown>([
-    ...[...ours].map(([rack, origins]) => {
-      const evidence = origins.map((origin) => ({
-        ...sensed,
-        origin,
-        message: `NICo reports a leak in ${origin.name}`,
-      }));
-      return latchLeaks(ports, rack, evidence);
-    }),
+    ...[...groupBy(evidence, ({ origin }) => origin.rack)].map(([rack, found]) => latchLeaks(ports, rack, found)),
     raiseAlerts(ports, type, at, unknown),
   ]);
 }

@@ -2,9 +2,7 @@
 import type { ManagedType } from "../../managers/component.ts";
 import { asIds, type NicoClient } from "../../nico/client.ts";
 import { type Linked, type NicoRecord, toMachine } from "../../nico/records.ts";
-
-export const TRAY_LEAK_SOURCE = "hardware-health.tray-leak-detection";
-export const RACK_LEAK_ALERTS = ["BmcLeakDetection", "BmsLeakDetectRack", "BmsLeakDetectRackTray"];
+import { findWet, RACK_LEAK_ALERTS, SENSOR_TYPES } from "../leak-reports.ts";
 
 /** A component as NICo knows it. */
 export interface Found {
@@ -32,8 +30,7 @@ export async function readSiteLists(nico: NicoClient): Promise<SiteLists> {
     nico.linkedMachines(),
     nico.linkedSwitches(),
     nico.linkedShelves(),
-    nico.machineIds({ onlyWithHealthAlert: TRAY_LEAK_SOURCE, includePredictedHost: true }),
-    nico.switchIds({ onlyWithHealthAlert: TRAY_LEAK_SOURCE }),
+    ...SENSOR_TYPES.map((type) => findWet(nico, type)),
   ]);
   const typed = (type: ManagedType, rows: Linked[]): (Linked & { type: ManagedType })[] =>
     rows.map((row) => ({ ...row, type }));
@@ -42,7 +39,7 @@ export async function readSiteLists(nico: NicoClient): Promise<SiteLists> {
     // An expected record can name a rack that NICo has no record of.
     rackIds: [...new Set([...racks, ...expected.flatMap(({ rackId }) => rackId ?? [])])].sort(),
     expected: new Map(expected.map((row) => [row.bmcMac, row])),
-    leaking: new Set(leaking.flat()),
+    leaking: new Set(leaking.flatMap((wet) => [...wet.keys()])),
   };
 }
 

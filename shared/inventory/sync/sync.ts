@@ -11,12 +11,14 @@ import { majority } from "../drift/find.ts";
 import { type Stranger, storeStrangers } from "../drift/unexpected.ts";
 import { driftSourceSchema } from "../drift/views.ts";
 import { LATCH_PARTITION, rackLatches } from "../latches.ts";
+import { SENSOR_TYPES } from "../leak-reports.ts";
 import { listRacks, type Rack } from "../racks.ts";
 import type { Report } from "./apply.ts";
 import { listRackDigests, refreshRackDigest } from "./digest.ts";
 import { type RackSnapshot, syncRack } from "./rack.ts";
 import { type Failures, recordPass, type Source } from "./status.ts";
 import { findStrangeRecords, findUnknownBmcs, type Known, rackOf } from "./strangers.ts";
+import { findUnwatched, storeUnwatched, type Unwatched } from "./unwatched.ts";
 
 /** Bounds memory, and lets a pass that runs out of time keep what it has done. Each batch costs a few calls more. */
 const RACKS_A_BATCH = 100;
@@ -37,6 +39,7 @@ interface Pass {
   ports: SitePorts;
   known: Known;
   failures: Failures;
+  unwatched: Unwatched[];
   /** Why racks could not be stored. */
   unwritten: unknown[];
 }
@@ -88,6 +91,7 @@ function rackNames(racks: readonly Rack[]): Known["racks"] {
 async function syncBatch(pass: Pass, snapshots: RackSnapshot[], repeatAfter: number): Promise<number> {
   const reports = await survey(pass, snapshots);
   for (const snapshot of snapshots) takeStock(pass.known, snapshot, reports);
+  for (const { components } of snapshots) pass.unwatched.push(...findUnwatched(components, reports));
   for (const report of reports.values()) report.rack = rackOf(pass.known, report.record?.rackId);
 
   let changed = 0;
@@ -130,7 +134,7 @@ export async function syncInventory(ports: SitePorts): Promise<SyncSummary> {
     rackLatches.all(store, LATCH_PARTITION),
   ]);
   const known: Known = { macs: new Set(), nicoIds: new Set(), racks: rackNames(racks) };
-  const pass: Pass = { ports, known, failures: new Map(), unwritten: [] };
+  const pass: Pass = { ports, known, failures: new Map(), unwatched: [], unwritten: [] };
   const components = racks.flatMap(({ counts }) => Object.values(counts)).reduce((sum, count) => sum + count, 0);
 
   const snapshot = async (rack: Rack): Promise<RackSnapshot> => ({
@@ -144,6 +148,8 @@ export async function syncInventory(ports: SitePorts): Promise<SyncSummary> {
     const snapshots = await pMap(racks.slice(from, from + RACKS_A_BATCH), snapshot, { concurrency: READS_AT_ONCE });
     changed += await syncBatch(pass, snapshots, components * ONE_REPEAT_EVERY_MS);
   }
+  const surveyed = SENSOR_TYPES.filter((type) => !pass.failures.has(type));
+  await storeUnwatched(store, pass.unwatched, surveyed);
   const unexpected = await syncStrangers(pass);
   const names = new Set(racks.map(({ name }) => name));
   for (const { rack } of digests) if (!names.has(rack)) await refreshRackDigest(ports, rack);

@@ -2,6 +2,7 @@ import { describe, expect, it } from "vitest";
 import { watchPass } from "../../../shared/health/leaks/index.ts";
 import { readShutdowns } from "../../../shared/health/leaks/shutdown/record.ts";
 import { leakEventSchemas } from "../../../shared/health/leaks/views.ts";
+import { LEAK_SOURCES } from "../../../shared/inventory/leak-reports.ts";
 import { CALLER, MINUTE, SECOND } from "../../simulation/world.ts";
 import { intercepted, leakSite } from "./site.ts";
 
@@ -41,7 +42,7 @@ describe("clearing a latch", () => {
     const { world, clock, trays, leak, clear, leaks } = await leakSite();
     await leak(trays[0]);
     const manager = world.ports.managers.get("compute");
-    await clock.run(manager.undo({ id: trays[0] }, { mark: "hardware-health.tray-leak-detection" }));
+    for (const mark of LEAK_SOURCES) await clock.run(manager.undo({ id: trays[0] }, { mark }));
     expect(await clear(trays[0])).toMatchObject(refusal(409, "does not say that it is dry"));
     world.fault("nico_down");
     expect(await clear(trays[0])).toMatchObject(refusal(503, "nothing was cleared"));

@@ -56,7 +56,7 @@ describe("the leak watch", () => {
     expect(off()).toEqual([trays[0]]);
   });
 
-  it("costs a dry site four small reads and four NICo calls a pass", async () => {
+  it("costs a dry site four small reads and six NICo calls a pass", async () => {
     const { world, clock } = await leakSite({ racks: 3 });
     const calls: string[] = [];
     const before = world.simulator.calls().length;
@@ -66,7 +66,7 @@ describe("the leak watch", () => {
     });
     await clock.run(watchPass(counted));
     expect(calls.sort()).toEqual(["store.get", "store.get", "store.get", "store.queryIndex"]);
-    expect(world.simulator.calls().length - before).toBe(4);
+    expect(world.simulator.calls().length - before).toBe(6);
   });
 
   it("finds a rack by its members when the names differ, or are swapped", async () => {

@@ -5,6 +5,7 @@ import { FRONT_ENDS, failureOf, openSite } from "./fixture.ts";
 
 const LEAKS = { onlyWithHealthAlert: "hardware-health.tray-leak-detection" };
 const { Replace } = forge.HealthReportApplyMode;
+const DETECTORS = { onlyWithHealthAlert: "hardware-health.bmc-leak-detectors" };
 
 describe.each(FRONT_ENDS)("machines and their health, %s", (frontEnd) => {
   it("fills either the flat fields or the nested ones", async () => {
@@ -38,12 +39,32 @@ describe.each(FRONT_ENDS)("machines and their health, %s", (frontEnd) => {
     fault("leak", "gpu1");
     fault("leak", "switch2");
     expect((await nico.findMachineIds(LEAKS)).machineIds).toMatchObject([id("gpu1")]);
-    expect((await nico.findSwitchIds(LEAKS)).ids).toMatchObject([id("switch2")]);
+    expect((await nico.findSwitchIds(LEAKS)).ids).toEqual([]);
+    expect((await nico.findSwitchIds(DETECTORS)).ids).toMatchObject([id("switch2")]);
     expect((await machine("gpu1")).health?.alerts).toEqual([]);
 
     fault("leak", "gpu1", false);
     expect((await nico.findMachineIds(LEAKS)).machineIds).toEqual([]);
-    expect(truth("gpu1").healthSources).toEqual([LEAKS.onlyWithHealthAlert]);
+    expect(truth("gpu1").healthSources).toEqual([DETECTORS.onlyWithHealthAlert, LEAKS.onlyWithHealthAlert]);
+  });
+
+  it("says nothing of an unreadable detector, and clears the summary", async () => {
+    const { nico, fault, machine } = await openSite(frontEnd);
+    const dry = async () => (await machine("gpu1")).health?.successes.flatMap(({ target }) => target ?? []);
+    expect(await dry()).toEqual(["LeakDetector_ColdPlate", "LeakDetector_Manifold"]);
+    fault("leak", "gpu1");
+    fault("leak_detector_unreadable", "gpu1");
+    expect(await dry()).toEqual(["LeakDetector_Manifold"]);
+    for (const filter of [LEAKS, DETECTORS]) expect((await nico.findMachineIds(filter)).machineIds).toEqual([]);
+  });
+
+  it.each([
+    ["flat", 0],
+    ["nested", 1],
+  ] as const)("summarises a switch's NVUE sensors only on a nested Core: %s", async (core, found) => {
+    const { nico, fault } = await openSite(frontEnd, { core, nvueCollector: true });
+    fault("leak", "switch2");
+    expect((await nico.findSwitchIds(LEAKS)).ids).toHaveLength(found);
   });
 
   it("shows rack alerts on the rack and its hosts, and not to the filter", async () => {

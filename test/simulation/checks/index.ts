@@ -1,3 +1,4 @@
+import { dryMeansDry } from "./dryness.ts";
 import type { Check, Evidence } from "./evidence.ts";
 import { guardsFailClosed } from "./guards.ts";
 import { inrushIsBounded } from "./inrush.ts";
@@ -14,6 +15,7 @@ const CHECKS = {
   twice: nothingHappensTwice,
   inrush: inrushIsBounded,
   guards: guardsFailClosed,
+  dryness: dryMeansDry,
   leftovers: nothingIsLeftBehind,
   secrets: secretsStayPut,
   gates: gatesHold,

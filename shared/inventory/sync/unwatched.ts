@@ -1,0 +1,54 @@
+// The trays and switches in which NICo would miss a leak, as of the last sync. One small item for the whole site.
+import { z } from "zod";
+import { Collection } from "../../platform/collection.ts";
+import type { Key, Store } from "../../platform/ports.ts";
+import type { Component } from "../components.ts";
+import { storedAlike } from "../keys.ts";
+import { drawsPower } from "../latches.ts";
+import { isWatched, SENSOR_TYPES, type SensorType } from "../leak-reports.ts";
+import type { Report } from "./apply.ts";
+
+/** Of each type. A model without detectors would otherwise list the whole fleet. */
+const MOST_LISTED = 50;
+const KEY: Key = { pk: "LEAK-WATCH", sk: "UNWATCHED" };
+
+const entrySchema = z.object({ id: z.string(), name: z.string(), type: z.string(), rack: z.string() });
+export type Unwatched = z.infer<typeof entrySchema>;
+
+const listSchema = z.object({ total: z.number(), items: z.array(entrySchema) });
+type UnwatchedList = z.infer<typeof listSchema>;
+
+const lists = new Collection({
+  kind: "unwatched",
+  schemaVersion: 1,
+  schema: z.partialRecord(z.enum(SENSOR_TYPES), listSchema),
+  key: () => KEY,
+});
+
+/** A report hangs on NICo's record, which some sites never create for a switch. One being ingested has had no time. */
+export function findUnwatched(components: readonly Component[], reports: ReadonlyMap<string, Report>): Unwatched[] {
+  return components.filter(drawsPower).flatMap(({ id, name, type, rack }) => {
+    const { seen, record } = reports.get(id) ?? {};
+    const isUnwatched = record ? seen?.bringUp !== "ingesting" && !isWatched(record) : seen?.power.state === "on";
+    return isUnwatched ? { id, name, type, rack } : [];
+  });
+}
+
+/** A type that is not among `read` keeps its last list. */
+export async function storeUnwatched(store: Store, found: Unwatched[], read: readonly SensorType[]): Promise<void> {
+  await lists.update(store, KEY, (current) => {
+    const next = { ...current };
+    for (const type of read) {
+      const all = found.filter((each) => each.type === type);
+      if (all.length > 0) next[type] = { total: all.length, items: all.slice(0, MOST_LISTED) };
+      else delete next[type];
+    }
+    return storedAlike(next, current ?? {}) ? current : next;
+  });
+}
+
+export async function getUnwatched(store: Store): Promise<UnwatchedList> {
+  const stored = await lists.get(store, KEY);
+  const found = SENSOR_TYPES.flatMap((type) => stored?.[type] ?? []);
+  return { total: found.reduce((sum, { total }) => sum + total, 0), items: found.flatMap(({ items }) => items) };
+}
