@@ -128,6 +128,7 @@ export function operationFields(operation: OperationView): Line[] {
       Racks: countsLine(operation.racks),
       Rollout: rollout && JSON.stringify(rollout),
       Firmware: firmware && JSON.stringify(firmware),
+      Manifests: operation.manifests && JSON.stringify(operation.manifests),
       Rule: operation.rule,
       "Force after": operation.forceAfter,
       "On conflict": operation.onConflict,

@@ -1,8 +1,9 @@
 // The flags of an operation request, and the request that they make.
+import { readFileSync } from "node:fs";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { managedTypeSchema } from "../../shared/managers/component.ts";
-import { type Action, adminRequestSchema, MOST_RACKS } from "../../shared/operations/request.ts";
-import { formatPath } from "../../shared/platform/errors.ts";
+import { type Action, adminRequestSchema, MOST_RACKS, manifestTypeSchema } from "../../shared/operations/request.ts";
+import { formatPath, messageOf } from "../../shared/platform/errors.ts";
 import type { NewOperation } from "../client/api-client.ts";
 import { badInput } from "../frame/errors.ts";
 import { choice, repeated, wholeNumber } from "../frame/options.ts";
@@ -21,6 +22,7 @@ export interface RequestOptions {
   type?: string[];
   exclude?: string[];
   version?: Pair[];
+  manifest?: Pair[];
   windowStart?: string;
   windowEnd?: string;
   waves?: string;
@@ -86,6 +88,12 @@ export function firmwareOptions(command: Command): Command {
   return command
     .optionsGroup("Firmware:")
     .addOption(versions.argParser(keyAndValue("compute.bmc=25.06-2")))
+    .option(
+      "--manifest <type=manifest...>",
+      "on a site with RMS, what installs that version: nvswitch=@FILE sends a JSON file, and nvswitch=NAME names " +
+        "a file that RMS has",
+      keyAndValue("nvswitch=@switch.json"),
+    )
     .option("--window-start <time>", "no tray update starts before this RFC 3339 time")
     .option("--window-end <time>", "nor after this one; give both ends or neither");
 }
@@ -107,6 +115,33 @@ function versionsOf(pairs: readonly Pair[]): Record<string, unknown> {
   return Object.fromEntries(versions);
 }
 
+function readManifest(path: string): unknown {
+  let text: string;
+  try {
+    text = new TextDecoder().decode(readFileSync(path));
+  } catch (error) {
+    throw badInput(`--manifest: cannot read ${path}: ${messageOf(error)}`);
+  }
+  try {
+    const manifest: unknown = JSON.parse(text);
+    if (typeof manifest === "object") return manifest;
+  } catch {
+    // The parser's message would quote the file.
+  }
+  throw badInput(`--manifest: ${path} does not hold a JSON object`);
+}
+
+function manifestsOf(pairs: readonly Pair[]): Record<string, unknown> {
+  const entries = pairs.map(([type, value]) => {
+    if (!manifestTypeSchema.safeParse(type).success) {
+      throw badInput(`--manifest: "${type}" takes no manifest. Use ${manifestTypeSchema.options.join(" or ")}.`);
+    }
+    if (/^[^@].*\.json$/i.test(value)) throw badInput(`--manifest: to send that file, write ${type}=@${value}`);
+    return [type, value.startsWith("@") ? readManifest(value.slice(1)) : value];
+  });
+  return Object.fromEntries(entries);
+}
+
 /** Undefined if every field is. */
 function ifAny<Fields extends object>(fields: Fields): Fields | undefined {
   return Object.values(fields).some((value) => value !== undefined) ? fields : undefined;
@@ -117,6 +152,7 @@ const FLAG_NAMES = new Map([
   ["target.components", "component"],
   ["target.labels", "label"],
   ["firmware.versions", "version"],
+  ["firmware.manifests", "manifest"],
   ["firmware.window", "window-start"],
   ["override.reason", "override"],
 ]);
@@ -151,7 +187,11 @@ export function requestFrom(action: Action, options: RequestOptions): NewOperati
       types: unique(options.type),
       exclude: unique(options.exclude),
     },
-    firmware: ifAny({ versions: options.version && versionsOf(options.version), window: ifAny({ start, end }) }),
+    firmware: ifAny({
+      versions: options.version && versionsOf(options.version),
+      manifests: options.manifest && manifestsOf(options.manifest),
+      window: ifAny({ start, end }),
+    }),
     rollout: ifAny({ waves, maxRacks, maxFailedRacks, soak, spreadBy }),
     override: ifAny({ reason: options.override }),
     onConflict,

@@ -1,9 +1,17 @@
 import { pairs } from "../../cli/frame/format.ts";
-import type { FirmwareRequest, Rollout } from "../../shared/operations/request.ts";
+import { describeManifest } from "../../shared/managers/firmware-manifest.ts";
+import type { FirmwareRequest, Manifests, Rollout } from "../../shared/operations/request.ts";
+
+interface Options {
+  firmware?: FirmwareRequest;
+  /** An operation has only their names. */
+  manifests?: Manifests;
+  rollout?: Rollout;
+}
 
 /** A request's firmware and rollout in words, for its confirmation and for its page. */
-export function optionFacts(request: { firmware?: FirmwareRequest; rollout?: Rollout }): Record<string, string> {
-  const { versions = {}, window } = request.firmware ?? {};
+export function optionFacts(request: Options): Record<string, string> {
+  const { versions = {}, manifests = request.manifests ?? {}, window } = request.firmware ?? {};
   const { waves, maxRacks, maxFailedRacks, soak, spreadBy } = request.rollout ?? {};
   const gates = [
     waves && `waves of ${waves.join(", ")}`,
@@ -17,6 +25,9 @@ export function optionFacts(request: { firmware?: FirmwareRequest; rollout?: Rol
       .flatMap(([type, parts]) =>
         parts ? `${type} ${typeof parts === "string" ? parts : pairs(parts) || "as desired"}` : [],
       )
+      .join("; "),
+    Manifests: Object.entries(manifests)
+      .flatMap(([type, manifest]) => (manifest ? `${type} ${describeManifest(manifest)}` : []))
       .join("; "),
     Window: window ? `${window.start} to ${window.end}` : "",
     Rollout: gates.filter(Boolean).join(" · "),

@@ -1,13 +1,16 @@
 // From what is typed in the form to a request.
 import type { NewOperation } from "../../cli/client/api-client.ts";
 import { type ManagedType, managedTypeSchema } from "../../shared/managers/component.ts";
-import { type Action, adminRequestSchema, type Target } from "../../shared/operations/request.ts";
+import { isJsonManifest } from "../../shared/managers/firmware-manifest.ts";
+import { type Action, adminRequestSchema, manifestTypeSchema, type Target } from "../../shared/operations/request.ts";
 
 /** Each text field is named by its path in the request, so that an error finds its field. */
 export const TEXT_FIELDS = [
   "firmware.versions.compute",
   "firmware.versions.nvswitch",
   "firmware.versions.powershelf",
+  "firmware.manifests.nvswitch",
+  "firmware.manifests.powershelf",
   "firmware.window.start",
   "firmware.window.end",
   "rollout.waves",
@@ -46,6 +49,15 @@ function versionsIn(text?: string): Record<string, string> | string | undefined 
   return Object.fromEntries(parts.map(([part, version = ""]) => [part, version]));
 }
 
+/** A file name, or JSON that does not parse, is left as it is. The schema refuses the second. */
+function manifestIn(text?: string): unknown {
+  try {
+    return text && isJsonManifest(text) ? JSON.parse(text) : text;
+  } catch {
+    return text;
+  }
+}
+
 function unlessBlank<Fields extends object>(fields: Fields): Fields | undefined {
   return Object.values(fields).some((value) => value !== undefined) ? fields : undefined;
 }
@@ -55,8 +67,10 @@ function assemble(draft: Draft, target: Target): unknown {
   // The browser gives a time without a zone, and means the local one.
   const time = (field: TextField): string | undefined => typed(field) && new Date(typed(field) ?? "").toJSON();
   const versions = managedTypeSchema.options.map((type) => [type, versionsIn(typed(`firmware.versions.${type}`))]);
+  const manifests = manifestTypeSchema.options.map((type) => [type, manifestIn(typed(`firmware.manifests.${type}`))]);
   const firmware = unlessBlank({
     versions: unlessBlank(Object.fromEntries(versions)),
+    manifests: unlessBlank(Object.fromEntries(manifests)),
     window: unlessBlank({ start: time("firmware.window.start"), end: time("firmware.window.end") }),
   });
   const waves = typed("rollout.waves");

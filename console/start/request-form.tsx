@@ -22,6 +22,8 @@ const ACTIONS: Record<Action, string> = {
   force_restart: "Force restart",
 };
 
+const MANIFEST_HINT = "Only with RMS: pasted JSON, or a file name";
+
 interface RequestFormProps {
   target: Target;
   draft: Draft;
@@ -100,6 +102,8 @@ export function RequestForm({ target, draft, busy, error, onChange, onSubmit, on
           {field("firmware.versions.compute", "Tray versions", { hint: "part=version. Blank: the site's own" })}
           {field("firmware.versions.nvswitch", "Switch bundle", { hint: "Blank: not updated" })}
           {field("firmware.versions.powershelf", "Shelf version", { hint: "Blank: not updated" })}
+          {field("firmware.manifests.nvswitch", "Switch manifest", { hint: MANIFEST_HINT })}
+          {field("firmware.manifests.powershelf", "Shelf manifest", { hint: MANIFEST_HINT })}
           {field("firmware.window.start", "Window start", { type: "datetime-local", hint: "Your local time" })}
           {field("firmware.window.end", "Window end", { type: "datetime-local" })}
         </fieldset>

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { onOffSchema, versionsSchema } from "../managers/component.ts";
-import { presenceSchema } from "../managers/observation.ts";
+import { presenceSchema, startedUpdateSchema } from "../managers/observation.ts";
 import { outboxSchema } from "../platform/outbox.ts";
 import { componentSpecSchema } from "./rack-spec.ts";
 import { hardwareSchema, surroundingsSchema } from "./resources/schemas.ts";
@@ -52,6 +52,8 @@ export const componentSchema = componentSpecSchema.extend({
   firmware: versionsSchema,
   /** For a switch: what its last confirmed update asked for, and the versions that it left. */
   lastUpdate: z.object({ wanted: versionsSchema, installed: versionsSchema }).optional(),
+  /** For a switch or shelf: stored before an update is sent, and kept until it is seen to be over. */
+  startedUpdate: startedUpdateSchema.optional(),
 
   health: healthSchema.default(() => ({ state: "unknown" as const, alerts: [] })),
   /** The ids of NICo's alerts that keep tenants off a tray, other than Rackwright's own marks. */

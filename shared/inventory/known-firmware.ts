@@ -1,7 +1,7 @@
 // A switch reports the versions of its parts and never the name of their bundle. So the parts that a confirmed update
 // left are remembered, and a switch that still shows exactly those needs no second flash.
 import type { Versions } from "../managers/component.ts";
-import type { Observation } from "../managers/observation.ts";
+import type { Observation, StartedUpdate } from "../managers/observation.ts";
 import { type Component, type InventoryPorts, updateComponent } from "./components.ts";
 import { storedAlike } from "./keys.ts";
 
@@ -26,4 +26,13 @@ export async function rememberUpdate(
   const installed = seen.versions;
   if (type !== "nvswitch" || seen.firmware?.state !== "current" || !installed || !isSound(seen)) return;
   await updateComponent(ports, rack, id, (current) => ({ ...current, lastUpdate: { wanted, installed } }));
+}
+
+/** Keeps a switch or shelf guarded even if NICo forgets its update. Undefined takes back one that was never sent. */
+export async function rememberStart(
+  ports: InventoryPorts,
+  { rack, id, type }: Component,
+  startedUpdate: StartedUpdate | undefined,
+): Promise<void> {
+  if (type !== "compute") await updateComponent(ports, rack, id, (current) => ({ ...current, startedUpdate }));
 }

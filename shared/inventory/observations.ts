@@ -21,8 +21,11 @@ function withPresence(component: Component, presence: Presence, observedAt: numb
   const former = [...(component.formerNicoIds ?? []), component.nicoId]
     .filter((id): id is string => id !== undefined && id !== nicoId)
     .slice(-FORMER_IDS_KEPT);
+  const { startedUpdate } = component;
+  const isUpdateOver = !flashing && !presence.flashingUnknown && observedAt > (startedUpdate?.sentBy ?? 0);
   const located: Component = {
     ...component,
+    startedUpdate: isUpdateOver ? undefined : startedUpdate,
     nicoId,
     formerNicoIds: former.length > 0 ? former : undefined,
     bmcIp: presence.bmcIp ?? component.bmcIp,

@@ -1,6 +1,19 @@
 import { z } from "zod";
 import { onOffSchema, versionsSchema } from "./component.ts";
 
+/**
+ * An update of a switch or shelf that may have been sent. Core forgets RMS's jobs when it restarts, so whoever starts
+ * one keeps this, and passes it on the target. Times are epoch milliseconds.
+ */
+export const startedUpdateSchema = z.object({
+  versions: versionsSchema,
+  /** It has reached NICo by this time, or never will. */
+  sentBy: z.number(),
+  /** While NICo does not show it, it counts as running until its versions show or this time has come. */
+  until: z.number(),
+});
+export type StartedUpdate = z.infer<typeof startedUpdateSchema>;
+
 /** What NICo's database says of a component now. With no `nicoId`, NICo has confirmed that it has no such record. */
 export const presenceSchema = z.object({
   id: z.string(),
@@ -15,6 +28,10 @@ export const presenceSchema = z.object({
   tenant: z.enum(["none", "assigned", "unknown"]),
   /** An update is under way. One that has failed and waits for NICo's retry is not. */
   flashing: z.boolean(),
+  /** Why NICo cannot say whether a switch or shelf is being updated. Then `flashing: false` proves nothing. */
+  flashingUnknown: z.string().optional(),
+  /** The target's own, given back while it is the only ground for `flashing`. */
+  startedUpdate: startedUpdateSchema.optional(),
 });
 export type Presence = z.infer<typeof presenceSchema>;
 
@@ -43,6 +60,8 @@ export const firmwareStatusSchema = z.object({
   desired: versionsSchema.optional(),
   /** For `failed`, `unsupported` and `unknown`: the part, NICo's own reason, and whether NICo will retry. */
   message: z.string().optional(),
+  /** For a switch or shelf: the receipt to ask with from now on. */
+  receipt: z.string().optional(),
   /** For an outdated tray: `full` while every update slot is taken and at least one of those updates is moving. */
   slots: z.enum(["free", "full"]).optional(),
 });

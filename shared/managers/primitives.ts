@@ -1,12 +1,17 @@
 import type { Device, Machine } from "../nico/records.ts";
 import type { ComponentTarget, Expectation, OnOff, PowerSignal, Versions } from "./component.ts";
-import type { Observation, Presence } from "./observation.ts";
+import type { Observation, Presence, StartedUpdate } from "./observation.ts";
 import type { BeforeChange, Undo } from "./undo.ts";
+
+/** A component, with what its caller remembers of it. */
+export interface KnownTarget extends ComponentTarget {
+  startedUpdate?: StartedUpdate;
+}
 
 export interface FirmwareQuery {
   /** Empty for a tray means the site's desired versions. */
   versions: Versions;
-  /** What `startFirmware` passed to `beforeSend`. It tells this update's records from those of older ones. */
+  /** The latest from `startFirmware` or from a status. It tells this update's records from those of older ones. */
   receipt?: string;
 }
 
@@ -26,10 +31,14 @@ export interface Sighting {
 
 export interface FirmwareStart {
   versions: Versions;
+  /** For a switch or shelf behind RMS: JSON text, or a file name. `versions` are then what it should install. */
+  manifest?: string;
   /** Epoch milliseconds. Only trays have a window in NICo. */
   window: { start: number; end: number };
   /** Called once, last, before the first change. If it throws, nothing is sent. */
   beforeSend(undo: Undo, receipt?: string): Promise<void>;
+  /** Called once NICo has accepted the update of a switch or shelf, with a receipt that replaces the first. */
+  afterSend?(receipt: string): void;
 }
 
 /**
@@ -38,15 +47,15 @@ export interface FirmwareStart {
  */
 export interface Primitives {
   /** Finds a component by its MAC, from NICo's database. Never cached, so a guard may rest on it. */
-  locate(target: ComponentTarget): Promise<Presence>;
+  locate(target: KnownTarget): Promise<Presence>;
   /** `locate` for many, in a few batched calls. One answer per target, in order. */
-  locateAll(targets: readonly ComponentTarget[]): Promise<Presence[]>;
+  locateAll(targets: readonly KnownTarget[]): Promise<Presence[]>;
   /** A BMC that does not answer is an `unknown` reading, not an error. */
-  observe(target: ComponentTarget, options: ObserveOptions): Promise<Observation>;
+  observe(target: KnownTarget, options: ObserveOptions): Promise<Observation>;
   /** `observe` without `fresh` for many, in a few batched calls. One answer per target, in order. */
-  survey(targets: readonly ComponentTarget[], firmware?: FirmwareQuery): Promise<Observation[]>;
+  survey(targets: readonly KnownTarget[], firmware?: FirmwareQuery): Promise<Observation[]>;
   /** `survey` in the same calls, with NICo's records for their health, place and hardware. */
-  surveyRecords(targets: readonly ComponentTarget[], firmware?: FirmwareQuery): Promise<Sighting[]>;
+  surveyRecords(targets: readonly KnownTarget[], firmware?: FirmwareQuery): Promise<Sighting[]>;
 
   /** Places a maintenance mark that keeps new tenants off a tray. Does nothing where NICo has no machine. */
   mark(presence: Presence, source: string, beforeChange: BeforeChange): Promise<void>;
@@ -56,7 +65,7 @@ export interface Primitives {
   sendPower(presence: Presence, signal: PowerSignal): Promise<void>;
 
   /** Throws the permanent `unknown_firmware`, naming what is on offer, if NICo cannot install these versions. */
-  checkFirmware(versions: Versions, sample: readonly ComponentTarget[]): Promise<void>;
+  checkFirmware(versions: Versions, sample: readonly ComponentTarget[], manifest?: string): Promise<void>;
   /** Asks for an update that may begin at once. For a tray, calling it again renews the window. */
   startFirmware(presence: Presence, start: FirmwareStart): Promise<void>;
 

@@ -6,7 +6,7 @@ import { notFound } from "../platform/errors.ts";
 import { flushOutbox, newEvent, outboxDueAt, outboxSchema } from "../platform/outbox.ts";
 import type { Key, Ports, Store } from "../platform/ports.ts";
 import { countsSchema, type OperationState, operationStateSchema, taskStateSchema } from "./outcomes.ts";
-import { actionSchema, firmwareRequestSchema, rolloutSchema } from "./request.ts";
+import { actionSchema, firmwareOrderSchema, manifestNamesSchema, rolloutSchema } from "./request.ts";
 import { controlKindSchema } from "./views.ts";
 
 const CONTROLS_KEPT = 20;
@@ -34,13 +34,14 @@ const operationSchema = z.object({
   retryOf: z.string().optional(),
   /** What a retry asks for again. */
   options: z.object({
-    firmware: firmwareRequestSchema.optional(),
+    firmware: firmwareOrderSchema.optional(),
     rollout: rolloutSchema.optional(),
     onConflict: z.enum(["queue", "reject"]).optional(),
     queueTimeout: z.string().optional(),
     forceAfter: z.string().optional(),
     rule: z.string().optional(),
   }),
+  manifests: manifestNamesSchema.optional(),
   namesShelves: z.boolean(),
   namesComponents: z.boolean(),
   /** Carried out elsewhere and only recorded here, so it cannot be steered. */

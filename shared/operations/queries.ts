@@ -54,6 +54,7 @@ export async function viewOperation(
     reason: operation.reason ?? null,
     override: override ? { ...override, by: requestedBy } : null,
     ...{ firmware, forceAfter, onConflict, queueTimeout, rule },
+    manifests: operation.manifests,
     rollout: options.rollout && { ...options.rollout, wave: operation.gates.wave },
     counts: finished?.counts ?? addCounts(racks.map(({ counts }) => counts)),
     racks: finished?.racks ?? countRacks(racks),

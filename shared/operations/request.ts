@@ -1,6 +1,7 @@
 // What a caller may ask for. Free of server code, so that clients can import it.
 import { z } from "zod";
 import { managedTypeSchema, powerActionSchema } from "../managers/component.ts";
+import { firmwareManifestSchema } from "../managers/firmware-manifest.ts";
 import { durationText } from "../platform/duration.ts";
 
 export const MOST_RACKS = 2000;
@@ -44,6 +45,13 @@ export const timestamp = z.iso.datetime({
   error: 'expected an RFC 3339 time, such as "2027-01-31T22:00:00Z"',
 });
 
+export const manifestTypeSchema = managedTypeSchema.exclude(["compute"]);
+const manifestsSchema = z.strictObject({
+  nvswitch: firmwareManifestSchema.optional(),
+  powershelf: firmwareManifestSchema.optional(),
+});
+export type Manifests = z.infer<typeof manifestsSchema>;
+
 export const firmwareRequestSchema = z.strictObject({
   /** By type, then by part. A switch's bundle or a shelf's PMC version may be given as plain text. */
   versions: z
@@ -53,12 +61,18 @@ export const firmwareRequestSchema = z.strictObject({
       powershelf: z.union([versionText, namedVersions]).optional(),
     })
     .optional(),
+  /** For a site on RMS: what installs each version. A JSON object, or on the Core of May 2026 a file name. */
+  manifests: manifestsSchema.optional(),
   window: z
     .strictObject({ start: timestamp, end: timestamp })
     .refine(({ start, end }) => !(Date.parse(start) >= Date.parse(end)), "start must be before end")
     .optional(),
 });
 export type FirmwareRequest = z.infer<typeof firmwareRequestSchema>;
+
+/** What an operation keeps and shows: its firmware without the manifests, and a few words on each of those. */
+export const firmwareOrderSchema = firmwareRequestSchema.omit({ manifests: true });
+export const manifestNamesSchema = z.partialRecord(manifestTypeSchema, z.string());
 
 const WAVE = 'expected a count of racks, or a share such as "10%"';
 const waveSchema = z.union([z.int(WAVE).min(1, WAVE), z.string().regex(/^(100|[1-9]\d?)%$/, WAVE)], { error: WAVE });
@@ -96,6 +110,11 @@ function checkFieldsFitAction(request: z.infer<typeof requestFields>, context: z
     context.addIssue({ code: "custom", path: [field], message: `applies only to ${actions.join(" and ")}` });
   };
   onlyFor("firmware", ["firmware_update", "bring_up"]);
+  const { manifests, versions } = request.firmware ?? {};
+  for (const type of manifestTypeSchema.options.filter((each) => manifests?.[each] && !versions?.[each])) {
+    const message = `needs a version for ${type} too, which the update is checked against`;
+    context.addIssue({ code: "custom", path: ["firmware", "manifests", type], message });
+  }
   // A custom rule may shut components down in any action.
   if (request.rule === undefined) onlyFor("forceAfter", ["power_off", "restart"]);
 }

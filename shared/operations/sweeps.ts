@@ -8,6 +8,7 @@ import { verdicts } from "./admission/verdicts.ts";
 import { advanceOperation } from "./advance-operation.ts";
 import { taskPartition } from "./commands/command.ts";
 import { reportExternalOutcomes } from "./external.ts";
+import { manifestSweep } from "./manifests.ts";
 import { getOperation, type Operation, operationKey, operations } from "./operation.ts";
 import { belongsTo, readSummaries, summaryKey } from "./summary.ts";
 import { clearIfEnded, restartTask } from "./tasks/start-task.ts";
@@ -81,5 +82,6 @@ export const operationSweeps: Sweep<Ports>[] = [
   },
   { kind: tasks.kind, resume: (item, ports) => resumeTask(ports, tasks.decode(item).value) },
   { kind: turns.kind, resume: (item, ports) => checkLine(ports, turns.decode(item).value) },
+  manifestSweep,
   outboxSweep(verdicts),
 ];

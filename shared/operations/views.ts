@@ -3,7 +3,7 @@ import { z } from "zod";
 import { managedTypeSchema } from "../managers/component.ts";
 import { eventEnvelope } from "../platform/outbox.ts";
 import { causeSchema, countsSchema, operationStateSchema, outcomeSchema, taskStateSchema } from "./outcomes.ts";
-import { actionSchema, firmwareRequestSchema, rolloutSchema } from "./request.ts";
+import { actionSchema, firmwareOrderSchema, manifestNamesSchema, rolloutSchema } from "./request.ts";
 import { waitingOnSchema } from "./waiting.ts";
 
 export const controlKindSchema = z.enum(["cancel", "pause", "resume"]);
@@ -17,7 +17,9 @@ export const operationViewSchema = z.object({
   reason: z.string().nullable(),
   override: z.object({ reason: z.string(), by: z.string() }).nullable(),
   targetSummary: z.string(),
-  firmware: firmwareRequestSchema.optional(),
+  firmware: firmwareOrderSchema.optional(),
+  /** The name of each firmware manifest that the request gave. Their content is never shown. */
+  manifests: manifestNamesSchema.optional(),
   /** As admitted, with its defaults filled in, and the wave that is under way, counted from 1. */
   rollout: rolloutSchema.extend({ wave: z.number() }).optional(),
   /** These four are as the request gave them. */

@@ -44,7 +44,8 @@ export const scheduleKey = (name: string): Key => ({ pk: SCHEDULE_PARTITION, sk:
 
 export const schedules = new Collection<Schedule>({
   kind: "schedule",
-  schemaVersion: 1,
+  // 2: its request may have firmware manifests.
+  schemaVersion: 2,
   schema: scheduleSchema,
   key: ({ name }) => scheduleKey(name),
 });

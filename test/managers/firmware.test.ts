@@ -243,7 +243,7 @@ describe.each(CORES)("switch and shelf firmware on a %s Core", (core) => {
     await site.clock.advance(HOUR);
     expect(await status(first)).toMatchObject({
       state: "failed",
-      message: expect.stringContaining("verification failed"),
+      message: expect.stringContaining(type === "nvswitch" ? "verification failed" : "NICo gives no reason"),
     });
 
     site.fault("firmware_fails", mac, false);

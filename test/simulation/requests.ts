@@ -1,5 +1,6 @@
 // Random requests, and the components that each should reach, worked out from the simulator's racks.
-import { SHELF_PMC_VERSION, SWITCH_BUNDLE, type Truth } from "../../local/nico/index.ts";
+import { SHELF_PMC_VERSION, SWITCH_BUNDLE, SWITCH_BUNDLES, type Truth } from "../../local/nico/index.ts";
+import { rmsManifest } from "../../local/nico/site/catalogue.ts";
 import { isPowerAction } from "../../shared/operations/plans/translate.ts";
 import { type Action, type AdminRequest, actionSchema, type Target } from "../../shared/operations/request.ts";
 import { toTimestamp } from "../../shared/platform/clock.ts";
@@ -26,14 +27,21 @@ function drawTarget(dice: Dice, racks: string[], hardware: readonly Truth[]): Ta
   ]);
 }
 
-function drawFirmware(dice: Dice, now: number): AdminRequest["firmware"] {
+function drawFirmware(dice: Dice, { site }: Scenario, now: number): AdminRequest["firmware"] {
   const start = now + dice.pick([0, dice.scale(1000, 200_000)]);
   const end = start + dice.scale(20_000, 900_000);
+  const { core = "flat", backend } = site;
+  const onRms = backend === "rms";
+  const switchVersions = onRms && dice.chance(0.5) ? SWITCH_BUNDLES.get(SWITCH_BUNDLE) : SWITCH_BUNDLE;
+  const nvswitch = dice.chance(0.4) ? switchVersions : undefined;
+  const powershelf = dice.chance(0.4) ? SHELF_PMC_VERSION : undefined;
+  const manifests = {
+    nvswitch: nvswitch && rmsManifest(core, "nvswitch", SWITCH_BUNDLE),
+    powershelf: powershelf && rmsManifest(core, "powershelf", powershelf),
+  };
   return {
-    versions: {
-      nvswitch: dice.chance(0.4) ? SWITCH_BUNDLE : undefined,
-      powershelf: dice.chance(0.4) ? SHELF_PMC_VERSION : undefined,
-    },
+    versions: { nvswitch, powershelf },
+    manifests: onRms ? manifests : undefined,
     window: dice.chance(0.3) ? { start: toTimestamp(start), end: toTimestamp(end) } : undefined,
   };
 }
@@ -68,7 +76,7 @@ export function drawRequest(dice: Dice, scenario: Scenario, hardware: readonly T
   const request: AdminRequest = {
     action,
     target: bringsUp ? { racks: unborn } : drawTarget(dice, racks, hardware),
-    firmware: action === "firmware_update" || action === "bring_up" ? drawFirmware(dice, now) : undefined,
+    firmware: action === "firmware_update" || action === "bring_up" ? drawFirmware(dice, scenario, now) : undefined,
     forceAfter: (action === "power_off" || action === "restart") && dice.chance(0.5) ? "10s" : undefined,
     onConflict: dice.chance(0.1) ? "reject" : undefined,
     queueTimeout: dice.chance(0.15) ? "30s" : undefined,

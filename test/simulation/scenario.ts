@@ -73,6 +73,8 @@ export function drawScenario(dice: Dice): Scenario {
       newRacks: newRacks.length,
       rackShape: { compute: names.length > 2 ? 2 : 3, nvswitch: dice.between(1, 2), powershelf: dice.between(1, 2) },
       core: dice.pick(["flat", "nested"] as const),
+      backend: dice.pick(["nsm", "rms"] as const),
+      useStateController: dice.chance(0.3),
       needsExplicitStart: dice.chance(0.5),
       updateSlots: dice.pick([2, 10]),
       timings: TIMINGS,

@@ -1,11 +1,11 @@
 import { common, forge } from "../../../shared/nico/wire.ts";
-import { SHELF_PMC_VERSIONS, SWITCH_BUNDLES } from "../site/catalogue.ts";
-import { isPending, queueUpdate } from "../site/component-update.ts";
-import { bmcError } from "../site/hardware.ts";
+import { hasNoManager } from "../site/component-update.ts";
+import { bmcError, commandPower } from "../site/hardware.ts";
 import { putReport } from "../site/health.ts";
 import type { Device, DeviceType, PowerAction } from "../site/model.ts";
 import type { Site } from "../site/site.ts";
 import { decodeIds, internal, invalid, lookUp, type Machine, type Recorded, unimplemented } from "./arguments.ts";
+import { backendOf } from "./backends.ts";
 import { type Context, FLOW_AND_ADMIN, type Rpcs } from "./call.ts";
 import { noteSignal, sendPower, setDesiredPower } from "./power.ts";
 import { reportView } from "./views.ts";
@@ -20,7 +20,7 @@ const ACTIONS: Partial<Record<common.SystemPowerControl, PowerAction>> = {
   [common.SystemPowerControl.FORCE_RESTART]: "ForceRestart",
   [common.SystemPowerControl.AC_POWERCYCLE]: "ACPowercycle",
 };
-const SWITCH_PARTS = ["bmc", "cpld", "bios", "nvos"];
+const PARTS = { nvswitch: ["bmc", "cpld", "bios", "nvos"], powershelf: ["pmc", "psu"] };
 const TRAYS_UNSUPPORTED = "firmware management is not supported by the core compute tray backend";
 
 interface Result {
@@ -46,7 +46,7 @@ function targetsOf(target: forge.GetComponentInventoryRequest["target"]): Target
 }
 
 function requireManager(site: Site): void {
-  if (site.flags.has("no_component_manager")) throw unimplemented("component manager is not configured");
+  if (hasNoManager(site)) throw unimplemented("component manager is not configured");
 }
 
 function missingDetail(site: Site, device: Device): string | undefined {
@@ -78,11 +78,60 @@ function prepareHost(site: Site, machine: Machine, action: PowerAction): void {
   machine.record.reports.delete(source);
 }
 
-function firmwareOrder({ target, accessToken }: forge.UpdateComponentFirmwareRequest): Targets & { parts: string[] } {
+const isQueued = ({ config }: Site, bypass = false): boolean =>
+  config.core === "nested" && config.useStateController && !bypass;
+
+const queuedActions = new WeakMap<Device, PowerAction>();
+
+/** The state controller keeps the newest request, and runs it at a later pass. A failure shows only as a state. */
+function queuePower(context: Context, device: Recorded, action: PowerAction): string | undefined {
+  const { site } = context;
+  if (device.type === "powershelf" && !["On", "GracefulShutdown", "ForceOff"].includes(action)) {
+    return "the state controller supports PowerOn and PowerOff only";
+  }
+  noteSignal(context, device, false);
+  queuedActions.set(device, action);
+  const isIdle = (): boolean => ["ready", "error"].includes(device.record.state);
+  site.after(site.timings.machineLoop, function pass() {
+    if (!queuedActions.has(device) || !device.record) return;
+    const wasIdle = isIdle();
+    if (wasIdle) site.setState(device, "maintenance");
+    site.after(site.timings.machineLoop, wasIdle ? run : pass);
+  });
+  function run(): void {
+    const newest = queuedActions.get(device) ?? action;
+    queuedActions.delete(device);
+    site.setState(
+      device,
+      (bmcError(site, device) ?? commandPower(site, device, newest, "command")) ? "error" : "ready",
+    );
+  }
+  return undefined;
+}
+
+function requireJsonObject(text: string): void {
+  let value: unknown;
+  try {
+    value = JSON.parse(text);
+  } catch {
+    throw invalid("target_version must contain valid SOT JSON");
+  }
+  if (typeof value !== "object" || !value || Array.isArray(value)) {
+    throw invalid("target_version must contain a SOT JSON object");
+  }
+}
+
+function firmwareOrder(site: Site, request: forge.UpdateComponentFirmwareRequest): Targets & { parts: string[] } {
+  const { target, accessToken, targetVersion } = request;
+  const { core, backend } = site.config;
   if (!target.case) throw invalid("target is required");
   if (target.case === "computeTrays") throw internal(TRAYS_UNSUPPORTED);
-  if (target.case === "racks" && accessToken === undefined) throw invalid("access_token is required");
-  if (target.case === "racks" || accessToken !== undefined) {
+  if (target.case === "racks" && core === "flat" && !accessToken) throw invalid("access_token is required");
+  const takesJson = core === "nested" && backend === "rms";
+  const viaRack = isQueued(site, request.bypassStateController);
+  if (takesJson || viaRack) requireJsonObject(targetVersion);
+  if (target.case === "racks" || viaRack) throw unimplemented("rack maintenance is not simulated");
+  if (accessToken && !takesJson) {
     throw unimplemented("firmware updates with an access token are not supported by this backend");
   }
   const switches = target.case === "switches";
@@ -92,29 +141,11 @@ function firmwareOrder({ target, accessToken }: forge.UpdateComponentFirmwareReq
   if (!list) throw invalid(`${field} is required`);
   if (list.ids.length === 0) throw invalid(`${field} must not be empty`);
   const parts = target.value.components.map((component) => {
-    const part = (switches ? SWITCH_PARTS : ["pmc", "psu"])[component - 1];
+    const part = PARTS[type][component - 1];
     if (!part) throw invalid(`unknown component: ${component}`);
     return part;
   });
-  // No parts means all of a switch, and none of a shelf.
-  return { type, ids: decodeIds(type, list.ids), parts: switches && parts.length === 0 ? SWITCH_PARTS : parts };
-}
-
-function statusRows({ type, record, updates }: Recorded): { result: Result; state: number; targetVersion: string }[] {
-  const rows = (type === "nvswitch" ? updates : shelfUpdate(updates)).map(({ state, error, target }) => ({
-    result: result(record.id, error),
-    state: forge.FirmwareUpdateState[`FW_STATE_${state}`],
-    targetVersion: type === "nvswitch" ? target : "",
-  }));
-  if (rows.length > 0 || type === "nvswitch") return rows;
-  return [{ result: result(record.id), state: forge.FirmwareUpdateState.FW_STATE_UNKNOWN, targetVersion: "" }];
-}
-
-/** A shelf shows one update of its PMC: the one under way, or else the last. */
-function shelfUpdate(updates: Device["updates"]): Device["updates"] {
-  const pmc = updates.filter(({ part }) => part === "pmc");
-  const current = pmc.find(isPending);
-  return current ? [current] : pmc.slice(-1);
+  return { type, ids: decodeIds(type, list.ids), parts };
 }
 
 export const componentRpcs: Rpcs = {
@@ -129,9 +160,13 @@ export const componentRpcs: Rpcs = {
       call.action = `SYSTEM_POWER_CONTROL_${common.SystemPowerControl[request.action]}`;
       const { devices, failures } = resolve(context, targetsOf(request.target));
       const results = devices.map((device) => {
+        const { id } = device.record;
         if (device.host) prepareHost(site, device as Machine, action);
+        else if (isQueued(site, request.bypassStateController)) return result(id, queuePower(context, device, action));
+        const backend = device.host ? undefined : backendOf(site);
+        const obstacle = backend?.obstacle(device);
         site.explorer.request(device);
-        return result(device.record.id, sendPower(context, device, action));
+        return result(id, obstacle ?? sendPower(context, device, backend?.powerAction(action) ?? action));
       });
       return { results: [...failures, ...results] };
     },
@@ -156,13 +191,15 @@ export const componentRpcs: Rpcs = {
     handle(request, context) {
       const { site } = context;
       requireManager(site);
-      const order = firmwareOrder(request);
+      const order = firmwareOrder(site, request);
       const { devices, failures } = resolve(context, order);
-      for (const device of devices) {
-        noteSignal(context, device, !bmcError(site, device));
-        queueUpdate(site, device, order.parts, request.targetVersion);
-      }
-      return { results: [...failures, ...devices.map(({ record }) => result(record.id))] };
+      const backend = backendOf(site);
+      const results = devices.map((device) => {
+        const refusal = backend.update(device, order.parts, request.targetVersion);
+        noteSignal(context, device, !refusal && !bmcError(site, device));
+        return result(device.record.id, refusal);
+      });
+      return { results: [...failures, ...results] };
     },
   },
 
@@ -174,14 +211,22 @@ export const componentRpcs: Rpcs = {
         throw unimplemented("firmware status for this target is not supported via this RPC");
       }
       const { devices, failures } = resolve(context, targetsOf(target));
-      return { statuses: [...failures.map((failure) => ({ result: failure })), ...devices.flatMap(statusRows)] };
+      const backend = backendOf(context.site);
+      const rows = devices.flatMap((device) =>
+        backend.status(device).map(({ state, error, version }) => ({
+          result: result(device.record.id, error),
+          state: forge.FirmwareUpdateState[`FW_STATE_${state}`],
+          targetVersion: version,
+        })),
+      );
+      return { statuses: [...failures.map((failure) => ({ result: failure })), ...rows] };
     },
   },
 
   listComponentFirmwareVersions: {
     allow: FLOW_AND_ADMIN,
     handle({ target }, context) {
-      const unmanaged = context.site.flags.has("no_component_manager") && target.case !== "powerShelfIds";
+      const unmanaged = (hasNoManager(context.site) || isQueued(context.site)) && target.case !== "powerShelfIds";
       if (target.case === "rackIds" || (target.case && unmanaged)) {
         throw unimplemented("listing firmware versions is not supported for RMS");
       }
@@ -189,10 +234,11 @@ export const componentRpcs: Rpcs = {
       requireManager(context.site);
       if (targets.type === "compute") throw internal(TRAYS_UNSUPPORTED);
       const { devices, failures } = resolve(context, targets);
-      const offers = devices.map(({ record, type }) => ({
-        result: result(record.id),
-        versions: [...(type === "nvswitch" ? SWITCH_BUNDLES.keys() : SHELF_PMC_VERSIONS)],
-      }));
+      const backend = backendOf(context.site);
+      const offers = devices.map((device) => {
+        const { versions, error } = backend.list(device);
+        return { result: result(device.record.id, error), versions };
+      });
       return { devices: [...failures.map((failure) => ({ result: failure })), ...offers] };
     },
   },

@@ -12,9 +12,11 @@ type Filter = forge.SwitchSearchFilter | forge.PowerShelfSearchFilter;
 function search(site: Site, type: "nvswitch" | "powershelf", filter: Filter): Recorded[] {
   const { rackId, deleted, controllerState, bmcMac } = filter;
   if (deleted === forge.DeletedFilter.ONLY) return [];
+  // The filter goes by the linked interfaces, and a flat Core links only the NVOS ones to a switch.
+  const linkedMac = ({ mac, nvos }: Recorded): string => (nvos && site.config.core === "flat" ? nvos.mac : mac);
   return recordsOf(site, type, rackId)
     .filter(({ record }) => controllerState === undefined || record.state === controllerState)
-    .filter(({ mac }) => bmcMac === undefined || mac === parseMac(bmcMac));
+    .filter((device) => bmcMac === undefined || linkedMac(device) === parseMac(bmcMac));
 }
 
 function sharedFields(device: Recorded): object {

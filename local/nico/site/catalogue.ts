@@ -29,6 +29,17 @@ export const SHELF_PMC_VERSION = "r1.3.9";
 export const OLD_SHELF_PMC_VERSION = "r1.3.7";
 export const SHELF_PMC_VERSIONS: readonly string[] = [OLD_SHELF_PMC_VERSION, SHELF_PMC_VERSION];
 
+/** What RMS must be given in order to install a version: a JSON object, or on a `flat` Core the name of a file. */
+export function rmsManifest(core: "flat" | "nested", type: DeviceType, version: string): { Id: string } | string {
+  const Id = `${type}-${version}`;
+  return core === "nested" ? { Id } : `${Id}.fwpkg`;
+}
+
+/** The switch bundles or shelf versions that the site has, with the versions of their parts. */
+export function releasesOf(type: DeviceType): ReadonlyMap<string, Versions> {
+  return type === "nvswitch" ? SWITCH_BUNDLES : new Map(SHELF_PMC_VERSIONS.map((pmc) => [pmc, { pmc }]));
+}
+
 export const FIRMWARE: Record<"old" | "current", Record<DeviceType, Versions>> = {
   old: {
     compute: OLD_TRAY_FIRMWARE,

@@ -1,13 +1,15 @@
-// The backends that flash switches and shelves. Like the real ones they take any version, and any repeat.
-import { SHELF_PMC_VERSIONS, SWITCH_BUNDLES } from "./catalogue.ts";
+// The flashing of switches and shelves, whichever backend asked for it.
 import { bmcError, powerCycle } from "./hardware.ts";
 import { flashFailure } from "./host-update.ts";
-import type { Device } from "./model.ts";
+import type { Device, Versions } from "./model.ts";
 import type { Site } from "./site.ts";
 
 export interface ComponentUpdate {
   part: string;
-  target: string;
+  /** Absent when the backend has no such firmware. */
+  version: string | undefined;
+  /** Shared by the parts of one request. */
+  job: { parts: number; tracked: boolean };
   state: "QUEUED" | "IN_PROGRESS" | "VERIFYING" | "COMPLETED" | "FAILED" | "CANCELLED";
   error: string;
 }
@@ -19,9 +21,10 @@ export function isPending({ state }: ComponentUpdate): boolean {
 }
 
 /** Queues one record for each part. A device works through its records in order. */
-export function queueUpdate(site: Site, device: Device, parts: string[], target: string): void {
+export function queueUpdate(site: Site, device: Device, parts: string[], release: Versions | undefined): void {
   const idle = !device.updates.some(isPending);
-  for (const part of parts) device.updates.push({ part, target, state: "QUEUED", error: "" });
+  const job = { parts: parts.length, tracked: true };
+  for (const part of parts) device.updates.push({ part, version: release?.[part], job, state: "QUEUED", error: "" });
   if (idle) startNext(site, device);
 }
 
@@ -34,10 +37,10 @@ function startNext(site: Site, device: Device): void {
 }
 
 function flash(site: Site, device: Device, update: ComponentUpdate): void {
-  const version = versionOf(device, update);
+  const { version } = update;
   const unreachable = bmcError(site, device) || (device.type === "nvswitch" && !device.on);
   if (!version || unreachable) {
-    fail(site, device, update, version ? "The device is unreachable" : `Firmware ${update.target} was not found`);
+    fail(site, device, update, version ? "The device is unreachable" : "The firmware was not found");
     return;
   }
   const { flashPart, powerTransition } = site.timings;
@@ -64,17 +67,25 @@ function flash(site: Site, device: Device, update: ComponentUpdate): void {
 
 function fail(site: Site, device: Device, update: ComponentUpdate, error: string): void {
   Object.assign(update, { state: "FAILED", error });
-  for (const later of device.updates.filter(isPending)) later.state = "CANCELLED";
+  for (const later of device.updates.filter((each) => each.job === update.job && isPending(each))) {
+    Object.assign(later, { state: "CANCELLED", error: `cancelled: ${update.part.toUpperCase()} failed before it` });
+  }
   startNext(site, device);
 }
 
-function versionOf(device: Device, { part, target }: ComponentUpdate): string | undefined {
-  if (device.type === "nvswitch") return SWITCH_BUNDLES.get(target)?.[part];
-  return part === "pmc" && SHELF_PMC_VERSIONS.includes(target) ? target : undefined;
+/** The sites whose Core could not reach its backend as it started. */
+const startedAlone = new WeakSet<Site>();
+
+export const hasNoManager = (site: Site): boolean => site.flags.has("no_component_manager") || startedAlone.has(site);
+
+/** What a restart of Core does. It keeps the ids of RMS's jobs only in memory, and connects to NSM and PSM only once. */
+export function forgetJobs(site: Site): void {
+  if (site.config.backend === "rms") for (const device of site.byMac.values()) untrack(device);
+  else if (site.flags.has("component_manager_down")) startedAlone.add(site);
+  else startedAlone.delete(site);
 }
 
-/** Core keeps the ids of RMS's jobs only in its memory. The flashes themselves go on. */
-export function forgetJobs(site: Site): void {
-  if (site.config.backend !== "rms") return;
-  for (const device of site.byMac.values()) device.updates = [];
+/** The flashes themselves go on. */
+export function untrack(device: Device): void {
+  for (const update of device.updates) update.job.tracked = false;
 }

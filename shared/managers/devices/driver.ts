@@ -3,26 +3,20 @@ import type { Device } from "../../nico/records.ts";
 import { common } from "../../nico/wire.ts";
 import type { Clock } from "../../platform/clock.ts";
 import { type AddressGuess, createAddressBook } from "../address-book.ts";
-import type { ComponentTarget, PowerSignal } from "../component.ts";
+import type { PowerSignal } from "../component.ts";
 import type { Descriptor } from "../descriptor.ts";
 import { type Driver, requireNicoId } from "../driver.ts";
 import { ComponentError } from "../errors.ts";
 import { findLocations, type Location, only, present } from "../locator.ts";
-import type { Observation, Presence } from "../observation.ts";
+import type { Observation, Presence, StartedUpdate } from "../observation.ts";
 import { sendSignal } from "../power-errors.ts";
-import type { FirmwareQuery, Sighting } from "../primitives.ts";
+import type { FirmwareQuery, KnownTarget, Sighting } from "../primitives.ts";
 import { BmcReader, presenceWithoutRecord, type Reading, toReading } from "../readings.ts";
 import { register } from "../registration.ts";
-import {
-  checkFirmware,
-  isActive,
-  isCompleted,
-  judgeDevice,
-  readUpdates,
-  startFirmware,
-  type UpdateRow,
-} from "./firmware.ts";
-import { type DeviceKind, requireSuccess } from "./kind.ts";
+import { checkFirmware, startFirmware } from "./firmware.ts";
+import { judgeDevice, showsVersions } from "./firmware-status.ts";
+import { type DeviceKind, requireSuccess, targetOf } from "./kind.ts";
+import { isActive, isCompleted, readUpdates, renewReceipt, type Updates } from "./updates.ts";
 
 /** NICo's gate is for trays only, so there is no `bring_up_control`. */
 export function deviceDescriptor(type: Descriptor["type"]): Descriptor {
@@ -58,8 +52,16 @@ const BRING_UP = new Map<string, Presence["bringUp"]>([
 ]);
 
 interface Found extends Location<Device> {
-  rows: UpdateRow[] | undefined;
+  updates: Updates;
+  /** An update that was started, and of which NICo now shows nothing. */
+  lost?: StartedUpdate;
 }
+
+const NO_UPDATES: Updates = { rows: [], backend: "unknown" };
+
+/** NSM and PSM keep their records, so where they answer, no record means no update. */
+const mayHideUpdate = ({ rows, backend, blind, unresolved }: Updates): boolean =>
+  rows.length === 0 && (backend === "rms" || (blind ?? unresolved) !== undefined);
 
 export function createDeviceDriver(nico: NicoClient, clock: Clock, kind: DeviceKind): Driver {
   const addressBook = createAddressBook(clock, kind.directory.linked);
@@ -72,25 +74,46 @@ export function createDeviceDriver(nico: NicoClient, clock: Clock, kind: DeviceK
   const idsOf = (locations: Location<Device>[]): string[] => present(locations.map(({ record }) => record?.id));
 
   /** A device's own record does not show an update, so `flashing` costs a second call. */
-  async function find(targets: readonly ComponentTarget[], guess?: AddressGuess): Promise<Found[]> {
+  async function find(targets: readonly KnownTarget[], guess?: AddressGuess): Promise<Found[]> {
     const locations = await findLocations(nico, kind.directory, targets, guess);
-    const updates = await readUpdates(nico, kind, idsOf(locations));
-    return locations.map((location) => ({
-      ...location,
-      rows: updates && (updates.get(location.record?.id ?? "") ?? []),
-    }));
+    const ids = idsOf(locations);
+    const updatesOf = ids.length > 0 ? await readUpdates(nico, kind.type, ids) : undefined;
+    return locations.map((location, index) => {
+      const updates = (location.record && updatesOf?.(location.record.id)) ?? NO_UPDATES;
+      const started = targets[index]?.startedUpdate;
+      const isLost = started && clock.now() < started.until && mayHideUpdate(updates);
+      return { ...location, updates, lost: isLost ? started : undefined };
+    });
+  }
+
+  /** A lost update is over once the BMC reports its versions. */
+  const settled = (found: Found, reading: Reading | undefined): Found =>
+    found.lost && reading?.sound && showsVersions(kind, reading, found.lost.versions)
+      ? { ...found, lost: undefined }
+      : found;
+
+  async function locateAll(targets: readonly KnownTarget[]): Promise<Presence[]> {
+    const found = await find(targets);
+    const lost = found.filter((each) => each.lost);
+    const readings = await reader.stored(lost);
+    return found.map((each) => presenceOf(settled(each, readings[lost.indexOf(each)])));
   }
 
   function describe(found: Found, reading: Reading, fresh: boolean, query?: FirmwareQuery): Observation {
+    const presence = presenceOf(settled(found, reading));
+    const evidence = { ...found.updates, reading, fresh, unseen: presence.startedUpdate !== undefined };
     return {
-      ...presenceOf(found),
+      ...presence,
       power: reading.power,
       versions: reading.endpoint?.explored ? kind.installed(reading.endpoint) : undefined,
-      firmware: query && judgeDevice(kind, { rows: found.rows, reading, fresh }, query),
+      firmware: query && {
+        ...judgeDevice(kind, evidence, query),
+        receipt: query.receipt && renewReceipt(query.receipt, found.updates.rows),
+      },
     };
   }
 
-  async function surveyRecords(targets: readonly ComponentTarget[], query?: FirmwareQuery): Promise<Sighting[]> {
+  async function surveyRecords(targets: readonly KnownTarget[], query?: FirmwareQuery): Promise<Sighting[]> {
     const found = await find(targets);
     const readings = await reader.stored(found);
     return found.map((each, index) => ({
@@ -100,8 +123,8 @@ export function createDeviceDriver(nico: NicoClient, clock: Clock, kind: DeviceK
   }
 
   return {
-    locate: async (target) => presenceOf(only(await find([target]))),
-    locateAll: async (targets) => (await find(targets)).map(presenceOf),
+    locate: async (target) => only(await locateAll([target])),
+    locateAll,
     survey: async (targets, query) => (await surveyRecords(targets, query)).map(({ seen }) => seen),
     surveyRecords,
     async observe(target, { fresh, ticket, firmware }) {
@@ -109,10 +132,11 @@ export function createDeviceDriver(nico: NicoClient, clock: Clock, kind: DeviceK
       const reading = fresh ? await reader.fresh(found, ticket) : only(await reader.stored([found]));
       const observation = describe(found, reading, fresh, firmware);
       // Left alone, the explorer can take hours to show the version that a finished update installed.
-      const finished = firmware?.receipt !== undefined && !observation.flashing && found.rows?.some(isCompleted);
+      const finished = firmware?.receipt !== undefined && !observation.flashing && found.updates.rows.some(isCompleted);
       const unproven = observation.firmware?.state !== "current" && observation.firmware?.state !== "failed";
       const { endpoint } = reading;
-      if (!fresh && finished && unproven && endpoint && !endpoint.explorationRequested)
+      const awaitsVersion = observation.startedUpdate !== undefined || (finished && unproven);
+      if (!fresh && awaitsVersion && endpoint && !endpoint.explorationRequested)
         await reader.reexplore(endpoint.address);
       return observation;
     },
@@ -128,16 +152,25 @@ export function createDeviceDriver(nico: NicoClient, clock: Clock, kind: DeviceK
       const id = idOf(presence);
       await sendSignal(signal, async () => {
         const { results } = await nico.call("componentPowerControl", {
-          target: kind.target([id]),
+          target: targetOf(kind.type, [id]),
           action: ACTIONS[signal],
+          // Or NICo may only store the command, and run it after our guards have ceased to hold.
+          bypassStateController: true,
         });
         requireSuccess(results, id, "power_rejected");
       });
     },
 
-    checkFirmware: (versions, sample) =>
-      checkFirmware(nico, kind, versions, async () => idsOf(await findLocations(nico, kind.directory, sample))),
-    startFirmware: (presence, start) => startFirmware(nico, kind, idOf(presence), start),
+    checkFirmware: (versions, sample, manifest) =>
+      checkFirmware(nico, kind, { versions, manifest }, async () =>
+        idsOf(await findLocations(nico, kind.directory, sample)),
+      ),
+    async startFirmware(presence, start) {
+      if (presence.startedUpdate) {
+        throw new ComponentError("passing", "firmware_in_progress", "An earlier update may still be running");
+      }
+      await startFirmware(nico, kind, idOf(presence), start);
+    },
 
     register: (expectation) => register(kind.expected, expectation),
     async openGate() {
@@ -147,7 +180,7 @@ export function createDeviceDriver(nico: NicoClient, clock: Clock, kind: DeviceK
 }
 
 function presenceOf(found: Found): Presence {
-  const { mac, record, bmcIp, rows } = found;
+  const { mac, record, bmcIp, updates, lost } = found;
   if (!record) return { ...presenceWithoutRecord(found), tenant: "none" };
   return {
     id: mac,
@@ -156,6 +189,8 @@ function presenceOf(found: Found): Presence {
     state: record.state,
     bringUp: BRING_UP.get(record.state) ?? "ingesting",
     tenant: "none",
-    flashing: record.state === "reprovisioning" || (rows?.some(isActive) ?? false),
+    flashing: record.state === "reprovisioning" || updates.rows.some(isActive) || lost !== undefined,
+    flashingUnknown: updates.blind,
+    startedUpdate: lost,
   };
 }

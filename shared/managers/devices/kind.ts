@@ -1,4 +1,4 @@
-import type { RequestOf } from "../../nico/client.ts";
+import { asIds, type RequestOf } from "../../nico/client.ts";
 import { isClearRejection, NicoError } from "../../nico/errors.ts";
 import type { Device, Endpoint } from "../../nico/records.ts";
 import { forge } from "../../nico/wire.ts";
@@ -6,28 +6,38 @@ import type { Versions } from "../component.ts";
 import type { Directory } from "../locator.ts";
 import type { ExpectedList } from "../registration.ts";
 
-type IdList = { ids: { id: string }[] };
+export type DeviceType = "nvswitch" | "powershelf";
+
+export function targetOf(
+  type: DeviceType,
+  ids: readonly string[],
+): { case: "switchIds" | "powerShelfIds"; value: { ids: { id: string }[] } } {
+  return { case: type === "nvswitch" ? "switchIds" : "powerShelfIds", value: { ids: asIds(ids) } };
+}
 
 /** Switches and shelves share NICo's Component calls. This is what sets one apart from the other. */
 export interface DeviceKind {
+  type: DeviceType;
   noun: string;
   /** The site setting without which NICo never gives this kind an id. */
   creationSetting: string;
   directory: Directory<Device>;
   expected: ExpectedList;
-  target(ids: readonly string[]): { case: "switchIds" | "powerShelfIds"; value: IdList };
-  /** The one version that a request names, or undefined if NICo cannot be asked for it. */
+  /** Whether the request names some parts, and only those that can be updated and confirmed. */
+  hasParts(versions: Versions): boolean;
+  /** The one version to ask NSM or PSM for, or undefined if the request names several. */
   wantedVersion(versions: Versions): string | undefined;
   /** How to name versions, for a caller who did it wrongly. */
   usage: string;
-  updateTarget(id: string, versions: Versions): RequestOf<"updateComponentFirmware">["target"];
-  /** The key of `installed` that can be compared with the wanted version. */
-  comparablePart: string;
+  updateTarget(id: string, versions: Versions, manifest?: string): RequestOf<"updateComponentFirmware">["target"];
   installed(endpoint: Endpoint): Versions;
 }
 
 const Status = forge.ComponentManagerStatusCode;
-const UNRESOLVED = /not found in database|not available|credentials unavailable/i;
+export const UNRESOLVED = /not found in database|not available|credentials unavailable/i;
+const NO_RACK = /could not resolve RMS identity|has no rack_profile_id|rack profile .* is not configured/i;
+/** NSM's and PSM's words for an update that they did not queue. */
+const NOT_QUEUED = /invalid bundle version|found in bundle|already in progress for switch|^cannot update /i;
 
 /** A Component call answers OK whatever became of each device, and success is the zero of an enum. */
 export function requireSuccess(results: readonly forge.ComponentResult[], id: string, rejectedCode: string): void {
@@ -40,6 +50,11 @@ export function requireSuccess(results: readonly forge.ComponentResult[], id: st
     const advice = /nvos/i.test(said) ? ". Its expected record in NICo needs its NVOS MACs and login" : "";
     throw new NicoError("permanent", "nico_rejected", `NICo cannot reach this device: ${said}${advice}`);
   }
+  if (NO_RACK.test(said)) {
+    const advice = "RMS needs it in a rack that NICo expects, with a rack profile";
+    throw new NicoError("permanent", "nico_rejected", `NICo cannot reach this device: ${said}. ${advice}`);
+  }
+  if (NOT_QUEUED.test(said)) throw new NicoError("permanent", "nico_rejected", `NICo refused the update: ${said}`);
   if (failure.status === Status.INVALID_ARGUMENT || isClearRejection(said)) {
     throw new NicoError("permanent", rejectedCode, `The device refused: ${said}`);
   }

@@ -1,10 +1,10 @@
 import pMap from "p-map";
 import type { Clock } from "../../platform/clock.ts";
-import type { ComponentTarget } from "../component.ts";
 import type { Descriptor } from "../descriptor.ts";
 import type { Driver } from "../driver.ts";
 import { ComponentError, type ErrorClass } from "../errors.ts";
-import type { Presence } from "../observation.ts";
+import type { Presence, StartedUpdate } from "../observation.ts";
+import type { KnownTarget } from "../primitives.ts";
 import { hasUndo, type Undo } from "../undo.ts";
 import type { Lane } from "./lane.ts";
 
@@ -15,7 +15,7 @@ export interface Loop {
   lane: Lane;
 }
 
-export type Target = ComponentTarget & { receipt?: string };
+export type Target = KnownTarget & { receipt?: string };
 /** A BMC MAC in any usual spelling, alone or with hints. An earlier answer will do. */
 export type TargetInput = string | Target;
 
@@ -38,6 +38,8 @@ export interface Result {
   /** What still stands in NICo. Pass it to the manager's `undo`. */
   undo?: Undo;
   receipt?: string;
+  /** Pass the result as a target, and the update stays guarded even if NICo forgets it. */
+  startedUpdate?: StartedUpdate;
 }
 
 /** A guard said no, and nothing was sent. */

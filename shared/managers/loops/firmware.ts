@@ -1,7 +1,9 @@
 import { toTimestamp } from "../../platform/clock.ts";
 import type { Versions } from "../component.ts";
 import { ComponentError } from "../errors.ts";
-import type { FirmwareStatus, Observation } from "../observation.ts";
+import { type FirmwareManifest, firmwareManifestSchema, manifestText } from "../firmware-manifest.ts";
+import type { FirmwareStatus, Observation, StartedUpdate } from "../observation.ts";
+import type { FirmwareStart } from "../primitives.ts";
 import type { Undo } from "../undo.ts";
 import {
   type Answer,
@@ -22,12 +24,15 @@ import { readFresh } from "./watch.ts";
 export interface FirmwareOptions {
   /** For trays, the default is the site's desired versions. */
   versions?: Versions;
+  /** For switches and shelves behind RMS: a JSON object, or a file name. `versions` are what it should install. */
+  manifest?: FirmwareManifest;
   /** Both ends or neither, as dates or epoch milliseconds. The default is the next 24 hours. */
   window?: { start?: Date | number; end?: Date | number };
 }
 
 export interface FirmwareAnswer extends FirmwareStatus {
   actual?: Versions;
+  startedUpdate?: StartedUpdate;
   /** Set when there were no versions to compare, and the state rests on a flag that may be stale. */
   basis?: "update_complete";
 }
@@ -38,25 +43,42 @@ interface Window {
 }
 
 const DEFAULT_WINDOW_MS = 24 * 3_600_000;
+/** How long an update that NICo has lost sight of counts as running. */
+const LONGEST_FLASH_MS = 4 * 3_600_000;
 const UNJUDGED: FirmwareStatus = { state: "unknown" };
 
 export async function firmwareControl(
   loop: Loop,
   inputs: readonly TargetInput[],
-  { versions = {}, window }: FirmwareOptions = {},
+  { versions = {}, manifest, window }: FirmwareOptions = {},
 ): Promise<Result[]> {
-  const resolved = resolveWindow(loop.clock.now(), window);
+  const order = {
+    versions,
+    manifest: resolveManifest(loop, manifest),
+    window: resolveWindow(loop.clock.now(), window),
+  };
   const locate = batched(inputs, loop.driver.locateAll);
   try {
     await loop.driver.checkFirmware(
       versions,
       inputs.flatMap((input) => toTarget(input) ?? []),
+      order.manifest,
     );
   } catch (error) {
     if (error instanceof ComponentError && error.code === "unknown_firmware") throw error;
     return forEach(inputs, () => Promise.reject(error), toResult);
   }
-  return forEach(inputs, async (target) => updateOne(loop, await locate(target), versions, resolved), toResult);
+  return forEach(inputs, async (target) => updateOne(loop, await locate(target), order), toResult);
+}
+
+function resolveManifest({ descriptor }: Loop, manifest: FirmwareManifest | undefined): string | undefined {
+  if (manifest === undefined) return undefined;
+  const mistake =
+    descriptor.type === "compute"
+      ? "is for switches and shelves only"
+      : firmwareManifestSchema.safeParse(manifest).error?.issues[0]?.message;
+  if (mistake) throw new ComponentError("permanent", "unknown_firmware", `manifest: ${mistake}`);
+  return manifestText(manifest);
 }
 
 function resolveWindow(now: number, { start, end }: FirmwareOptions["window"] = {}): Window {
@@ -73,7 +95,8 @@ function resolveWindow(now: number, { start, end }: FirmwareOptions["window"] = 
   return window.start > now ? { ...window, start: Math.ceil(window.start / 1000) * 1000 } : window;
 }
 
-async function updateOne(loop: Loop, target: Target, versions: Versions, window: Window): Promise<Result> {
+async function updateOne(loop: Loop, target: Target, order: Omit<FirmwareStart, "beforeSend">): Promise<Result> {
+  const { versions, window } = order;
   const { id } = target;
   const seen = await readFresh(loop, target, { versions });
   const { state, message = "" } = seen.firmware ?? UNJUDGED;
@@ -96,12 +119,20 @@ async function updateOne(loop: Loop, target: Target, versions: Versions, window:
     undo = toUndo;
     receipt = given;
   };
+  const afterSend = (given: string): void => {
+    receipt = given;
+  };
+  const sent = (): Pick<Result, "receipt" | "startedUpdate"> => {
+    const sentBy = loop.clock.now();
+    return receipt ? { receipt, startedUpdate: { versions, sentBy, until: sentBy + LONGEST_FLASH_MS } } : {};
+  };
   try {
-    await loop.driver.startFirmware(seen, { versions, window, beforeSend });
+    await loop.driver.startFirmware(seen, { ...order, beforeSend, afterSend });
   } catch (error) {
-    return cleanUp(loop, seen, undo, { ...toResult(id, error), receipt });
+    const result = toResult(id, error);
+    return cleanUp(loop, seen, undo, { ...result, ...(result.outcome === "unconfirmed" ? sent() : { receipt }) });
   }
-  if (!undo.window) return { id, outcome: "accepted", receipt };
+  if (!undo.window) return { id, outcome: "accepted", ...sent() };
   const note =
     "NICo picks the host when it has a free slot. Afterwards, pass `undo` to the manager to close the window";
   return { id, outcome: "accepted", undo, note };
@@ -114,6 +145,10 @@ function requirePickable({ descriptor }: Loop, { tenant, power, desiredPower, st
     throw new Refusal("powered_off", "It is off, or NICo is told to keep it off. Power it on first");
   }
 }
+
+/** So that an answer can be the next call's target, as a result can. */
+const stillOpen = ({ startedUpdate }: Target, seen: Observation): StartedUpdate | undefined =>
+  seen.flashing || seen.flashingUnknown ? startedUpdate : undefined;
 
 export function getFirmwareStatus(
   loop: Loop,
@@ -129,7 +164,7 @@ export function getFirmwareStatus(
         ? loop.driver.observe(target, { fresh: false, firmware: { versions, receipt } })
         : survey(target));
       const status = seen.firmware ?? UNJUDGED;
-      const answer = { id, ...status, actual: seen.versions };
+      const answer = { id, ...status, actual: seen.versions, startedUpdate: stillOpen(target, seen) };
       const hasVersions = Object.keys(seen.versions ?? {}).length > 0;
       // The flag cannot vouch for versions that the site does not install.
       const unjudged =

@@ -1,7 +1,8 @@
-import { asIds, type NicoClient } from "../../nico/client.ts";
+import type { NicoClient } from "../../nico/client.ts";
 import { forge } from "../../nico/wire.ts";
 import { createDeviceDriver, deviceDescriptor } from "../devices/driver.ts";
 import { type DeviceKind, installedParts } from "../devices/kind.ts";
+import { isJsonManifest } from "../firmware-manifest.ts";
 import { createFactory, type Factory, type FactorySpec, type PowerDelay } from "../manager.ts";
 import { metadataNamed } from "../registration.ts";
 
@@ -24,12 +25,16 @@ const PARTS = new Map([
 
 function switches(nico: NicoClient): DeviceKind {
   return {
+    type: "nvswitch",
     noun: "switch",
     creationSetting: "create_switches",
-    target: (ids) => ({ case: "switchIds", value: { ids: asIds(ids) } }),
     directory: {
       byIds: (ids) => nico.switches(ids),
-      byMac: async (bmcMac) => ({ ids: await nico.switchIds({ bmcMac }) }),
+      async byMac(bmcMac) {
+        const ids = await nico.switchIds({ bmcMac });
+        // The Core of May 2026 never finds a switch by its BMC's MAC.
+        return { ids, inconclusive: ids.length === 0 };
+      },
       allIds: () => nico.switchIds(),
       linked: () => nico.linkedSwitches(),
       linksByMac: true,
@@ -53,19 +58,23 @@ function switches(nico: NicoClient): DeviceKind {
     },
 
     usage:
-      "A switch's firmware is one bundle: give {bundle}, or the same bundle name for any of bmc, cpld, bios and nvos",
+      "A switch's firmware is one bundle: give {bundle}, or the same bundle name for any of bmc, cpld, bios and nvos. " +
+      "Beside a manifest, each of those parts takes its own version",
+    hasParts(versions) {
+      const parts = Object.keys(versions);
+      return parts.length > 0 && parts.every((part) => part === "bundle" || PARTS.has(part));
+    },
     wantedVersion(versions) {
       const [bundle, ...others] = new Set(Object.values(versions));
-      const known = Object.keys(versions).every((part) => part === "bundle" || PARTS.has(part));
-      return known && others.length === 0 ? bundle : undefined;
+      return others.length === 0 ? bundle : undefined;
     },
-    updateTarget(id, versions) {
-      const components = [...PARTS]
-        .filter(([part]) => "bundle" in versions || part in versions)
-        .map(([, code]) => code);
+    updateTarget(id, versions, manifest) {
+      // No parts means all that the bundle has, in its own order. Only RMS with a file name would then update nothing.
+      const every = manifest === undefined || isJsonManifest(manifest) ? [] : [...PARTS.values()];
+      const named = [...PARTS].filter(([part]) => part in versions).map(([, code]) => code);
+      const components = "bundle" in versions ? every : named;
       return { case: "switches", value: { switchIds: { ids: [{ id }] }, components } };
     },
-    comparablePart: "bundle",
     installed: (endpoint) => installedParts(endpoint, ["bundle", ...PARTS.keys()]),
   };
 }

@@ -1,4 +1,4 @@
-import { asIds, type NicoClient } from "../../nico/client.ts";
+import type { NicoClient } from "../../nico/client.ts";
 import { forge } from "../../nico/wire.ts";
 import { createDeviceDriver, deviceDescriptor } from "../devices/driver.ts";
 import { type DeviceKind, installedParts } from "../devices/kind.ts";
@@ -16,9 +16,9 @@ export function factorySpec(powerDelay?: PowerDelay): FactorySpec {
 
 function shelves(nico: NicoClient): DeviceKind {
   return {
+    type: "powershelf",
     noun: "power shelf",
     creationSetting: "create_power_shelves",
-    target: (ids) => ({ case: "powerShelfIds", value: { ids: asIds(ids) } }),
     directory: {
       byIds: (ids) => nico.shelves(ids),
       byMac: async (bmcMac) => ({ ids: await nico.shelfIds({ bmcMac }) }),
@@ -40,13 +40,13 @@ function shelves(nico: NicoClient): DeviceKind {
 
     usage:
       "A power shelf's firmware is given as {pmc}. NICo reports on no other part's update, so none could be confirmed",
-    wantedVersion: ({ pmc, ...others }) => (Object.keys(others).length === 0 ? pmc : undefined),
+    hasParts: (versions) => Object.keys(versions).join() === "pmc",
+    wantedVersion: ({ pmc }) => pmc,
     // An empty list of parts would update nothing, and still succeed.
     updateTarget: (id) => ({
       case: "powerShelves",
       value: { powerShelfIds: { ids: [{ id }] }, components: [forge.PowerShelfComponent.PMC] },
     }),
-    comparablePart: "pmc",
     installed: (endpoint) => installedParts(endpoint, ["pmc", "psu"]),
   };
 }

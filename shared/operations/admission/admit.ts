@@ -6,6 +6,7 @@ import { derivedId, newId } from "../../platform/ids.ts";
 import type { Store } from "../../platform/ports.ts";
 import { advanceOperation, RACKS_AT_ONCE } from "../advance-operation.ts";
 import { pacedLane } from "../commands/lane.ts";
+import { storeManifests } from "../manifests.ts";
 import { getOperation, type Operation } from "../operation.ts";
 import type { Action, AdminRequest } from "../request.ts";
 import { type TaskOptions, turnEntryOf } from "../tasks/task.ts";
@@ -80,13 +81,16 @@ async function store(
 
   await beforeStoring?.();
   const admission = newId(ports.clock);
-  const { action, reason, override, firmware, onConflict, queueTimeout, forceAfter, rule } = orders;
+  const { action, reason, override, onConflict, queueTimeout, forceAfter, rule } = orders;
+  const id = origin.idempotencyKey === undefined ? admission : operationIdFor(origin.idempotencyKey);
+  const { manifests: given, ...rest } = orders.firmware ?? {};
+  const firmware = orders.firmware && rest;
+  const manifests = await storeManifests(ports.store, { id, admission, createdAt }, given);
   const offsets = rollout ? [] : startOffsets(ports.settings, racks);
   return storeOperation(
     ports,
     {
-      ...{ ...origin, admission, requestHash, action, reason, override, createdAt },
-      id: origin.idempotencyKey === undefined ? admission : operationIdFor(origin.idempotencyKey),
+      ...{ ...origin, id, admission, requestHash, action, reason, override, createdAt, manifests },
       targetSummary: selection.summary,
       options: { firmware, rollout, onConflict, queueTimeout, forceAfter, rule },
       namesShelves: selection.namesShelves,

@@ -2,10 +2,11 @@
 import type { ManagedType, Versions } from "../../managers/component.ts";
 import { readUpdatePolicy } from "../../managers/compute/update-policy.ts";
 import { ComponentError } from "../../managers/errors.ts";
+import { manifestText } from "../../managers/firmware-manifest.ts";
 import type { SitePorts } from "../../managers/site-ports.ts";
 import { conflict, invalid, RequestError } from "../../platform/errors.ts";
 import { actionsFor } from "../plans/plan.ts";
-import type { AdminRequest, Rollout } from "../request.ts";
+import type { AdminRequest, Manifests, Rollout } from "../request.ts";
 import { waveSizes } from "../rollouts/waves.ts";
 import type { RackWork } from "./prepare.ts";
 
@@ -41,12 +42,16 @@ export async function checkVersions(
   ports: SitePorts,
   versions: VersionsByType,
   racks: readonly RackWork[],
+  manifests: Manifests = {},
 ): Promise<void> {
   const check = async (type: ManagedType, wanted: Versions | undefined): Promise<void> => {
     const targets = racks.flatMap((rack) => rack.targets.filter((component) => component.type === type));
     if (!wanted || Object.keys(wanted).length === 0 || targets.length === 0) return;
+    const manifest = type === "compute" ? undefined : manifests[type];
     try {
-      await ports.managers.get(type).checkFirmware(wanted, targets.slice(0, SAMPLE_SIZE));
+      await ports.managers
+        .get(type)
+        .checkFirmware(wanted, targets.slice(0, SAMPLE_SIZE), manifest && manifestText(manifest));
     } catch (error) {
       if (!(error instanceof ComponentError)) throw error;
       if (error.code === "unknown_firmware")

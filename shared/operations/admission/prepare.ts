@@ -120,7 +120,7 @@ export async function prepare(ports: SitePorts, orders: Orders, selection: Selec
   const racks = orders.rollout?.spreadBy === undefined ? busy : spread(busy, orders.rollout.spreadBy);
   const [rollout] = await Promise.all([
     orders.rollout && fitRolloutToNico(ports, orders.rollout, racks),
-    checkVersions(ports, options.versions, racks),
+    checkVersions(ports, options.versions, racks, orders.firmware?.manifests),
   ]);
   return { racks, options, rollout };
 }

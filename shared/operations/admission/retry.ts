@@ -4,6 +4,7 @@ import { getRack } from "../../inventory/racks.ts";
 import type { SitePorts } from "../../managers/site-ports.ts";
 import { conflict } from "../../platform/errors.ts";
 import { RACKS_AT_ONCE } from "../advance-operation.ts";
+import { getManifests } from "../manifests.ts";
 import { getOperation, type Operation, requireOperation } from "../operation.ts";
 import { actionsFor, isReset } from "../plans/plan.ts";
 import { readSummaries } from "../summary.ts";
@@ -86,7 +87,9 @@ async function planRetry(ports: SitePorts, id: string, reason?: string): Promise
   const earlier = await getOperation(ports.store, operationIdFor(idempotencyKey));
   if (earlier?.finished) throw conflict(`Operation ${id} has been retried as ${earlier.id}. Retry that one.`);
 
-  const orders = { ...operation.options, action: operation.action, reason: reason ?? operation.reason };
+  const { options } = operation;
+  const firmware = options.firmware && { ...options.firmware, manifests: await getManifests(ports.store, operation) };
+  const orders = { ...options, firmware, action: operation.action, reason: reason ?? operation.reason };
   return { operation, orders, idempotencyKey, earlier };
 }
 

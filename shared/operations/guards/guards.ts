@@ -2,6 +2,7 @@
 import { type Latch, latchOver, type Place } from "../../inventory/latches.ts";
 import type { ManagedType, PowerSignal } from "../../managers/component.ts";
 import type { Presence } from "../../managers/observation.ts";
+import { toTimestamp } from "../../platform/clock.ts";
 import { type Cause, cause, listSome } from "../outcomes.ts";
 import { type PlanAction, stateAfter } from "../plans/plan.ts";
 
@@ -10,7 +11,7 @@ export type Intent = PowerSignal | "firmware" | "open_gate";
 export interface Subject extends Place {
   type: ManagedType;
   /** Absent when NICo could not be asked, which a guard takes for the worst case. */
-  presence?: Pick<Presence, "tenant" | "flashing" | "state">;
+  presence?: Pick<Presence, "tenant" | "flashing" | "flashingUnknown" | "startedUpdate" | "state">;
 }
 
 export interface RackFacts {
@@ -78,7 +79,18 @@ function flashingRefusal(intent: Intent, subject: Subject, facts: RackFacts): Ca
   const affected = cutsSupply(subject.type, intent) ? [subject, ...facts.hosts] : [subject];
   const flashing = affected.filter(({ presence }) => presence?.flashing);
   if (flashing.length === 0) return undefined;
+  const until = subject.presence?.startedUpdate?.until;
+  if (until !== undefined) {
+    const wait = `Wait until it reports the new versions, or until ${toTimestamp(until)}.`;
+    return cause("flashing", `NICo no longer shows the update of ${subject.name}, which may still be running. ${wait}`);
+  }
   return cause("flashing", `Firmware is being written to ${names(flashing)}. Wait until the update has ended.`);
+}
+
+export function flashingUnknownRefusal({ name, presence }: Pick<Subject, "name" | "presence">): Cause | undefined {
+  if (!presence?.flashingUnknown) return undefined;
+  const message = `NICo cannot say whether ${name} is being updated: ${presence.flashingUnknown}.`;
+  return cause("flashing_unknown", `${message} Check its component manager: NSM, PSM or RMS.`);
 }
 
 function shelfRefusal(intent: Intent, subject: Subject, facts: RackFacts): Cause | undefined {
@@ -96,6 +108,7 @@ export function refusalsFor(intent: Intent, subject: Subject, facts: RackFacts):
     energises(intent) ? leakRefusal(subject, facts.latches) : undefined,
     tenantRefusal(intent, subject, facts),
     flashingRefusal(intent, subject, facts),
+    flashingUnknownRefusal(subject),
     shelfRefusal(intent, subject, facts),
   ].filter((refusal) => refusal !== undefined);
 }

@@ -51,6 +51,7 @@ function flashingNote(look: Look, member: Member, since: number): Cause | "later
   }
   const seen = readingOf(look, member, since)?.seen;
   if (!seen) return requestReading(look, member, { fresh: false, since }) ? mayBe : "later";
+  if (!seen.flashing && seen.flashingUnknown) return mayBe;
   if (!seen.flashing && seen.firmware?.state !== "queued") return undefined;
   return cause("still_flashing", "Its update had begun and carries on. It stays guarded against power commands.");
 }

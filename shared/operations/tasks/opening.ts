@@ -93,6 +93,8 @@ export function gatherReadings(look: Look): boolean {
     const isActedOn = isActive(member) && actionsFor(plan, member.type).some(({ kind }) => kind !== "register");
     const fresh = isActedOn || (witnesses.power && member.type !== "powershelf");
     const isNeeded = fresh || (witnesses.hosts && member.type === "compute");
+    // One failed call is no outage of the component manager, so it is asked once more.
+    if (readingOf(look, member)?.seen.flashingUnknown) member.staleBefore ??= look.now;
     if (!isNeeded || readingOf(look, member) || requestReading(look, member, { fresh })) continue;
     look.wait(member, READING);
     complete = false;

@@ -1,8 +1,13 @@
 import { timestampFromMs } from "@bufbuild/protobuf/wkt";
 import { Code } from "@connectrpc/connect";
 import { describe, expect, it } from "vitest";
-import { DESIRED_TRAY_FIRMWARE, SHELF_PMC_VERSION, SWITCH_BUNDLE } from "../../../local/nico/index.ts";
-import { forge } from "../../../shared/nico/wire.ts";
+import {
+  DESIRED_TRAY_FIRMWARE,
+  OLD_SWITCH_BUNDLE,
+  SHELF_PMC_VERSION,
+  SWITCH_BUNDLE,
+} from "../../../local/nico/index.ts";
+import { common, forge } from "../../../shared/nico/wire.ts";
 import { Action, FRONT_ENDS, failureOf, HOUR, MINUTE, openSite } from "./fixture.ts";
 
 const State = forge.FirmwareUpdateState;
@@ -115,20 +120,25 @@ describe.each(FRONT_ENDS)("firmware, %s", (frontEnd) => {
     expect([truth("gpu1").firmwareCurrent, truth("gpu2").firmwareCurrent]).toEqual([true, true]);
   });
 
-  it("queues any bundle for a switch, keeps old rows, and reports parts by their raw versions", async () => {
+  it("refuses an unknown bundle and a repeat, and shows only the last update, by its parts' versions", async () => {
     const { clock, nico, id, truth, cached } = await open();
     const switchIds = { ids: [id("switch1")] };
-    for (const targetVersion of ["no-such-bundle", SWITCH_BUNDLE]) {
+    const update = async (targetVersion: string) => {
       const target = { case: "switches", value: { switchIds } } as const;
-      const { results } = await nico.updateComponentFirmware({ target, targetVersion });
-      expect(results).toMatchObject([{ status: forge.ComponentManagerStatusCode.SUCCESS }]);
-      clock.skip(HOUR);
-    }
+      return (await nico.updateComponentFirmware({ target, targetVersion })).results[0]?.error;
+    };
+    expect(await update("no-such-bundle")).toContain("invalid bundle version");
+    expect(await update(OLD_SWITCH_BUNDLE)).toBe("");
+    expect(await update(SWITCH_BUNDLE)).toContain("already in progress");
+    clock.skip(HOUR);
+    await update(SWITCH_BUNDLE);
+    clock.skip(HOUR);
 
     const { statuses } = await nico.getComponentFirmwareStatus({ target: { case: "switchIds", value: switchIds } });
-    expect(statuses[0]?.state).toBe(State.FW_STATE_FAILED);
-    expect(statuses[0]?.result?.error).toContain("not found");
-    expect(statuses.slice(4).map(({ state }) => state)).toEqual(Array(4).fill(State.FW_STATE_COMPLETED));
+    expect(statuses.map(({ state }) => state)).toEqual(Array(4).fill(State.FW_STATE_COMPLETED));
+    expect(statuses.map(({ targetVersion }) => targetVersion)).toEqual(
+      Object.values(truth("switch1").firmware).reverse(),
+    );
     expect(truth("switch1")).toMatchObject({ firmwareCurrent: true, power: "on", flashing: false });
     const versions = (await cached("switch1")).report?.service[0]?.inventories.map(({ version }) => version);
     expect(versions).toHaveLength(4);
@@ -148,6 +158,22 @@ describe.each(FRONT_ENDS)("firmware, %s", (frontEnd) => {
     await update([forge.PowerShelfComponent.PMC]);
     const { report } = await cached("shelf1");
     expect(report?.service[0]?.inventories).toMatchObject([{ id: "PMC_0", version: SHELF_PMC_VERSION }]);
+  });
+
+  it("queues power under the state controller, where the newest request wins and a shelf cannot restart", async () => {
+    const { clock, nico, id, truth } = await openSite(frontEnd, { core: "nested", useStateController: true });
+    const send = async (name: string, action: common.SystemPowerControl) => {
+      const target = { case: name === "shelf1" ? "powerShelfIds" : "switchIds", value: { ids: [id(name)] } } as const;
+      return (await nico.componentPowerControl({ target, action })).results[0]?.error;
+    };
+
+    expect(await send("shelf1", common.SystemPowerControl.FORCE_RESTART)).toContain("PowerOn and PowerOff only");
+    for (const name of ["switch1", "switch2"]) await send(name, common.SystemPowerControl.FORCE_OFF);
+    await send("switch2", common.SystemPowerControl.ON);
+    clock.skip(45_000);
+    expect(truth("switch1")).toMatchObject({ power: "on", nicoState: "maintenance" });
+    clock.skip(MINUTE);
+    expect([truth("switch1").power, truth("switch2").power]).toEqual(["off", "on"]);
   });
 
   it("answers only inventory without a component manager", async () => {

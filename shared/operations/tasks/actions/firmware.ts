@@ -3,7 +3,7 @@ import type { FirmwareStatus, Observation } from "../../../managers/observation.
 import { toTimestamp } from "../../../platform/clock.ts";
 import { formatDuration } from "../../../platform/duration.ts";
 import type { Reading } from "../../commands/command.ts";
-import { needsHosts } from "../../guards/guards.ts";
+import { flashingUnknownRefusal, needsHosts } from "../../guards/guards.ts";
 import { type Cause, cause } from "../../outcomes.ts";
 import type { ActionOf } from "../../plans/plan.ts";
 import { mayHaveActed, popAnswer } from "../answers.ts";
@@ -16,6 +16,7 @@ import { noSupply, reach, silenceCause } from "./reach.ts";
 
 const STARTING = waiting("update_start", "waiting for NICo to begin the update");
 const NO_SLOT = waiting("update_slot", "waiting for one of NICo's update slots");
+const NO_BACKEND = waiting("nico_unreachable", "waiting for NICo's component manager to answer");
 const FLASHING = waiting("flash", "flashing");
 /** NICo may return a host to Ready between two parts, but not for ever. */
 const MOST_LAPSES = 3;
@@ -48,6 +49,16 @@ function send(context: ActionContext): Progress {
   return sendThen(context, { kind: "firmware", window }, STARTING);
 }
 
+/** While the component manager does not answer, a reading cannot say whether an update is needed. */
+function awaitBackend(context: ActionContext, seen: Observation): Progress | undefined {
+  const { look, member, run } = context;
+  const why = flashingUnknownRefusal({ name: member.name, presence: seen });
+  const last = readingOf(look, member);
+  if (!why || !last) return undefined;
+  if (last.begunAt >= run.startedAt + look.settings.timeouts.nicoOutage) return failed(why);
+  return readThen(context, { fresh: true, at: nextReadingAt(look, last, run.startedAt) }, NO_BACKEND);
+}
+
 function begin(context: ActionContext): Progress {
   const { look, member, run } = context;
   if (run.windowEnd !== undefined) return send(context);
@@ -64,6 +75,8 @@ function begin(context: ActionContext): Progress {
     if (state === "flashing") run.flashingSince = look.now;
     return readThen(context, { fresh: false }, FLASHING);
   }
+  const held = awaitBackend(context, reached.seen);
+  if (held) return held;
   // A failed tray is NICo's to retry. A switch or shelf can be sent the update again.
   if (member.type === "compute" && state !== "outdated") return failed(statusCause(member, reached.seen));
   if (reached.power === "off" && member.type !== "powershelf") {
@@ -121,7 +134,8 @@ function watch(context: ActionContext, action: ActionOf<"firmware">, answeredAt:
   const { state } = statusOf(last.seen);
   const answers = last.seen.power.state !== "unknown";
   const next = nextReadingAt(look, last, answeredAt, action.interval);
-  if (state === "failed" || state === "unsupported") return failed(statusCause(member, last.seen));
+  const isBlind = last.seen.flashingUnknown !== undefined;
+  if (state === "failed" || (state === "unsupported" && !isBlind)) return failed(statusCause(member, last.seen));
   if (state === "current" && last.fresh && answers) {
     member.changed = true;
     return FINISHED;
@@ -143,14 +157,16 @@ function watch(context: ActionContext, action: ActionOf<"firmware">, answeredAt:
   if (last.begunAt < run.flashingSince + limit) {
     return readThen(context, { fresh: false, at: Math.min(next, run.flashingSince + limit) }, FLASHING);
   }
+  const isLost = last.seen.startedUpdate !== undefined;
+  const running = isLost ? statusOf(last.seen).message : `It is still flashing (${last.seen.state ?? state})`;
   const detail = isOver
     ? (answers ? statusCause(member, last.seen) : silenceCause(member, last.seen)).message
-    : `It is still flashing (${last.seen.state ?? state}), and stays guarded against power commands.`;
+    : `${running}, and stays guarded against power commands.`;
   const why = cause(
     "flash_timeout",
     `The update of ${member.name} was not confirmed within ${formatDuration(limit)}. ${detail}`,
   );
-  return isOver ? { is: "ended", outcome: "unconfirmed", cause: why } : failed(why);
+  return isOver || isLost ? { is: "ended", outcome: "unconfirmed", cause: why } : failed(why);
 }
 
 export function firmware(context: ActionContext, action: ActionOf<"firmware">): Progress {
@@ -175,5 +191,6 @@ export function verifyFirmware(context: ActionContext): Progress {
   const reached = reach(context, context.run.startedAt);
   if (reached.is !== "reached") return reached;
   if (reached.dark) return noSupply(context.member);
-  return statusOf(reached.seen).state === "current" ? FINISHED : failed(statusCause(context.member, reached.seen));
+  if (statusOf(reached.seen).state === "current") return FINISHED;
+  return awaitBackend(context, reached.seen) ?? failed(statusCause(context.member, reached.seen));
 }
