@@ -83,5 +83,5 @@ test("with NSM down, a rack's leak shuts its trays down and can be cleared", asy
 
   world.fault("rack_leak", trays[0], false);
   await watch(MINUTE);
-  expect((await clear("r001")).body.detail ?? "").not.toMatch(/GetComponentFirmwareStatus/);
+  expect(await clear("r001")).toMatchObject({ status: 200 });
 });

@@ -70,7 +70,8 @@ function rms(site: Site): Backend {
 
   function obstacle({ record }: Device): string | undefined {
     if (!record?.rackId) return "could not resolve RMS identity";
-    if (core === "nested" && !site.nicoRacks.has(record.rackId)) return `rack ${record.rackId} has no rack_profile_id`;
+    if (core === "nested" && !site.createdRacks.has(record.rackId))
+      return `rack ${record.rackId} has no rack_profile_id`;
     return outage;
   }
 
