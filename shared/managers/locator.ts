@@ -1,4 +1,5 @@
 import type { NicoClient } from "../nico/client.ts";
+import { unlessNotFound } from "../nico/errors.ts";
 import type { Endpoint, Linked, NetworkInterface, NicoRecord } from "../nico/records.ts";
 import type { AddressGuess } from "./address-book.ts";
 import type { ComponentTarget } from "./component.ts";
@@ -12,6 +13,8 @@ export interface Directory<Found extends NicoRecord> {
   linked(): Promise<Linked[]>;
   /** Whether `linked` joins on the MAC, so that its word on a MAC is final. */
   linksByMac: boolean;
+  /** It is commanded only by its id, so an address alone can mislead no command. */
+  needsRecord?: true;
   ownerOf(port: NetworkInterface): string | undefined;
 }
 
@@ -29,6 +32,7 @@ export interface Location<Found extends NicoRecord> {
 /** Up to this many are asked about one by one. For more, a site-wide list is the fewer calls. */
 const NARROW_LIMIT = 3;
 const NARROW_BATCH_LIMIT = 100;
+const OTHER_TYPE = "NICo has this MAC as another type of component";
 
 interface Search<Found> {
   target: ComponentTarget;
@@ -37,6 +41,8 @@ interface Search<Found> {
   addresses: string[];
   doubt?: string;
   recordExists?: boolean;
+  /** NICo is known to expect it as this type. */
+  isExpected?: boolean;
 }
 
 /**
@@ -72,7 +78,7 @@ export async function findLocations<Found extends NicoRecord>(
       const owner = portsOf(search).find((port) => port.machineId ?? port.switchId ?? port.shelfId);
       if (!owner || search.record) continue;
       if (directory.ownerOf(owner)) search.recordExists = true;
-      else search.doubt = "NICo has this MAC as another type of component";
+      else search.doubt = OTHER_TYPE;
     }
   }
 
@@ -107,7 +113,10 @@ export async function findLocations<Found extends NicoRecord>(
     const rows = groupBy(linked, (row) => row.bmcMac);
     const linkedIds = (search: Search<Found>): string[] => present(rows.get(macOf(search))?.map((row) => row.nicoId));
     await load(open, linkedIds, directory.linksByMac);
-    for (const search of open) search.addresses.push(...present(rows.get(macOf(search))?.map((row) => row.bmcIp)));
+    for (const search of open) {
+      search.addresses.push(...present(rows.get(macOf(search))?.map((row) => row.bmcIp)));
+      search.isExpected = rows.has(macOf(search));
+    }
 
     const provenAbsent = (search: Search<Found>): boolean =>
       directory.linksByMac && rows.has(macOf(search)) && linkedIds(search).length === 0 && !search.recordExists;
@@ -149,6 +158,13 @@ export async function findLocations<Found extends NicoRecord>(
     while (open[0] && (await askNarrowly(open[0]))) open.shift();
   }
   if (open.length > 0) await askSiteWide(open);
+
+  // On the Core of May 2026 a switch's BMC interface has no owner, just like that of a tray at the gate.
+  for (const search of directory.needsRecord ? [] : searches) {
+    if (search.record || search.doubt || search.isExpected || search.addresses.length === 0) continue;
+    const asSwitch = await unlessNotFound(nico.call("getExpectedSwitch", { bmcMacAddress: macOf(search) }));
+    if (asSwitch) search.doubt = OTHER_TYPE;
+  }
 
   const candidates = searches.filter((search) => unfinished(search) && !search.doubt);
   const endpoints = await endpointsByAddress(

@@ -38,6 +38,7 @@ function switches(nico: NicoClient): DeviceKind {
       allIds: () => nico.switchIds(),
       linked: () => nico.linkedSwitches(),
       linksByMac: true,
+      needsRecord: true,
       ownerOf: (port) => port.switchId,
     },
     expected: {

@@ -25,6 +25,7 @@ function shelves(nico: NicoClient): DeviceKind {
       allIds: () => nico.shelfIds(),
       linked: () => nico.linkedShelves(),
       linksByMac: false,
+      needsRecord: true,
       ownerOf: (port) => port.shelfId,
     },
     expected: {
