@@ -9,7 +9,7 @@ import type { Scenario } from "./scenario.ts";
 
 const TYPES = ["compute", "nvswitch", "powershelf"] as const;
 // Most disruptive actions leave something off, so without more power-ons little would be on to disrupt.
-const ACTIONS: Action[] = [...actionSchema.options, "power_on", "power_on", "force_restart"];
+const ACTIONS: Action[] = [...actionSchema.options, "power_on", "power_on", "force_restart", "firmware_update"];
 
 function drawTarget(dice: Dice, racks: string[], hardware: readonly Truth[]): Target {
   const rack = dice.pick(racks);
@@ -33,7 +33,7 @@ function drawFirmware(dice: Dice, { site }: Scenario, now: number): AdminRequest
   const { core = "flat", backend } = site;
   const onRms = backend === "rms";
   const switchVersions = onRms && dice.chance(0.5) ? SWITCH_BUNDLES.get(SWITCH_BUNDLE) : SWITCH_BUNDLE;
-  const nvswitch = dice.chance(0.4) ? switchVersions : undefined;
+  const nvswitch = dice.chance(0.7) ? switchVersions : undefined;
   const powershelf = dice.chance(0.4) ? SHELF_PMC_VERSION : undefined;
   const manifests = {
     nvswitch: nvswitch && rmsManifest(core, "nvswitch", SWITCH_BUNDLE),
