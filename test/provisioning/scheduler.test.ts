@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { hostsOf, Site, scheduler } from "./site.ts";
+import { cluster, hostsOf, Site, scheduler } from "./site.ts";
 
 const manifest = (rack: string) => ({
   labels: { pool: rack === "r001" ? "a" : "b" },
@@ -32,6 +32,28 @@ describe("a scheduler", () => {
       code: "no_match",
       detail: expect.stringContaining(removed),
     });
+  });
+
+  it.each(["flat", "nested"] as const)("skips hosts without a DPU on a %s Core, and says so", async (core) => {
+    const site = await Site.open({ core });
+    const bare = site.world.mac("compute", 0);
+    site.world.fault("no_dpu", bare);
+    expect((await site.put(cluster(6))).body.detail).toContain("without a DPU: 1");
+    const set = await site.apply(cluster(5));
+    expect(set.state).toBe("ready");
+    expect(hostsOf(set).map(({ id }) => id)).not.toContain(bare);
+  });
+
+  it("gives up at once on a picked host that has lost its DPU, and picks another at the next apply", async () => {
+    const site = await Site.open();
+    await site.put(cluster(1));
+    await site.world.until(async () => (await site.reservations()).length > 0);
+    site.world.fault("no_dpu", (await site.reservations())[0].host);
+    expect((await site.settled()).error).toMatchObject({
+      code: "host_lost",
+      message: expect.stringContaining("has no DPU"),
+    });
+    expect((await site.apply(cluster(1))).state).toBe("ready");
   });
 
   it("skips tainted, assigned and reserved hosts, although the records are stale, and counts each", async () => {

@@ -6,6 +6,7 @@ import { serveRoutes } from "../../shared/api/serve.ts";
 import { syncInventory } from "../../shared/inventory/sync/sync.ts";
 import type { SitePorts } from "../../shared/managers/site-ports.ts";
 import { createNicoClient } from "../../shared/nico/client.ts";
+import { Forge, type Instance, type InstanceConfig } from "../../shared/nico/wire-tenant.ts";
 import { driveSet, sweepProvisioning } from "../../shared/provisioning/run/drive.ts";
 import { isBusy, type SetView, STATE_CHANGED } from "../../shared/provisioning/views.ts";
 import { CALLER, HOUR, MINUTE, World, type WorldOptions } from "../simulation/world.ts";
@@ -68,6 +69,29 @@ export class Site {
   reservations = async (): Promise<Json[]> =>
     (await this.world.memory.store.query("RESERVATIONS")).items.map(({ value }) => value);
   secretNames = () => [...this.world.memory.secrets.values.keys()].filter((name) => name.startsWith("provisioning/"));
+
+  /** The first instance, as another client of NICo reads it. */
+  async instance() {
+    const instanceIds = [{ value: this.truth().instances[0]?.id }];
+    const { instances } = await this.world.clock.run(this.agent.send(Forge.method.findInstancesByIds, { instanceIds }));
+    return instances[0] as Instance;
+  }
+
+  /** Does not drive the clock. */
+  reconfigure = ({ id, config, metadata }: Pick<Instance, "id" | "config" | "metadata">) =>
+    this.agent.send(Forge.method.updateInstanceConfig, { instanceId: id, config, metadata });
+
+  async edit(change: (config: InstanceConfig) => unknown) {
+    const instance = await this.instance();
+    change(instance.config as InstanceConfig);
+    await this.world.clock.run(this.reconfigure(instance));
+  }
+
+  async foreignPartition() {
+    const config = { tenantOrganizationId: "acme", metadata: { name: "theirs" } };
+    const made = await this.world.clock.run(this.agent.send(Forge.method.createNVLinkLogicalPartition, { config }));
+    return made.id?.value ?? "";
+  }
 
   /** Resolves to undefined if the process is killed, after which none of its calls happens or returns. */
   process<T>(main: (ports: SitePorts) => Promise<T>): Promise<T | undefined> {
@@ -170,7 +194,7 @@ export class Site {
   destroy = (name = "lab") => this.accepted("DELETE", name);
 
   async expectNothingLeft() {
-    expect(this.truth()).toEqual({ vpcs: [], segments: [], instances: [] });
+    expect(this.truth()).toEqual({ vpcs: [], segments: [], partitions: [], instances: [] });
     expect(this.world.truth({ type: "compute" }).filter(({ nicoState }) => nicoState !== "Ready")).toEqual([]);
     expect(await this.reservations()).toEqual([]);
     expect(this.secretNames()).toEqual([]);

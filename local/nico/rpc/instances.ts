@@ -1,4 +1,4 @@
-import { clone, type MessageInitShape } from "@bufbuild/protobuf";
+import { clone, create, equals, type MessageInitShape } from "@bufbuild/protobuf";
 import { Code, ConnectError } from "@connectrpc/connect";
 import * as tenant from "../../../shared/nico/wire-tenant.ts";
 import { hostAlerts } from "../site/health.ts";
@@ -25,9 +25,10 @@ const precondition = (message: string): ConnectError => new ConnectError(message
 const hasAlert = (site: Site, device: Device, classification: string): boolean =>
   hostAlerts(site, device).some((alert) => alert.classifications.includes(classification));
 
-function instanceView(instance: Instance): MessageInitShape<typeof tenant.InstanceSchema> {
+function instanceView({ tenancy }: Site, instance: Instance): MessageInitShape<typeof tenant.InstanceSchema> {
   // Addresses show once the DPU has reported.
   const reported = instance.state === "READY" || instance.state === "TERMINATING";
+  const isApplied = tenancy.isNvlinkApplied(instance);
   return {
     id: { value: instance.id },
     machineId: { id: instance.machineId },
@@ -35,7 +36,8 @@ function instanceView(instance: Instance): MessageInitShape<typeof tenant.Instan
     config: clone(tenant.InstanceConfigSchema, instance.config),
     configVersion: versionText(instance.version, instance.versionAt),
     status: {
-      tenant: { state: tenant.TenantState[instance.state] },
+      tenant: { state: tenant.TenantState[instance.state === "READY" && !isApplied ? "CONFIGURING" : instance.state] },
+      nvlink: { configsSynced: isApplied ? tenant.SyncState.SYNCED : tenant.SyncState.PENDING },
       network: { interfaces: instance.leases.map(({ address }) => ({ addresses: reported ? [address] : [] })) },
     },
   };
@@ -52,11 +54,21 @@ function checkConfig(config: tenant.InstanceConfig | undefined): tenant.Instance
   } else if (variant.case !== "osImageId" || decodeUuid(variant.value) !== OS_IMAGE_ID) {
     throw precondition(`Image ${variant.value.value} does not exist`);
   }
-  // Every simulated tray has a DPU.
-  if (config.network.auto) throw invalid("Automatic networking is only for zero-DPU hosts");
-  if (config.network.interfaces.length === 0) throw invalid("Only a zero-DPU host may have no interfaces");
   return clone(tenant.InstanceConfigSchema, config);
 }
+
+function checkNetwork(device: Device, { network }: tenant.InstanceConfig): void {
+  if (device.flags.has("no_dpu")) {
+    if (!network?.auto) throw invalid(`The zero-DPU host ${device.record?.id} takes only automatic networking`);
+    throw new ConnectError("In-band segments are not simulated", Code.Unimplemented);
+  }
+  if (network?.auto) throw invalid("Automatic networking is only for zero-DPU hosts");
+  if (!network?.interfaces.length) throw invalid("Only a zero-DPU host may have no interfaces");
+}
+
+/** Absent is the same as empty, so an update that leaves it out detaches the GPUs. */
+const nvlinkOf = ({ nvlink }: tenant.InstanceConfig): tenant.InstanceNVLinkConfig =>
+  nvlink ?? create(tenant.InstanceNVLinkConfigSchema);
 
 function freeHost(context: Context, { machineId, allowUnhealthyMachine }: tenant.InstanceAllocationRequest): Machine {
   if (!machineId) throw invalid("Argument machine_id is missing");
@@ -90,9 +102,10 @@ function lease({ tenancy }: Site, { networkSegmentId }: tenant.InstanceInterface
 function insert(context: Context, request: tenant.InstanceAllocationRequest): Instance {
   const { site } = context;
   const id = newUuid(context, request.instanceId);
-  const metadata = checkMetadata(request.metadata, id);
+  const metadata = checkMetadata(context, request.metadata, id);
   const config = checkConfig(request.config);
   const device = freeHost(context, request);
+  checkNetwork(device, config);
   if (site.tenancy.instances.has(id)) throw duplicateKey("instances");
   const instance: Instance = {
     id,
@@ -136,21 +149,21 @@ function requireInstance(context: Context, uuid: { value: string } | undefined):
 export const instanceRpcs: TenantRpcs = {
   allocateInstance: {
     allow: SITE_AGENT_AND_ADMIN,
-    handle: (request, context) => allocate(context, [request]).map(instanceView)[0] ?? {},
+    handle: (request, context) => allocate(context, [request]).map((made) => instanceView(context.site, made))[0] ?? {},
   },
 
   allocateInstances: {
     allow: SITE_AGENT_AND_ADMIN,
     handle({ instanceRequests }, context) {
       if (instanceRequests.length === 0) throw invalid("A batch must hold at least one instance");
-      return { instances: allocate(context, instanceRequests).map(instanceView) };
+      return { instances: allocate(context, instanceRequests).map((made) => instanceView(context.site, made)) };
     },
   },
 
   findInstancesByIds: {
     allow: SITE_AGENT_AND_ADMIN,
     handle: ({ instanceIds }, { site }) => ({
-      instances: findByUuids(site.tenancy.instances, instanceIds).map(instanceView),
+      instances: findByUuids(site.tenancy.instances, instanceIds).map((found) => instanceView(site, found)),
     }),
   },
 
@@ -160,7 +173,7 @@ export const instanceRpcs: TenantRpcs = {
       decodeIds("compute", [machineId]);
       const machine = lookUp(context, "compute", machineId.id);
       const instance = machine && context.site.tenancy.instanceOn(machine);
-      return { instances: instance ? [instanceView(instance)] : [] };
+      return { instances: instance ? [instanceView(context.site, instance)] : [] };
     },
   },
 
@@ -171,17 +184,20 @@ export const instanceRpcs: TenantRpcs = {
       if (!request.metadata) throw invalid("Argument metadata is missing");
       const config = checkConfig(request.config);
       const instance = requireInstance(context, request.instanceId);
-      const metadata = checkMetadata(request.metadata, instance.id);
+      const metadata = checkMetadata(context, request.metadata, instance.id);
       if (instance.state === "TERMINATING") throw invalid("Cannot update a terminating instance");
       if (config.tenant?.tenantOrganizationId !== instance.config.tenant?.tenantOrganizationId) {
         throw invalid("The tenant organization cannot be modified");
       }
+      checkNetwork(instance.device, config);
+      const movesGpus = !equals(tenant.InstanceNVLinkConfigSchema, nvlinkOf(config), nvlinkOf(instance.config));
+      if (movesGpus && instance.state !== "READY") throw invalid("Instance is not Ready yet");
       const expected = request.ifVersionMatch;
       if (expected !== undefined && expected !== versionText(instance.version, instance.versionAt)) {
         throw precondition(`The instance did not have the expected version ${expected}`);
       }
       Object.assign(instance, { config, metadata, version: instance.version + 1, versionAt: context.site.now });
-      return instanceView(instance);
+      return instanceView(context.site, instance);
     },
   },
 

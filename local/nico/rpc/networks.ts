@@ -1,7 +1,7 @@
 import type { MessageInitShape } from "@bufbuild/protobuf";
 import ipaddr from "ipaddr.js";
 import * as tenant from "../../../shared/nico/wire-tenant.ts";
-import { type Segment, SITE_FABRIC_PREFIX, type Vpc } from "../site/tenancy.ts";
+import { type Partition, partitionIdsOf, type Segment, SITE_FABRIC_PREFIX, type Vpc } from "../site/tenancy.ts";
 import { internal, invalid, notFound } from "./arguments.ts";
 import {
   beginChange,
@@ -47,6 +47,14 @@ function segmentView(segment: Segment, core: string): MessageInitShape<typeof te
   };
 }
 
+function partitionView(partition: Partition): MessageInitShape<typeof tenant.NVLinkLogicalPartitionSchema> {
+  return {
+    id: { value: partition.id },
+    config: { metadata: { name: partition.name }, tenantOrganizationId: partition.tenant },
+    status: { state: tenant.TenantState[partition.state] },
+  };
+}
+
 export const networkRpcs: TenantRpcs = {
   createVpc: {
     allow: SITE_AGENT,
@@ -54,7 +62,7 @@ export const networkRpcs: TenantRpcs = {
       beginChange(context);
       const { vpcs } = context.site.tenancy;
       const id = newUuid(context, request.id);
-      const metadata = checkMetadata(request.metadata, id);
+      const metadata = checkMetadata(context, request.metadata, id);
       if (vpcs.has(id)) throw duplicateKey("vpcs");
       const virtualization = request.networkVirtualizationType ?? tenant.VpcVirtualizationType.ETHERNET_VIRTUALIZER;
       const vni = FIRST_VNI + vpcs.size;
@@ -135,6 +143,45 @@ export const networkRpcs: TenantRpcs = {
       if (!segment) throw notFound("network segment", id);
       if (tenancy.leasedIn(segment).length > 0) throw invalid("A segment with allocated addresses can't be deleted");
       tenancy.drainSegment(segment);
+      return {};
+    },
+  },
+
+  // These three answer alike whether or not the site manages NVLink.
+  createNVLinkLogicalPartition: {
+    allow: SITE_AGENT_AND_ADMIN,
+    handle({ id: wanted, config }, context) {
+      beginChange(context);
+      if (!config) throw invalid("Argument config is missing");
+      const { partitions } = context.site.tenancy;
+      const id = newUuid(context, wanted);
+      const { name } = checkMetadata(context, config.metadata, id);
+      if (partitions.has(id)) throw duplicateKey("nvlink_logical_partitions");
+      const partition: Partition = { id, name, tenant: config.tenantOrganizationId, state: "READY" };
+      partitions.set(id, partition);
+      return partitionView(partition);
+    },
+  },
+
+  findNVLinkLogicalPartitionsByIds: {
+    allow: SITE_AGENT_AND_ADMIN,
+    handle: ({ partitionIds }, { site }) => ({
+      partitions: findByUuids(site.tenancy.partitions, partitionIds).map(partitionView),
+    }),
+  },
+
+  deleteNVLinkLogicalPartition: {
+    allow: SITE_AGENT_AND_ADMIN,
+    handle(request, context) {
+      beginChange(context);
+      const { tenancy } = context.site;
+      const id = decodeUuid(request.id);
+      const partition = tenancy.partitions.get(id);
+      if (!partition) throw notFound("logical_partition", id);
+      if ([...tenancy.instances.values()].flatMap(partitionIdsOf).includes(id)) {
+        throw invalid("The logical partition is still referenced by instances");
+      }
+      tenancy.deletePartition(partition);
       return {};
     },
   },

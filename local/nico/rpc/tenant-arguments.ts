@@ -1,4 +1,4 @@
-// What the RPCs for VPCs, segments and instances check alike.
+// What the RPCs for VPCs, segments, partitions and instances check alike.
 import type { MessageInitShape, MessageShape } from "@bufbuild/protobuf";
 import type { ConnectError } from "@connectrpc/connect";
 import type * as tenant from "../../../shared/nico/wire-tenant.ts";
@@ -37,13 +37,14 @@ export function findByUuids<T>(table: Map<string, T>, ids: { value: string }[]):
   return [...new Set(decoded)].sort().flatMap((id) => table.get(id) ?? []) as T[];
 }
 
-export function checkMetadata(metadata: Metadata | undefined, defaultName: string): Metadata {
+export function checkMetadata({ site }: Context, metadata: Metadata | undefined, defaultName: string): Metadata {
   if (!metadata) return { name: defaultName, description: "", labels: [] };
   const { name, description, labels } = metadata;
   if (name.length < 2 || name.length > 256 || !ASCII.test(name))
     throw invalid("Name must be 2 to 256 ASCII characters");
   if (description.length > 1024) throw invalid("Description must be at most 1024 characters");
-  if (labels.length > 10) throw invalid("Cannot have more than 10 labels");
+  const mostLabels = site.config.core === "flat" ? 10 : 16;
+  if (labels.length > mostLabels) throw invalid(`Cannot have more than ${mostLabels} labels`);
   for (const { key, value = "" } of labels) {
     if (!key || key.length > 255 || !ASCII.test(key) || value.length > 255) throw invalid(`Label ${key} is not valid`);
   }

@@ -7,6 +7,7 @@ import type { Site } from "./site.ts";
 export const SITE_FABRIC_PREFIX = "172.16.0.0/12";
 /** The one image in the site's catalogue. */
 export const OS_IMAGE_ID = "0b5e7a1c-24d4-4c04-9a3e-6f1d2b8c7e50";
+export const GPUS_PER_TRAY = 4;
 
 export interface Metadata {
   name: string;
@@ -35,6 +36,14 @@ export interface Segment {
   state: "PROVISIONING" | "READY" | "TERMINATING";
 }
 
+/** An NVLink logical partition. */
+export interface Partition {
+  id: string;
+  tenant: string;
+  name: string;
+  state: "READY" | "TERMINATING";
+}
+
 export interface Instance {
   id: string;
   device: Device;
@@ -50,6 +59,10 @@ export interface Instance {
   leases: { segment: Segment; address: string }[];
 }
 
+/** The partition of each GPU that is in one. */
+export const partitionIdsOf = ({ config }: Pick<Instance, "config">): string[] =>
+  config.nvlink?.gpuConfigs.flatMap(({ logicalPartitionId }) => logicalPartitionId?.value ?? []) ?? [];
+
 const toNumber = (address: ipaddr.IPv4): number => address.octets.reduce((sum, octet) => sum * 256 + octet);
 const toAddress = (value: number): string => [24, 16, 8, 0].map((shift) => (value >>> shift) & 255).join(".");
 
@@ -57,6 +70,7 @@ const toAddress = (value: number): string => [24, 16, 8, 0].map((shift) => (valu
 export class Tenancy {
   readonly vpcs = new Map<string, Vpc>();
   readonly segments = new Map<string, Segment>();
+  readonly partitions = new Map<string, Partition>();
   readonly instances = new Map<string, Instance>();
   private readonly site: Site;
 
@@ -94,6 +108,23 @@ export class Tenancy {
     this.site.after(this.site.timings.segmentDrain, () => this.segments.delete(segment.id));
   }
 
+  /** Only the NVLink monitor removes the row, so on a site without it the row stays for ever. */
+  deletePartition(partition: Partition): void {
+    partition.state = "TERMINATING";
+    const { site } = this;
+    if (site.config.nvlink) site.after(2 * site.timings.machineLoop, () => this.partitions.delete(partition.id));
+  }
+
+  /** NICo takes any NVLink configuration, and then waits without end for one that its monitor cannot apply. */
+  isNvlinkApplied({ config }: Instance): boolean {
+    return (config.nvlink?.gpuConfigs ?? []).every(
+      ({ deviceInstance, logicalPartitionId: id }) =>
+        this.site.config.nvlink &&
+        deviceInstance < GPUS_PER_TRAY &&
+        (!id || this.partitions.get(id.value)?.state === "READY"),
+    );
+  }
+
   /** The host goes on reading `Ready` until its state machine next turns. */
   boot(instance: Instance): void {
     const { site } = this;
@@ -102,7 +133,11 @@ export class Tenancy {
       if (!this.instances.has(instance.id)) return;
       device.flags.add("tenant");
       site.changed(device);
-      const canBoot = (): boolean => device.on && !isHalted(site, device) && !device.flags.has("instance_never_boots");
+      const canBoot = (): boolean =>
+        device.on &&
+        !isHalted(site, device) &&
+        !device.flags.has("instance_never_boots") &&
+        this.isNvlinkApplied(instance);
       site.proceed(device, site.timings.instanceBoot, canBoot, () => {
         if (instance.state === "PROVISIONING") instance.state = device.flags.has("instance_fails") ? "FAILED" : "READY";
       });

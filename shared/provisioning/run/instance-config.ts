@@ -10,7 +10,7 @@ import { ofKind, secretKey, segmentsOf } from "../spec.ts";
 import { declared, metadataOf } from "./objects.ts";
 import { type Run, WorkFailed } from "./run.ts";
 
-type Configuration = Pick<MessageInitShape<typeof InstanceAllocationRequestSchema>, "config" | "metadata">;
+export type Configuration = Pick<MessageInitShape<typeof InstanceAllocationRequestSchema>, "config" | "metadata">;
 
 function secretMissing(what: string): never {
   throw new WorkFailed("secret_missing", `Secrets Manager no longer has ${what}`);

@@ -1,7 +1,13 @@
 import { Forge } from "../../nico/wire-tenant.ts";
 import { instanceDigest } from "../digests.ts";
 import { findInstances } from "../observe.ts";
-import { objectionInNico, objectionOnRecord, readMachines, readRecords } from "../scheduler/availability.ts";
+import {
+  objectionInNico,
+  objectionOnRecord,
+  readMachines,
+  readRecords,
+  WITHOUT_DPU,
+} from "../scheduler/availability.ts";
 import { type Instance, kept, segmentRef, workloadHosts } from "../set.ts";
 import { ofKind, type WorkloadSpec } from "../spec.ts";
 import { configurer } from "./instance-config.ts";
@@ -18,6 +24,7 @@ import {
   sendAll,
   waitFor,
 } from "./objects.ts";
+import { readInstances, reconfigure } from "./reconfigure.ts";
 import { type Run, type Waiting, WorkFailed } from "./run.ts";
 
 const instanceKind: Kind<Instance> = {
@@ -80,11 +87,13 @@ function allocator(run: Run): Prepare<Instance> {
     const now = next.filter(({ host, sentAt }) => {
       const [record, machine] = [records.get(host.id), machines.get(host.id)];
       const mayBeOurs = sentAt !== undefined;
-      if (!record || (machine?.state === "Assigned/Ready" && !mayBeOurs)) {
-        const what = record ? "has been given to a tenant outside Rackwright" : "has left the inventory";
-        throw new WorkFailed("host_lost", `${host.name} ${what}. Apply again to pick another host`);
-      }
+      const lost = (what: string): WorkFailed =>
+        new WorkFailed("host_lost", `${host.name} ${what}. Apply again to pick another host`);
+      if (!record) throw lost("has left the inventory");
+      if (machine?.state === "Assigned/Ready" && !mayBeOurs)
+        throw lost("has been given to a tenant outside Rackwright");
       const objection = objectionOnRecord(record) ?? objectionInNico(machine);
+      if (objection === WITHOUT_DPU) throw lost("has no DPU");
       if (objection) obstacles.push(`${host.name} (${objection})`);
       return !objection;
     });
@@ -104,30 +113,25 @@ export async function makeInstances(run: Run): Promise<Waiting> {
   return make(run, instanceKind, allocator(run));
 }
 
-/** NICo only stores a new configuration, so sending it twice does no harm. */
 export async function updateInstances(run: Run): Promise<Waiting> {
   const { store, nico } = run.ports;
-  for (const group of inGroups(kept(run.set.instances).filter(({ outdated }) => outdated))) {
-    const configured = await configurer(
-      run,
-      group,
-      await readRecords(
-        store,
-        group.map(({ host }) => host),
-      ),
-    );
+  const outdated = (): Instance[] => kept(run.set.instances).filter((instance) => instance.outdated);
+  for (const group of inGroups(outdated())) {
+    const [hosts, ids] = [group.map(({ host }) => host), group.map(({ id }) => id)];
+    const configured = await configurer(run, group, await readRecords(store, hosts));
+    const held = await readInstances(nico, ids);
     await run.save({});
     const updated: Instance[] = [];
     const errors = await sendAll(group, async (instance) => {
-      const instanceId = { value: instance.id };
-      const reply = await configured(instance, (parts) =>
-        nico.send(Forge.method.updateInstanceConfig, { instanceId, ...parts }),
-      );
-      // It is ready again once NICo shows it so.
-      updated.push({ ...instance, version: reply.configVersion, outdated: false, phase: "made" });
+      const read = held.get(instance.id);
+      const version = read && (await configured(instance, (ours) => reconfigure(nico, read, ours)));
+      // It is ready again once NICo shows it so. That look also tells of one that is gone.
+      if (version) updated.push({ ...instance, version, outdated: false, phase: "made" });
+      else if (!read) updated.push({ ...instance, phase: "made" });
     });
     if (updated.length > 0) await run.progress(replacing(run, instanceKind, updated));
     raise(instanceKind, "update", errors);
   }
-  return make(run, instanceKind, allocator(run));
+  const waiting = await make(run, instanceKind, allocator(run));
+  return waiting ?? waitFor("NICo to take the update of", outdated().map(instanceKind.label));
 }

@@ -7,6 +7,7 @@ import type { Store } from "../../platform/ports.ts";
 import type { HostView } from "../views.ts";
 
 export const READS_AT_ONCE = 16;
+export const WITHOUT_DPU = "without a DPU";
 
 /** By BMC MAC. A host that has left the inventory is absent. */
 export async function readRecords(store: Store, hosts: readonly HostView[]): Promise<Map<string, ResourceRecord>> {
@@ -33,6 +34,8 @@ export function objectionInNico(machine: Machine | undefined): string | undefine
   if (machine?.kind !== "host") return "unknown to NICo";
   if (machine.state.startsWith("Assigned")) return "assigned";
   if (machine.state !== "Ready") return "not Ready";
+  // Such a host can join only the site's own in-band network, and none of a set's segments.
+  if (machine.dpuIds.length === 0) return WITHOUT_DPU;
   if (!machine.health) return "of unknown health";
   const isBarred = machine.health.alerts.some(({ classifications }) => classifications.includes("PreventAllocations"));
   return isBarred ? "tainted" : undefined;

@@ -1,14 +1,14 @@
 import { Code, createClient } from "@connectrpc/connect";
 import { describe, expect, test } from "vitest";
-import { OS_IMAGE_ID } from "../../../local/nico/index.ts";
-import { Forge, TenantState } from "../../../shared/nico/wire-tenant.ts";
+import { OS_IMAGE_ID, type SimulatorOptions } from "../../../local/nico/index.ts";
+import { Forge, SyncState, TenantState } from "../../../shared/nico/wire-tenant.ts";
 import { failureOf, HOUR, MINUTE, openSite } from "./fixture.ts";
 
 const uuid = (digit: number) => ({ value: `${digit}0000000-0000-4000-8000-000000000000` });
 const [VPC, SEGMENT, INSTANCE] = [uuid(1), uuid(2), uuid(3)];
 
-async function openTenant(prefix = "172.20.0.0/24") {
-  const site = await openSite("in process");
+async function openTenant(prefix = "172.20.0.0/24", options: Partial<SimulatorOptions> = {}) {
+  const site = await openSite("in process", options);
   const agent = createClient(Forge, site.simulator.transport("siteAgent"));
   await agent.createVpc({ id: VPC, tenantOrganizationId: "acme" });
   await agent.createNetworkSegment({ id: SEGMENT, vpcId: VPC, name: "main", prefixes: [{ prefix }] });
@@ -97,5 +97,51 @@ describe("the simulator's tenant provisioning", () => {
     site.fault(fault);
     await expectFailure(site.agent.allocateInstance(site.request(0)), Code.Internal, /Stream closed/);
     expect(site.simulator.tenantTruth().instances).toHaveLength(made);
+  });
+});
+
+describe("NVLink and DPUs", () => {
+  const PARTITION = uuid(4);
+
+  async function joining(options: Partial<SimulatorOptions>, deviceInstance = 0) {
+    const site = await openTenant(undefined, options);
+    const config = { tenantOrganizationId: "acme", metadata: { name: "ours" } };
+    await site.agent.createNVLinkLogicalPartition({ id: PARTITION, config });
+    site.clock.skip(MINUTE);
+    const bare = site.request(0);
+    const nvlink = { gpuConfigs: [{ deviceInstance, logicalPartitionId: PARTITION }] };
+    await site.agent.allocateInstance({ ...bare, config: { ...bare.config, nvlink } });
+    const detach = () => site.agent.updateInstanceConfig({ ...bare, metadata: { name: "bare" } });
+    return { ...site, detach };
+  }
+
+  test("an update without the partition detaches a ready instance, and only then can the partition go", async () => {
+    const { agent, clock, detach } = await joining({});
+    await expectFailure(detach(), Code.InvalidArgument, /not Ready yet/);
+    clock.skip(HOUR);
+    await expectFailure(agent.deleteNVLinkLogicalPartition({ id: PARTITION }), Code.InvalidArgument, /referenced/);
+    await detach();
+    await agent.deleteNVLinkLogicalPartition({ id: PARTITION });
+    clock.skip(2 * MINUTE);
+    expect((await agent.findNVLinkLogicalPartitionsByIds({ partitionIds: [PARTITION] })).partitions).toEqual([]);
+  });
+
+  test.each([
+    ["the site does not manage NVLink", false, 0],
+    ["the host has no such GPU", true, 4],
+  ])("an instance with a partition never boots if %s", async (_, nvlink, gpu) => {
+    const { clock, instance } = await joining({ nvlink }, gpu);
+    clock.skip(HOUR);
+    expect((await instance())?.status).toMatchObject({
+      tenant: { state: TenantState.PROVISIONING },
+      nvlink: { configsSynced: SyncState.PENDING },
+    });
+  });
+
+  test("a host without a DPU refuses listed interfaces", async () => {
+    const { agent, clock, fault, request } = await openTenant();
+    fault("no_dpu", "gpu1");
+    clock.skip(MINUTE);
+    await expectFailure(agent.allocateInstance(request(0)), Code.InvalidArgument, /zero-DPU host/);
   });
 });

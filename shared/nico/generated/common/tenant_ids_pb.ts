@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file common/tenant_ids.proto.
  */
 export const file_common_tenant_ids: GenFile = /*@__PURE__*/
-  fileDesc("Chdjb21tb24vdGVuYW50X2lkcy5wcm90bxIGY29tbW9uIhYKBVZwY0lkEg0KBXZhbHVlGAEgASgJIiEKEE5ldHdvcmtTZWdtZW50SWQSDQoFdmFsdWUYASABKAkiIAoPTmV0d29ya1ByZWZpeElkEg0KBXZhbHVlGAEgASgJIhsKCkluc3RhbmNlSWQSDQoFdmFsdWUYASABKAkiIgoRT3BlcmF0aW5nU3lzdGVtSWQSDQoFdmFsdWUYASABKAliBnByb3RvMw");
+  fileDesc("Chdjb21tb24vdGVuYW50X2lkcy5wcm90bxIGY29tbW9uIhYKBVZwY0lkEg0KBXZhbHVlGAEgASgJIiEKEE5ldHdvcmtTZWdtZW50SWQSDQoFdmFsdWUYASABKAkiIAoPTmV0d29ya1ByZWZpeElkEg0KBXZhbHVlGAEgASgJIhsKCkluc3RhbmNlSWQSDQoFdmFsdWUYASABKAkiIgoRT3BlcmF0aW5nU3lzdGVtSWQSDQoFdmFsdWUYASABKAkiKQoYTlZMaW5rTG9naWNhbFBhcnRpdGlvbklkEg0KBXZhbHVlGAEgASgJYgZwcm90bzM");
 
 /**
  * @generated from message common.VpcId
@@ -98,4 +98,21 @@ export type OperatingSystemId = Message<"common.OperatingSystemId"> & {
  */
 export const OperatingSystemIdSchema: GenMessage<OperatingSystemId> = /*@__PURE__*/
   messageDesc(file_common_tenant_ids, 4);
+
+/**
+ * @generated from message common.NVLinkLogicalPartitionId
+ */
+export type NVLinkLogicalPartitionId = Message<"common.NVLinkLogicalPartitionId"> & {
+  /**
+   * @generated from field: string value = 1;
+   */
+  value: string;
+};
+
+/**
+ * Describes the message common.NVLinkLogicalPartitionId.
+ * Use `create(NVLinkLogicalPartitionIdSchema)` to create a new message.
+ */
+export const NVLinkLogicalPartitionIdSchema: GenMessage<NVLinkLogicalPartitionId> = /*@__PURE__*/
+  messageDesc(file_common_tenant_ids, 5);
 

@@ -8,7 +8,7 @@ import type { GenEnum, GenFile, GenMessage } from "@bufbuild/protobuf/codegenv2"
 import { enumDesc, fileDesc, messageDesc } from "@bufbuild/protobuf/codegenv2";
 import type { MachineId, UUID } from "../common/common_pb.ts";
 import { file_common_common } from "../common/common_pb.ts";
-import type { InstanceId, NetworkSegmentId, OperatingSystemId } from "../common/tenant_ids_pb.ts";
+import type { InstanceId, NetworkSegmentId, NVLinkLogicalPartitionId, OperatingSystemId } from "../common/tenant_ids_pb.ts";
 import { file_common_tenant_ids } from "../common/tenant_ids_pb.ts";
 import type { Metadata } from "./machines_pb.ts";
 import { file_forge_machines } from "./machines_pb.ts";
@@ -20,7 +20,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file forge/instances.proto.
  */
 export const file_forge_instances: GenFile = /*@__PURE__*/
-  fileDesc("ChVmb3JnZS9pbnN0YW5jZXMucHJvdG8SBWZvcmdlIusBChlJbnN0YW5jZUFsbG9jYXRpb25SZXF1ZXN0EiUKCm1hY2hpbmVfaWQYASABKAsyES5jb21tb24uTWFjaGluZUlkEiUKBmNvbmZpZxgCIAEoCzIVLmZvcmdlLkluc3RhbmNlQ29uZmlnEiwKC2luc3RhbmNlX2lkGAMgASgLMhIuY29tbW9uLkluc3RhbmNlSWRIAIgBARIhCghtZXRhZGF0YRgMIAEoCzIPLmZvcmdlLk1ldGFkYXRhEh8KF2FsbG93X3VuaGVhbHRoeV9tYWNoaW5lGA0gASgIQg4KDF9pbnN0YW5jZV9pZCJdCh5CYXRjaEluc3RhbmNlQWxsb2NhdGlvblJlcXVlc3QSOwoRaW5zdGFuY2VfcmVxdWVzdHMYASADKAsyIC5mb3JnZS5JbnN0YW5jZUFsbG9jYXRpb25SZXF1ZXN0IkUKH0JhdGNoSW5zdGFuY2VBbGxvY2F0aW9uUmVzcG9uc2USIgoJaW5zdGFuY2VzGAEgAygLMg8uZm9yZ2UuSW5zdGFuY2Ui2wEKCEluc3RhbmNlEh4KAmlkGAEgASgLMhIuY29tbW9uLkluc3RhbmNlSWQSJQoKbWFjaGluZV9pZBgCIAEoCzIRLmNvbW1vbi5NYWNoaW5lSWQSIQoIbWV0YWRhdGEYAyABKAsyDy5mb3JnZS5NZXRhZGF0YRIlCgZjb25maWcYZyABKAsyFS5mb3JnZS5JbnN0YW5jZUNvbmZpZxIlCgZzdGF0dXMYaCABKAsyFS5mb3JnZS5JbnN0YW5jZVN0YXR1cxIXCg5jb25maWdfdmVyc2lvbhjLASABKAkilgEKDkluc3RhbmNlQ29uZmlnEiMKBnRlbmFudBgBIAEoCzITLmZvcmdlLlRlbmFudENvbmZpZxIwCgJvcxgCIAEoCzIkLmZvcmdlLkluc3RhbmNlT3BlcmF0aW5nU3lzdGVtQ29uZmlnEi0KB25ldHdvcmsYCyABKAsyHC5mb3JnZS5JbnN0YW5jZU5ldHdvcmtDb25maWciUgoMVGVuYW50Q29uZmlnEh4KFnRlbmFudF9vcmdhbml6YXRpb25faWQYASABKAkSFQoIaG9zdG5hbWUYDyABKAlIAIgBAUILCglfaG9zdG5hbWUiowIKHUluc3RhbmNlT3BlcmF0aW5nU3lzdGVtQ29uZmlnEiEKBGlweGUYASABKAsyES5mb3JnZS5JbmxpbmVJcHhlSAASIwoLb3NfaW1hZ2VfaWQYAiABKAsyDC5jb21tb24uVVVJREgAEjgKE29wZXJhdGluZ19zeXN0ZW1faWQYBCABKAsyGS5jb21tb24uT3BlcmF0aW5nU3lzdGVtSWRIABIaChJwaG9uZV9ob21lX2VuYWJsZWQYCyABKAgSMworcnVuX3Byb3Zpc2lvbmluZ19pbnN0cnVjdGlvbnNfb25fZXZlcnlfYm9vdBgMIAEoCBIWCgl1c2VyX2RhdGEYDSABKAlIAYgBAUIJCgd2YXJpYW50QgwKCl91c2VyX2RhdGEiIQoKSW5saW5lSXB4ZRITCgtpcHhlX3NjcmlwdBgBIAEoCSJZChVJbnN0YW5jZU5ldHdvcmtDb25maWcSMgoKaW50ZXJmYWNlcxgBIAMoCzIeLmZvcmdlLkluc3RhbmNlSW50ZXJmYWNlQ29uZmlnEgwKBGF1dG8YAiABKAgihAEKF0luc3RhbmNlSW50ZXJmYWNlQ29uZmlnEjMKDWZ1bmN0aW9uX3R5cGUYASABKA4yHC5mb3JnZS5JbnRlcmZhY2VGdW5jdGlvblR5cGUSNAoSbmV0d29ya19zZWdtZW50X2lkGAMgASgLMhguY29tbW9uLk5ldHdvcmtTZWdtZW50SWQipgEKDkluc3RhbmNlU3RhdHVzEjAKBnRlbmFudBgBIAEoCzIbLmZvcmdlLkluc3RhbmNlVGVuYW50U3RhdHVzSACIAQESLQoHbmV0d29yaxgLIAEoCzIcLmZvcmdlLkluc3RhbmNlTmV0d29ya1N0YXR1cxIoCg5jb25maWdzX3N5bmNlZBhlIAEoDjIQLmZvcmdlLlN5bmNTdGF0ZUIJCgdfdGVuYW50IlAKFEluc3RhbmNlVGVuYW50U3RhdHVzEiEKBXN0YXRlGAEgASgOMhIuZm9yZ2UuVGVuYW50U3RhdGUSFQoNc3RhdGVfZGV0YWlscxgCIAEoCSJ1ChVJbnN0YW5jZU5ldHdvcmtTdGF0dXMSMgoKaW50ZXJmYWNlcxgBIAMoCzIeLmZvcmdlLkluc3RhbmNlSW50ZXJmYWNlU3RhdHVzEigKDmNvbmZpZ3Nfc3luY2VkGGUgASgOMhAuZm9yZ2UuU3luY1N0YXRlIu0BChdJbnN0YW5jZUludGVyZmFjZVN0YXR1cxIgChN2aXJ0dWFsX2Z1bmN0aW9uX2lkGAEgASgNSACIAQESGAoLbWFjX2FkZHJlc3MYAiABKAlIAYgBARIRCglhZGRyZXNzZXMYAyADKAkSEAoIZ2F0ZXdheXMYBCADKAkSEAoIcHJlZml4ZXMYBSADKAkSEwoGZGV2aWNlGAYgASgJSAKIAQESFwoPZGV2aWNlX2luc3RhbmNlGAcgASgNQhYKFF92aXJ0dWFsX2Z1bmN0aW9uX2lkQg4KDF9tYWNfYWRkcmVzc0IJCgdfZGV2aWNlIkEKFUluc3RhbmNlc0J5SWRzUmVxdWVzdBIoCgxpbnN0YW5jZV9pZHMYASADKAsyEi5jb21tb24uSW5zdGFuY2VJZCIyCgxJbnN0YW5jZUxpc3QSIgoJaW5zdGFuY2VzGAEgAygLMg8uZm9yZ2UuSW5zdGFuY2UixAEKG0luc3RhbmNlQ29uZmlnVXBkYXRlUmVxdWVzdBInCgtpbnN0YW5jZV9pZBgBIAEoCzISLmNvbW1vbi5JbnN0YW5jZUlkEh0KEGlmX3ZlcnNpb25fbWF0Y2gYAiABKAlIAIgBARIlCgZjb25maWcYAyABKAsyFS5mb3JnZS5JbnN0YW5jZUNvbmZpZxIhCghtZXRhZGF0YRgEIAEoCzIPLmZvcmdlLk1ldGFkYXRhQhMKEV9pZl92ZXJzaW9uX21hdGNoIjgKFkluc3RhbmNlUmVsZWFzZVJlcXVlc3QSHgoCaWQYASABKAsyEi5jb21tb24uSW5zdGFuY2VJZCIXChVJbnN0YW5jZVJlbGVhc2VSZXN1bHQqMgoVSW50ZXJmYWNlRnVuY3Rpb25UeXBlEgwKCFBIWVNJQ0FMEAASCwoHVklSVFVBTBABKiQKCVN5bmNTdGF0ZRIKCgZTWU5DRUQQABILCgdQRU5ESU5HEAFiBnByb3RvMw", [file_common_common, file_common_tenant_ids, file_forge_machines, file_forge_networks]);
+  fileDesc("ChVmb3JnZS9pbnN0YW5jZXMucHJvdG8SBWZvcmdlIusBChlJbnN0YW5jZUFsbG9jYXRpb25SZXF1ZXN0EiUKCm1hY2hpbmVfaWQYASABKAsyES5jb21tb24uTWFjaGluZUlkEiUKBmNvbmZpZxgCIAEoCzIVLmZvcmdlLkluc3RhbmNlQ29uZmlnEiwKC2luc3RhbmNlX2lkGAMgASgLMhIuY29tbW9uLkluc3RhbmNlSWRIAIgBARIhCghtZXRhZGF0YRgMIAEoCzIPLmZvcmdlLk1ldGFkYXRhEh8KF2FsbG93X3VuaGVhbHRoeV9tYWNoaW5lGA0gASgIQg4KDF9pbnN0YW5jZV9pZCJdCh5CYXRjaEluc3RhbmNlQWxsb2NhdGlvblJlcXVlc3QSOwoRaW5zdGFuY2VfcmVxdWVzdHMYASADKAsyIC5mb3JnZS5JbnN0YW5jZUFsbG9jYXRpb25SZXF1ZXN0IkUKH0JhdGNoSW5zdGFuY2VBbGxvY2F0aW9uUmVzcG9uc2USIgoJaW5zdGFuY2VzGAEgAygLMg8uZm9yZ2UuSW5zdGFuY2Ui2wEKCEluc3RhbmNlEh4KAmlkGAEgASgLMhIuY29tbW9uLkluc3RhbmNlSWQSJQoKbWFjaGluZV9pZBgCIAEoCzIRLmNvbW1vbi5NYWNoaW5lSWQSIQoIbWV0YWRhdGEYAyABKAsyDy5mb3JnZS5NZXRhZGF0YRIlCgZjb25maWcYZyABKAsyFS5mb3JnZS5JbnN0YW5jZUNvbmZpZxIlCgZzdGF0dXMYaCABKAsyFS5mb3JnZS5JbnN0YW5jZVN0YXR1cxIXCg5jb25maWdfdmVyc2lvbhjLASABKAkiwwEKDkluc3RhbmNlQ29uZmlnEiMKBnRlbmFudBgBIAEoCzITLmZvcmdlLlRlbmFudENvbmZpZxIwCgJvcxgCIAEoCzIkLmZvcmdlLkluc3RhbmNlT3BlcmF0aW5nU3lzdGVtQ29uZmlnEi0KB25ldHdvcmsYCyABKAsyHC5mb3JnZS5JbnN0YW5jZU5ldHdvcmtDb25maWcSKwoGbnZsaW5rGBggASgLMhsuZm9yZ2UuSW5zdGFuY2VOVkxpbmtDb25maWciSwoUSW5zdGFuY2VOVkxpbmtDb25maWcSMwoLZ3B1X2NvbmZpZ3MYASADKAsyHi5mb3JnZS5JbnN0YW5jZU5WTGlua0dwdUNvbmZpZyJyChdJbnN0YW5jZU5WTGlua0dwdUNvbmZpZxIXCg9kZXZpY2VfaW5zdGFuY2UYASABKA0SPgoUbG9naWNhbF9wYXJ0aXRpb25faWQYAiABKAsyIC5jb21tb24uTlZMaW5rTG9naWNhbFBhcnRpdGlvbklkIlIKDFRlbmFudENvbmZpZxIeChZ0ZW5hbnRfb3JnYW5pemF0aW9uX2lkGAEgASgJEhUKCGhvc3RuYW1lGA8gASgJSACIAQFCCwoJX2hvc3RuYW1lIqMCCh1JbnN0YW5jZU9wZXJhdGluZ1N5c3RlbUNvbmZpZxIhCgRpcHhlGAEgASgLMhEuZm9yZ2UuSW5saW5lSXB4ZUgAEiMKC29zX2ltYWdlX2lkGAIgASgLMgwuY29tbW9uLlVVSURIABI4ChNvcGVyYXRpbmdfc3lzdGVtX2lkGAQgASgLMhkuY29tbW9uLk9wZXJhdGluZ1N5c3RlbUlkSAASGgoScGhvbmVfaG9tZV9lbmFibGVkGAsgASgIEjMKK3J1bl9wcm92aXNpb25pbmdfaW5zdHJ1Y3Rpb25zX29uX2V2ZXJ5X2Jvb3QYDCABKAgSFgoJdXNlcl9kYXRhGA0gASgJSAGIAQFCCQoHdmFyaWFudEIMCgpfdXNlcl9kYXRhIiEKCklubGluZUlweGUSEwoLaXB4ZV9zY3JpcHQYASABKAkiWQoVSW5zdGFuY2VOZXR3b3JrQ29uZmlnEjIKCmludGVyZmFjZXMYASADKAsyHi5mb3JnZS5JbnN0YW5jZUludGVyZmFjZUNvbmZpZxIMCgRhdXRvGAIgASgIIoQBChdJbnN0YW5jZUludGVyZmFjZUNvbmZpZxIzCg1mdW5jdGlvbl90eXBlGAEgASgOMhwuZm9yZ2UuSW50ZXJmYWNlRnVuY3Rpb25UeXBlEjQKEm5ldHdvcmtfc2VnbWVudF9pZBgDIAEoCzIYLmNvbW1vbi5OZXR3b3JrU2VnbWVudElkItMBCg5JbnN0YW5jZVN0YXR1cxIwCgZ0ZW5hbnQYASABKAsyGy5mb3JnZS5JbnN0YW5jZVRlbmFudFN0YXR1c0gAiAEBEi0KB25ldHdvcmsYCyABKAsyHC5mb3JnZS5JbnN0YW5jZU5ldHdvcmtTdGF0dXMSKAoOY29uZmlnc19zeW5jZWQYZSABKA4yEC5mb3JnZS5TeW5jU3RhdGUSKwoGbnZsaW5rGGcgASgLMhsuZm9yZ2UuSW5zdGFuY2VOVkxpbmtTdGF0dXNCCQoHX3RlbmFudCJAChRJbnN0YW5jZU5WTGlua1N0YXR1cxIoCg5jb25maWdzX3N5bmNlZBhlIAEoDjIQLmZvcmdlLlN5bmNTdGF0ZSJQChRJbnN0YW5jZVRlbmFudFN0YXR1cxIhCgVzdGF0ZRgBIAEoDjISLmZvcmdlLlRlbmFudFN0YXRlEhUKDXN0YXRlX2RldGFpbHMYAiABKAkidQoVSW5zdGFuY2VOZXR3b3JrU3RhdHVzEjIKCmludGVyZmFjZXMYASADKAsyHi5mb3JnZS5JbnN0YW5jZUludGVyZmFjZVN0YXR1cxIoCg5jb25maWdzX3N5bmNlZBhlIAEoDjIQLmZvcmdlLlN5bmNTdGF0ZSLtAQoXSW5zdGFuY2VJbnRlcmZhY2VTdGF0dXMSIAoTdmlydHVhbF9mdW5jdGlvbl9pZBgBIAEoDUgAiAEBEhgKC21hY19hZGRyZXNzGAIgASgJSAGIAQESEQoJYWRkcmVzc2VzGAMgAygJEhAKCGdhdGV3YXlzGAQgAygJEhAKCHByZWZpeGVzGAUgAygJEhMKBmRldmljZRgGIAEoCUgCiAEBEhcKD2RldmljZV9pbnN0YW5jZRgHIAEoDUIWChRfdmlydHVhbF9mdW5jdGlvbl9pZEIOCgxfbWFjX2FkZHJlc3NCCQoHX2RldmljZSJBChVJbnN0YW5jZXNCeUlkc1JlcXVlc3QSKAoMaW5zdGFuY2VfaWRzGAEgAygLMhIuY29tbW9uLkluc3RhbmNlSWQiMgoMSW5zdGFuY2VMaXN0EiIKCWluc3RhbmNlcxgBIAMoCzIPLmZvcmdlLkluc3RhbmNlIsQBChtJbnN0YW5jZUNvbmZpZ1VwZGF0ZVJlcXVlc3QSJwoLaW5zdGFuY2VfaWQYASABKAsyEi5jb21tb24uSW5zdGFuY2VJZBIdChBpZl92ZXJzaW9uX21hdGNoGAIgASgJSACIAQESJQoGY29uZmlnGAMgASgLMhUuZm9yZ2UuSW5zdGFuY2VDb25maWcSIQoIbWV0YWRhdGEYBCABKAsyDy5mb3JnZS5NZXRhZGF0YUITChFfaWZfdmVyc2lvbl9tYXRjaCI4ChZJbnN0YW5jZVJlbGVhc2VSZXF1ZXN0Eh4KAmlkGAEgASgLMhIuY29tbW9uLkluc3RhbmNlSWQiFwoVSW5zdGFuY2VSZWxlYXNlUmVzdWx0KjIKFUludGVyZmFjZUZ1bmN0aW9uVHlwZRIMCghQSFlTSUNBTBAAEgsKB1ZJUlRVQUwQASokCglTeW5jU3RhdGUSCgoGU1lOQ0VEEAASCwoHUEVORElORxABYgZwcm90bzM", [file_common_common, file_common_tenant_ids, file_forge_machines, file_forge_networks]);
 
 /**
  * @generated from message forge.InstanceAllocationRequest
@@ -136,6 +136,8 @@ export const InstanceSchema: GenMessage<Instance> = /*@__PURE__*/
   messageDesc(file_forge_instances, 3);
 
 /**
+ * An update replaces all of it, so the parts that are not declared here must be sent back as they were read.
+ *
  * @generated from message forge.InstanceConfig
  */
 export type InstanceConfig = Message<"forge.InstanceConfig"> & {
@@ -153,6 +155,11 @@ export type InstanceConfig = Message<"forge.InstanceConfig"> & {
    * @generated from field: forge.InstanceNetworkConfig network = 11;
    */
   network?: InstanceNetworkConfig | undefined;
+
+  /**
+   * @generated from field: forge.InstanceNVLinkConfig nvlink = 24;
+   */
+  nvlink?: InstanceNVLinkConfig | undefined;
 };
 
 /**
@@ -161,6 +168,45 @@ export type InstanceConfig = Message<"forge.InstanceConfig"> & {
  */
 export const InstanceConfigSchema: GenMessage<InstanceConfig> = /*@__PURE__*/
   messageDesc(file_forge_instances, 4);
+
+/**
+ * @generated from message forge.InstanceNVLinkConfig
+ */
+export type InstanceNVLinkConfig = Message<"forge.InstanceNVLinkConfig"> & {
+  /**
+   * @generated from field: repeated forge.InstanceNVLinkGpuConfig gpu_configs = 1;
+   */
+  gpuConfigs: InstanceNVLinkGpuConfig[];
+};
+
+/**
+ * Describes the message forge.InstanceNVLinkConfig.
+ * Use `create(InstanceNVLinkConfigSchema)` to create a new message.
+ */
+export const InstanceNVLinkConfigSchema: GenMessage<InstanceNVLinkConfig> = /*@__PURE__*/
+  messageDesc(file_forge_instances, 5);
+
+/**
+ * @generated from message forge.InstanceNVLinkGpuConfig
+ */
+export type InstanceNVLinkGpuConfig = Message<"forge.InstanceNVLinkGpuConfig"> & {
+  /**
+   * @generated from field: uint32 device_instance = 1;
+   */
+  deviceInstance: number;
+
+  /**
+   * @generated from field: common.NVLinkLogicalPartitionId logical_partition_id = 2;
+   */
+  logicalPartitionId?: NVLinkLogicalPartitionId | undefined;
+};
+
+/**
+ * Describes the message forge.InstanceNVLinkGpuConfig.
+ * Use `create(InstanceNVLinkGpuConfigSchema)` to create a new message.
+ */
+export const InstanceNVLinkGpuConfigSchema: GenMessage<InstanceNVLinkGpuConfig> = /*@__PURE__*/
+  messageDesc(file_forge_instances, 6);
 
 /**
  * @generated from message forge.TenantConfig
@@ -182,7 +228,7 @@ export type TenantConfig = Message<"forge.TenantConfig"> & {
  * Use `create(TenantConfigSchema)` to create a new message.
  */
 export const TenantConfigSchema: GenMessage<TenantConfig> = /*@__PURE__*/
-  messageDesc(file_forge_instances, 5);
+  messageDesc(file_forge_instances, 7);
 
 /**
  * @generated from message forge.InstanceOperatingSystemConfig
@@ -232,7 +278,7 @@ export type InstanceOperatingSystemConfig = Message<"forge.InstanceOperatingSyst
  * Use `create(InstanceOperatingSystemConfigSchema)` to create a new message.
  */
 export const InstanceOperatingSystemConfigSchema: GenMessage<InstanceOperatingSystemConfig> = /*@__PURE__*/
-  messageDesc(file_forge_instances, 6);
+  messageDesc(file_forge_instances, 8);
 
 /**
  * @generated from message forge.InlineIpxe
@@ -249,7 +295,7 @@ export type InlineIpxe = Message<"forge.InlineIpxe"> & {
  * Use `create(InlineIpxeSchema)` to create a new message.
  */
 export const InlineIpxeSchema: GenMessage<InlineIpxe> = /*@__PURE__*/
-  messageDesc(file_forge_instances, 7);
+  messageDesc(file_forge_instances, 9);
 
 /**
  * @generated from message forge.InstanceNetworkConfig
@@ -271,7 +317,7 @@ export type InstanceNetworkConfig = Message<"forge.InstanceNetworkConfig"> & {
  * Use `create(InstanceNetworkConfigSchema)` to create a new message.
  */
 export const InstanceNetworkConfigSchema: GenMessage<InstanceNetworkConfig> = /*@__PURE__*/
-  messageDesc(file_forge_instances, 8);
+  messageDesc(file_forge_instances, 10);
 
 /**
  * @generated from message forge.InstanceInterfaceConfig
@@ -293,7 +339,7 @@ export type InstanceInterfaceConfig = Message<"forge.InstanceInterfaceConfig"> &
  * Use `create(InstanceInterfaceConfigSchema)` to create a new message.
  */
 export const InstanceInterfaceConfigSchema: GenMessage<InstanceInterfaceConfig> = /*@__PURE__*/
-  messageDesc(file_forge_instances, 9);
+  messageDesc(file_forge_instances, 11);
 
 /**
  * @generated from message forge.InstanceStatus
@@ -313,6 +359,11 @@ export type InstanceStatus = Message<"forge.InstanceStatus"> & {
    * @generated from field: forge.SyncState configs_synced = 101;
    */
   configsSynced: SyncState;
+
+  /**
+   * @generated from field: forge.InstanceNVLinkStatus nvlink = 103;
+   */
+  nvlink?: InstanceNVLinkStatus | undefined;
 };
 
 /**
@@ -320,7 +371,24 @@ export type InstanceStatus = Message<"forge.InstanceStatus"> & {
  * Use `create(InstanceStatusSchema)` to create a new message.
  */
 export const InstanceStatusSchema: GenMessage<InstanceStatus> = /*@__PURE__*/
-  messageDesc(file_forge_instances, 10);
+  messageDesc(file_forge_instances, 12);
+
+/**
+ * @generated from message forge.InstanceNVLinkStatus
+ */
+export type InstanceNVLinkStatus = Message<"forge.InstanceNVLinkStatus"> & {
+  /**
+   * @generated from field: forge.SyncState configs_synced = 101;
+   */
+  configsSynced: SyncState;
+};
+
+/**
+ * Describes the message forge.InstanceNVLinkStatus.
+ * Use `create(InstanceNVLinkStatusSchema)` to create a new message.
+ */
+export const InstanceNVLinkStatusSchema: GenMessage<InstanceNVLinkStatus> = /*@__PURE__*/
+  messageDesc(file_forge_instances, 13);
 
 /**
  * @generated from message forge.InstanceTenantStatus
@@ -342,7 +410,7 @@ export type InstanceTenantStatus = Message<"forge.InstanceTenantStatus"> & {
  * Use `create(InstanceTenantStatusSchema)` to create a new message.
  */
 export const InstanceTenantStatusSchema: GenMessage<InstanceTenantStatus> = /*@__PURE__*/
-  messageDesc(file_forge_instances, 11);
+  messageDesc(file_forge_instances, 14);
 
 /**
  * @generated from message forge.InstanceNetworkStatus
@@ -364,7 +432,7 @@ export type InstanceNetworkStatus = Message<"forge.InstanceNetworkStatus"> & {
  * Use `create(InstanceNetworkStatusSchema)` to create a new message.
  */
 export const InstanceNetworkStatusSchema: GenMessage<InstanceNetworkStatus> = /*@__PURE__*/
-  messageDesc(file_forge_instances, 12);
+  messageDesc(file_forge_instances, 15);
 
 /**
  * @generated from message forge.InstanceInterfaceStatus
@@ -411,7 +479,7 @@ export type InstanceInterfaceStatus = Message<"forge.InstanceInterfaceStatus"> &
  * Use `create(InstanceInterfaceStatusSchema)` to create a new message.
  */
 export const InstanceInterfaceStatusSchema: GenMessage<InstanceInterfaceStatus> = /*@__PURE__*/
-  messageDesc(file_forge_instances, 13);
+  messageDesc(file_forge_instances, 16);
 
 /**
  * @generated from message forge.InstancesByIdsRequest
@@ -428,7 +496,7 @@ export type InstancesByIdsRequest = Message<"forge.InstancesByIdsRequest"> & {
  * Use `create(InstancesByIdsRequestSchema)` to create a new message.
  */
 export const InstancesByIdsRequestSchema: GenMessage<InstancesByIdsRequest> = /*@__PURE__*/
-  messageDesc(file_forge_instances, 14);
+  messageDesc(file_forge_instances, 17);
 
 /**
  * @generated from message forge.InstanceList
@@ -445,7 +513,7 @@ export type InstanceList = Message<"forge.InstanceList"> & {
  * Use `create(InstanceListSchema)` to create a new message.
  */
 export const InstanceListSchema: GenMessage<InstanceList> = /*@__PURE__*/
-  messageDesc(file_forge_instances, 15);
+  messageDesc(file_forge_instances, 18);
 
 /**
  * @generated from message forge.InstanceConfigUpdateRequest
@@ -477,7 +545,7 @@ export type InstanceConfigUpdateRequest = Message<"forge.InstanceConfigUpdateReq
  * Use `create(InstanceConfigUpdateRequestSchema)` to create a new message.
  */
 export const InstanceConfigUpdateRequestSchema: GenMessage<InstanceConfigUpdateRequest> = /*@__PURE__*/
-  messageDesc(file_forge_instances, 16);
+  messageDesc(file_forge_instances, 19);
 
 /**
  * @generated from message forge.InstanceReleaseRequest
@@ -494,7 +562,7 @@ export type InstanceReleaseRequest = Message<"forge.InstanceReleaseRequest"> & {
  * Use `create(InstanceReleaseRequestSchema)` to create a new message.
  */
 export const InstanceReleaseRequestSchema: GenMessage<InstanceReleaseRequest> = /*@__PURE__*/
-  messageDesc(file_forge_instances, 17);
+  messageDesc(file_forge_instances, 20);
 
 /**
  * @generated from message forge.InstanceReleaseResult
@@ -507,7 +575,7 @@ export type InstanceReleaseResult = Message<"forge.InstanceReleaseResult"> & {
  * Use `create(InstanceReleaseResultSchema)` to create a new message.
  */
 export const InstanceReleaseResultSchema: GenMessage<InstanceReleaseResult> = /*@__PURE__*/
-  messageDesc(file_forge_instances, 18);
+  messageDesc(file_forge_instances, 21);
 
 /**
  * @generated from enum forge.InterfaceFunctionType

@@ -6,7 +6,7 @@
 
 import type { GenEnum, GenFile, GenMessage } from "@bufbuild/protobuf/codegenv2";
 import { enumDesc, fileDesc, messageDesc } from "@bufbuild/protobuf/codegenv2";
-import type { NetworkPrefixId, NetworkSegmentId, VpcId } from "../common/tenant_ids_pb.ts";
+import type { NetworkPrefixId, NetworkSegmentId, NVLinkLogicalPartitionId, VpcId } from "../common/tenant_ids_pb.ts";
 import { file_common_tenant_ids } from "../common/tenant_ids_pb.ts";
 import type { Metadata } from "./machines_pb.ts";
 import { file_forge_machines } from "./machines_pb.ts";
@@ -18,7 +18,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file forge/networks.proto.
  */
 export const file_forge_networks: GenFile = /*@__PURE__*/
-  fileDesc("ChRmb3JnZS9uZXR3b3Jrcy5wcm90bxIFZm9yZ2Ui/gEKElZwY0NyZWF0aW9uUmVxdWVzdBIcChR0ZW5hbnRPcmdhbml6YXRpb25JZBgDIAEoCRJGChtuZXR3b3JrX3ZpcnR1YWxpemF0aW9uX3R5cGUYBSABKA4yHC5mb3JnZS5WcGNWaXJ0dWFsaXphdGlvblR5cGVIAIgBARIeCgJpZBgGIAEoCzINLmNvbW1vbi5WcGNJZEgBiAEBEiEKCG1ldGFkYXRhGAwgASgLMg8uZm9yZ2UuTWV0YWRhdGESEAoDdm5pGA8gASgNSAKIAQFCHgocX25ldHdvcmtfdmlydHVhbGl6YXRpb25fdHlwZUIFCgNfaWRCBgoEX3ZuaSKtAwoDVnBjEhkKAmlkGAEgASgLMg0uY29tbW9uLlZwY0lkEhwKFHRlbmFudE9yZ2FuaXphdGlvbklkGAMgASgJEisKB2NyZWF0ZWQYBCABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEisKB3VwZGF0ZWQYBSABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEisKB2RlbGV0ZWQYBiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEkYKG25ldHdvcmtfdmlydHVhbGl6YXRpb25fdHlwZRgJIAEoDjIcLmZvcmdlLlZwY1ZpcnR1YWxpemF0aW9uVHlwZUgAiAEBEiEKCG1ldGFkYXRhGAogASgLMg8uZm9yZ2UuTWV0YWRhdGESJQoGc3RhdHVzGA4gASgLMhAuZm9yZ2UuVnBjU3RhdHVzSAGIAQESEAoDdm5pGA8gASgNSAKIAQESDwoHdmVyc2lvbhhjIAEoCUIeChxfbmV0d29ya192aXJ0dWFsaXphdGlvbl90eXBlQgkKB19zdGF0dXNCBgoEX3ZuaSIlCglWcGNTdGF0dXMSEAoDdm5pGAEgASgNSACIAQFCBgoEX3ZuaSIyChBWcGNzQnlJZHNSZXF1ZXN0Eh4KB3ZwY19pZHMYASADKAsyDS5jb21tb24uVnBjSWQiIwoHVnBjTGlzdBIYCgR2cGNzGAEgAygLMgouZm9yZ2UuVnBjIi8KElZwY0RlbGV0aW9uUmVxdWVzdBIZCgJpZBgBIAEoCzINLmNvbW1vbi5WcGNJZCITChFWcGNEZWxldGlvblJlc3VsdCLxAQodTmV0d29ya1NlZ21lbnRDcmVhdGlvblJlcXVlc3QSHQoGdnBjX2lkGAIgASgLMg0uY29tbW9uLlZwY0lkEgwKBG5hbWUYAyABKAkSEAoDbXR1GAUgASgFSACIAQESJgoIcHJlZml4ZXMYBiADKAsyFC5mb3JnZS5OZXR3b3JrUHJlZml4Ei8KDHNlZ21lbnRfdHlwZRgHIAEoDjIZLmZvcmdlLk5ldHdvcmtTZWdtZW50VHlwZRIpCgJpZBgIIAEoCzIYLmNvbW1vbi5OZXR3b3JrU2VnbWVudElkSAGIAQFCBgoEX210dUIFCgNfaWQi6QIKDk5ldHdvcmtTZWdtZW50EiQKAmlkGAEgASgLMhguY29tbW9uLk5ldHdvcmtTZWdtZW50SWQSHQoGdnBjX2lkGAIgASgLMg0uY29tbW9uLlZwY0lkEgwKBG5hbWUYAyABKAkSJgoIcHJlZml4ZXMYBiADKAsyFC5mb3JnZS5OZXR3b3JrUHJlZml4EisKB2RlbGV0ZWQYDSABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEisKBmNvbmZpZxgQIAEoCzIbLmZvcmdlLk5ldHdvcmtTZWdtZW50Q29uZmlnEisKBnN0YXR1cxgRIAEoCzIbLmZvcmdlLk5ldHdvcmtTZWdtZW50U3RhdHVzEiEKCG1ldGFkYXRhGBIgASgLMg8uZm9yZ2UuTWV0YWRhdGESDwoHdmVyc2lvbhhjIAEoCRIhCgVzdGF0ZRhkIAEoDjISLmZvcmdlLlRlbmFudFN0YXRlIqgBChROZXR3b3JrU2VnbWVudENvbmZpZxIdCgZ2cGNfaWQYASABKAsyDS5jb21tb24uVnBjSWQSEAoDbXR1GAMgASgFSACIAQESLwoMc2VnbWVudF90eXBlGAQgASgOMhkuZm9yZ2UuTmV0d29ya1NlZ21lbnRUeXBlEiYKCHByZWZpeGVzGAUgAygLMhQuZm9yZ2UuTmV0d29ya1ByZWZpeEIGCgRfbXR1IkAKFE5ldHdvcmtTZWdtZW50U3RhdHVzEigKDHRlbmFudF9zdGF0ZRgDIAEoDjISLmZvcmdlLlRlbmFudFN0YXRlIpQBCg1OZXR3b3JrUHJlZml4EiMKAmlkGAEgASgLMhcuY29tbW9uLk5ldHdvcmtQcmVmaXhJZBIOCgZwcmVmaXgYAiABKAkSFAoHZ2F0ZXdheRgDIAEoCUgAiAEBEhUKDXJlc2VydmVfZmlyc3QYBCABKAUSFQoNZnJlZV9pcF9jb3VudBgIIAEoDUIKCghfZ2F0ZXdheSKMAQobTmV0d29ya1NlZ21lbnRzQnlJZHNSZXF1ZXN0EjYKFG5ldHdvcmtfc2VnbWVudHNfaWRzGAEgAygLMhguY29tbW9uLk5ldHdvcmtTZWdtZW50SWQSFwoPaW5jbHVkZV9oaXN0b3J5GAIgASgIEhwKFGluY2x1ZGVfbnVtX2ZyZWVfaXBzGAMgASgIIkUKEk5ldHdvcmtTZWdtZW50TGlzdBIvChBuZXR3b3JrX3NlZ21lbnRzGAEgAygLMhUuZm9yZ2UuTmV0d29ya1NlZ21lbnQiRQodTmV0d29ya1NlZ21lbnREZWxldGlvblJlcXVlc3QSJAoCaWQYASABKAsyGC5jb21tb24uTmV0d29ya1NlZ21lbnRJZCIeChxOZXR3b3JrU2VnbWVudERlbGV0aW9uUmVzdWx0KoUBChVWcGNWaXJ0dWFsaXphdGlvblR5cGUSGAoURVRIRVJORVRfVklSVFVBTElaRVIQABIiCh5FVEhFUk5FVF9WSVJUVUFMSVpFUl9XSVRIX05WVUUQAhIPCgtGTk5fQ0xBU1NJQxADEgoKBkZOTl9MMxAEEgcKA0ZOThAFEggKBEZMQVQQBipKChJOZXR3b3JrU2VnbWVudFR5cGUSCgoGVEVOQU5UEAASCQoFQURNSU4QARIMCghVTkRFUkxBWRACEg8KC0hPU1RfSU5CQU5EEAMqwwEKC1RlbmFudFN0YXRlEhAKDFBST1ZJU0lPTklORxAAEgkKBVJFQURZEAESDwoLQ09ORklHVVJJTkcQAhIPCgtURVJNSU5BVElORxADEg4KClRFUk1JTkFURUQQBBIKCgZGQUlMRUQQBRIWChJEUFVfUkVQUk9WSVNJT05JTkcQBhIXChNIT1NUX1JFUFJPVklTSU9OSU5HEAcSDAoIVVBEQVRJTkcQCBILCgdJTlZBTElEEAkSDQoJUkVQQUlSSU5HEApiBnByb3RvMw", [file_common_tenant_ids, file_forge_machines, file_google_protobuf_timestamp]);
+  fileDesc("ChRmb3JnZS9uZXR3b3Jrcy5wcm90bxIFZm9yZ2Ui/gEKElZwY0NyZWF0aW9uUmVxdWVzdBIcChR0ZW5hbnRPcmdhbml6YXRpb25JZBgDIAEoCRJGChtuZXR3b3JrX3ZpcnR1YWxpemF0aW9uX3R5cGUYBSABKA4yHC5mb3JnZS5WcGNWaXJ0dWFsaXphdGlvblR5cGVIAIgBARIeCgJpZBgGIAEoCzINLmNvbW1vbi5WcGNJZEgBiAEBEiEKCG1ldGFkYXRhGAwgASgLMg8uZm9yZ2UuTWV0YWRhdGESEAoDdm5pGA8gASgNSAKIAQFCHgocX25ldHdvcmtfdmlydHVhbGl6YXRpb25fdHlwZUIFCgNfaWRCBgoEX3ZuaSKtAwoDVnBjEhkKAmlkGAEgASgLMg0uY29tbW9uLlZwY0lkEhwKFHRlbmFudE9yZ2FuaXphdGlvbklkGAMgASgJEisKB2NyZWF0ZWQYBCABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEisKB3VwZGF0ZWQYBSABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEisKB2RlbGV0ZWQYBiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEkYKG25ldHdvcmtfdmlydHVhbGl6YXRpb25fdHlwZRgJIAEoDjIcLmZvcmdlLlZwY1ZpcnR1YWxpemF0aW9uVHlwZUgAiAEBEiEKCG1ldGFkYXRhGAogASgLMg8uZm9yZ2UuTWV0YWRhdGESJQoGc3RhdHVzGA4gASgLMhAuZm9yZ2UuVnBjU3RhdHVzSAGIAQESEAoDdm5pGA8gASgNSAKIAQESDwoHdmVyc2lvbhhjIAEoCUIeChxfbmV0d29ya192aXJ0dWFsaXphdGlvbl90eXBlQgkKB19zdGF0dXNCBgoEX3ZuaSIlCglWcGNTdGF0dXMSEAoDdm5pGAEgASgNSACIAQFCBgoEX3ZuaSIyChBWcGNzQnlJZHNSZXF1ZXN0Eh4KB3ZwY19pZHMYASADKAsyDS5jb21tb24uVnBjSWQiIwoHVnBjTGlzdBIYCgR2cGNzGAEgAygLMgouZm9yZ2UuVnBjIi8KElZwY0RlbGV0aW9uUmVxdWVzdBIZCgJpZBgBIAEoCzINLmNvbW1vbi5WcGNJZCITChFWcGNEZWxldGlvblJlc3VsdCLxAQodTmV0d29ya1NlZ21lbnRDcmVhdGlvblJlcXVlc3QSHQoGdnBjX2lkGAIgASgLMg0uY29tbW9uLlZwY0lkEgwKBG5hbWUYAyABKAkSEAoDbXR1GAUgASgFSACIAQESJgoIcHJlZml4ZXMYBiADKAsyFC5mb3JnZS5OZXR3b3JrUHJlZml4Ei8KDHNlZ21lbnRfdHlwZRgHIAEoDjIZLmZvcmdlLk5ldHdvcmtTZWdtZW50VHlwZRIpCgJpZBgIIAEoCzIYLmNvbW1vbi5OZXR3b3JrU2VnbWVudElkSAGIAQFCBgoEX210dUIFCgNfaWQi6QIKDk5ldHdvcmtTZWdtZW50EiQKAmlkGAEgASgLMhguY29tbW9uLk5ldHdvcmtTZWdtZW50SWQSHQoGdnBjX2lkGAIgASgLMg0uY29tbW9uLlZwY0lkEgwKBG5hbWUYAyABKAkSJgoIcHJlZml4ZXMYBiADKAsyFC5mb3JnZS5OZXR3b3JrUHJlZml4EisKB2RlbGV0ZWQYDSABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEisKBmNvbmZpZxgQIAEoCzIbLmZvcmdlLk5ldHdvcmtTZWdtZW50Q29uZmlnEisKBnN0YXR1cxgRIAEoCzIbLmZvcmdlLk5ldHdvcmtTZWdtZW50U3RhdHVzEiEKCG1ldGFkYXRhGBIgASgLMg8uZm9yZ2UuTWV0YWRhdGESDwoHdmVyc2lvbhhjIAEoCRIhCgVzdGF0ZRhkIAEoDjISLmZvcmdlLlRlbmFudFN0YXRlIqgBChROZXR3b3JrU2VnbWVudENvbmZpZxIdCgZ2cGNfaWQYASABKAsyDS5jb21tb24uVnBjSWQSEAoDbXR1GAMgASgFSACIAQESLwoMc2VnbWVudF90eXBlGAQgASgOMhkuZm9yZ2UuTmV0d29ya1NlZ21lbnRUeXBlEiYKCHByZWZpeGVzGAUgAygLMhQuZm9yZ2UuTmV0d29ya1ByZWZpeEIGCgRfbXR1IkAKFE5ldHdvcmtTZWdtZW50U3RhdHVzEigKDHRlbmFudF9zdGF0ZRgDIAEoDjISLmZvcmdlLlRlbmFudFN0YXRlIpQBCg1OZXR3b3JrUHJlZml4EiMKAmlkGAEgASgLMhcuY29tbW9uLk5ldHdvcmtQcmVmaXhJZBIOCgZwcmVmaXgYAiABKAkSFAoHZ2F0ZXdheRgDIAEoCUgAiAEBEhUKDXJlc2VydmVfZmlyc3QYBCABKAUSFQoNZnJlZV9pcF9jb3VudBgIIAEoDUIKCghfZ2F0ZXdheSKMAQobTmV0d29ya1NlZ21lbnRzQnlJZHNSZXF1ZXN0EjYKFG5ldHdvcmtfc2VnbWVudHNfaWRzGAEgAygLMhguY29tbW9uLk5ldHdvcmtTZWdtZW50SWQSFwoPaW5jbHVkZV9oaXN0b3J5GAIgASgIEhwKFGluY2x1ZGVfbnVtX2ZyZWVfaXBzGAMgASgIIkUKEk5ldHdvcmtTZWdtZW50TGlzdBIvChBuZXR3b3JrX3NlZ21lbnRzGAEgAygLMhUuZm9yZ2UuTmV0d29ya1NlZ21lbnQiRQodTmV0d29ya1NlZ21lbnREZWxldGlvblJlcXVlc3QSJAoCaWQYASABKAsyGC5jb21tb24uTmV0d29ya1NlZ21lbnRJZCIeChxOZXR3b3JrU2VnbWVudERlbGV0aW9uUmVzdWx0IrABChZOVkxpbmtMb2dpY2FsUGFydGl0aW9uEiwKAmlkGAEgASgLMiAuY29tbW9uLk5WTGlua0xvZ2ljYWxQYXJ0aXRpb25JZBIzCgZjb25maWcYAiABKAsyIy5mb3JnZS5OVkxpbmtMb2dpY2FsUGFydGl0aW9uQ29uZmlnEjMKBnN0YXR1cxgEIAEoCzIjLmZvcmdlLk5WTGlua0xvZ2ljYWxQYXJ0aXRpb25TdGF0dXMiYQocTlZMaW5rTG9naWNhbFBhcnRpdGlvbkNvbmZpZxIhCghtZXRhZGF0YRgBIAEoCzIPLmZvcmdlLk1ldGFkYXRhEh4KFnRlbmFudF9vcmdhbml6YXRpb25faWQYAiABKAkiQQocTlZMaW5rTG9naWNhbFBhcnRpdGlvblN0YXR1cxIhCgVzdGF0ZRgBIAEoDjISLmZvcmdlLlRlbmFudFN0YXRlIpYBCiVOVkxpbmtMb2dpY2FsUGFydGl0aW9uQ3JlYXRpb25SZXF1ZXN0EjMKBmNvbmZpZxgBIAEoCzIjLmZvcmdlLk5WTGlua0xvZ2ljYWxQYXJ0aXRpb25Db25maWcSMQoCaWQYAiABKAsyIC5jb21tb24uTlZMaW5rTG9naWNhbFBhcnRpdGlvbklkSACIAQFCBQoDX2lkIl4KI05WTGlua0xvZ2ljYWxQYXJ0aXRpb25zQnlJZHNSZXF1ZXN0EjcKDXBhcnRpdGlvbl9pZHMYASADKAsyIC5jb21tb24uTlZMaW5rTG9naWNhbFBhcnRpdGlvbklkIk8KGk5WTGlua0xvZ2ljYWxQYXJ0aXRpb25MaXN0EjEKCnBhcnRpdGlvbnMYASADKAsyHS5mb3JnZS5OVkxpbmtMb2dpY2FsUGFydGl0aW9uIlUKJU5WTGlua0xvZ2ljYWxQYXJ0aXRpb25EZWxldGlvblJlcXVlc3QSLAoCaWQYASABKAsyIC5jb21tb24uTlZMaW5rTG9naWNhbFBhcnRpdGlvbklkIiYKJE5WTGlua0xvZ2ljYWxQYXJ0aXRpb25EZWxldGlvblJlc3VsdCqFAQoVVnBjVmlydHVhbGl6YXRpb25UeXBlEhgKFEVUSEVSTkVUX1ZJUlRVQUxJWkVSEAASIgoeRVRIRVJORVRfVklSVFVBTElaRVJfV0lUSF9OVlVFEAISDwoLRk5OX0NMQVNTSUMQAxIKCgZGTk5fTDMQBBIHCgNGTk4QBRIICgRGTEFUEAYqSgoSTmV0d29ya1NlZ21lbnRUeXBlEgoKBlRFTkFOVBAAEgkKBUFETUlOEAESDAoIVU5ERVJMQVkQAhIPCgtIT1NUX0lOQkFORBADKsMBCgtUZW5hbnRTdGF0ZRIQCgxQUk9WSVNJT05JTkcQABIJCgVSRUFEWRABEg8KC0NPTkZJR1VSSU5HEAISDwoLVEVSTUlOQVRJTkcQAxIOCgpURVJNSU5BVEVEEAQSCgoGRkFJTEVEEAUSFgoSRFBVX1JFUFJPVklTSU9OSU5HEAYSFwoTSE9TVF9SRVBST1ZJU0lPTklORxAHEgwKCFVQREFUSU5HEAgSCwoHSU5WQUxJRBAJEg0KCVJFUEFJUklORxAKYgZwcm90bzM", [file_common_tenant_ids, file_forge_machines, file_google_protobuf_timestamp]);
 
 /**
  * @generated from message forge.VpcCreationRequest
@@ -463,6 +463,160 @@ export type NetworkSegmentDeletionResult = Message<"forge.NetworkSegmentDeletion
  */
 export const NetworkSegmentDeletionResultSchema: GenMessage<NetworkSegmentDeletionResult> = /*@__PURE__*/
   messageDesc(file_forge_networks, 15);
+
+/**
+ * A group of a tenant's GPUs that may reach each other over NVLink.
+ *
+ * @generated from message forge.NVLinkLogicalPartition
+ */
+export type NVLinkLogicalPartition = Message<"forge.NVLinkLogicalPartition"> & {
+  /**
+   * @generated from field: common.NVLinkLogicalPartitionId id = 1;
+   */
+  id?: NVLinkLogicalPartitionId | undefined;
+
+  /**
+   * @generated from field: forge.NVLinkLogicalPartitionConfig config = 2;
+   */
+  config?: NVLinkLogicalPartitionConfig | undefined;
+
+  /**
+   * @generated from field: forge.NVLinkLogicalPartitionStatus status = 4;
+   */
+  status?: NVLinkLogicalPartitionStatus | undefined;
+};
+
+/**
+ * Describes the message forge.NVLinkLogicalPartition.
+ * Use `create(NVLinkLogicalPartitionSchema)` to create a new message.
+ */
+export const NVLinkLogicalPartitionSchema: GenMessage<NVLinkLogicalPartition> = /*@__PURE__*/
+  messageDesc(file_forge_networks, 16);
+
+/**
+ * @generated from message forge.NVLinkLogicalPartitionConfig
+ */
+export type NVLinkLogicalPartitionConfig = Message<"forge.NVLinkLogicalPartitionConfig"> & {
+  /**
+   * @generated from field: forge.Metadata metadata = 1;
+   */
+  metadata?: Metadata | undefined;
+
+  /**
+   * @generated from field: string tenant_organization_id = 2;
+   */
+  tenantOrganizationId: string;
+};
+
+/**
+ * Describes the message forge.NVLinkLogicalPartitionConfig.
+ * Use `create(NVLinkLogicalPartitionConfigSchema)` to create a new message.
+ */
+export const NVLinkLogicalPartitionConfigSchema: GenMessage<NVLinkLogicalPartitionConfig> = /*@__PURE__*/
+  messageDesc(file_forge_networks, 17);
+
+/**
+ * @generated from message forge.NVLinkLogicalPartitionStatus
+ */
+export type NVLinkLogicalPartitionStatus = Message<"forge.NVLinkLogicalPartitionStatus"> & {
+  /**
+   * @generated from field: forge.TenantState state = 1;
+   */
+  state: TenantState;
+};
+
+/**
+ * Describes the message forge.NVLinkLogicalPartitionStatus.
+ * Use `create(NVLinkLogicalPartitionStatusSchema)` to create a new message.
+ */
+export const NVLinkLogicalPartitionStatusSchema: GenMessage<NVLinkLogicalPartitionStatus> = /*@__PURE__*/
+  messageDesc(file_forge_networks, 18);
+
+/**
+ * @generated from message forge.NVLinkLogicalPartitionCreationRequest
+ */
+export type NVLinkLogicalPartitionCreationRequest = Message<"forge.NVLinkLogicalPartitionCreationRequest"> & {
+  /**
+   * @generated from field: forge.NVLinkLogicalPartitionConfig config = 1;
+   */
+  config?: NVLinkLogicalPartitionConfig | undefined;
+
+  /**
+   * @generated from field: optional common.NVLinkLogicalPartitionId id = 2;
+   */
+  id?: NVLinkLogicalPartitionId | undefined;
+};
+
+/**
+ * Describes the message forge.NVLinkLogicalPartitionCreationRequest.
+ * Use `create(NVLinkLogicalPartitionCreationRequestSchema)` to create a new message.
+ */
+export const NVLinkLogicalPartitionCreationRequestSchema: GenMessage<NVLinkLogicalPartitionCreationRequest> = /*@__PURE__*/
+  messageDesc(file_forge_networks, 19);
+
+/**
+ * @generated from message forge.NVLinkLogicalPartitionsByIdsRequest
+ */
+export type NVLinkLogicalPartitionsByIdsRequest = Message<"forge.NVLinkLogicalPartitionsByIdsRequest"> & {
+  /**
+   * @generated from field: repeated common.NVLinkLogicalPartitionId partition_ids = 1;
+   */
+  partitionIds: NVLinkLogicalPartitionId[];
+};
+
+/**
+ * Describes the message forge.NVLinkLogicalPartitionsByIdsRequest.
+ * Use `create(NVLinkLogicalPartitionsByIdsRequestSchema)` to create a new message.
+ */
+export const NVLinkLogicalPartitionsByIdsRequestSchema: GenMessage<NVLinkLogicalPartitionsByIdsRequest> = /*@__PURE__*/
+  messageDesc(file_forge_networks, 20);
+
+/**
+ * @generated from message forge.NVLinkLogicalPartitionList
+ */
+export type NVLinkLogicalPartitionList = Message<"forge.NVLinkLogicalPartitionList"> & {
+  /**
+   * @generated from field: repeated forge.NVLinkLogicalPartition partitions = 1;
+   */
+  partitions: NVLinkLogicalPartition[];
+};
+
+/**
+ * Describes the message forge.NVLinkLogicalPartitionList.
+ * Use `create(NVLinkLogicalPartitionListSchema)` to create a new message.
+ */
+export const NVLinkLogicalPartitionListSchema: GenMessage<NVLinkLogicalPartitionList> = /*@__PURE__*/
+  messageDesc(file_forge_networks, 21);
+
+/**
+ * @generated from message forge.NVLinkLogicalPartitionDeletionRequest
+ */
+export type NVLinkLogicalPartitionDeletionRequest = Message<"forge.NVLinkLogicalPartitionDeletionRequest"> & {
+  /**
+   * @generated from field: common.NVLinkLogicalPartitionId id = 1;
+   */
+  id?: NVLinkLogicalPartitionId | undefined;
+};
+
+/**
+ * Describes the message forge.NVLinkLogicalPartitionDeletionRequest.
+ * Use `create(NVLinkLogicalPartitionDeletionRequestSchema)` to create a new message.
+ */
+export const NVLinkLogicalPartitionDeletionRequestSchema: GenMessage<NVLinkLogicalPartitionDeletionRequest> = /*@__PURE__*/
+  messageDesc(file_forge_networks, 22);
+
+/**
+ * @generated from message forge.NVLinkLogicalPartitionDeletionResult
+ */
+export type NVLinkLogicalPartitionDeletionResult = Message<"forge.NVLinkLogicalPartitionDeletionResult"> & {
+};
+
+/**
+ * Describes the message forge.NVLinkLogicalPartitionDeletionResult.
+ * Use `create(NVLinkLogicalPartitionDeletionResultSchema)` to create a new message.
+ */
+export const NVLinkLogicalPartitionDeletionResultSchema: GenMessage<NVLinkLogicalPartitionDeletionResult> = /*@__PURE__*/
+  messageDesc(file_forge_networks, 23);
 
 /**
  * @generated from enum forge.VpcVirtualizationType
