@@ -130,6 +130,34 @@ describe("proof that a leak is over", () => {
   });
 });
 
+describe("while the component manager is down", () => {
+  it("a rack's leak is still confirmed, shut down and cleared", async () => {
+    const { world, clock, trays, report, event, watch, clear, leaks, off } = await leakSite();
+    world.fault("component_manager_down");
+    const late = event({ rack: "r001" });
+    await report(event({ rack: "r001" }));
+    expect(await clear("r001")).toMatchObject(cleared("no_sensor"));
+    await clock.advance(MINUTE);
+
+    world.fault("rack_leak", trays[0]);
+    await report(late);
+    expect((await leaks()).items).toMatchObject([{ origin: null }]);
+    await watch(MINUTE);
+    expect(off()).toEqual(expect.arrayContaining(trays));
+    expect(await clear("r001")).toMatchObject(refused("still_leaking"));
+    world.fault("rack_leak", trays[0], false);
+    expect(await clear("r001")).toMatchObject(cleared("dry"));
+  });
+
+  it("a switch's latch is still cleared", async () => {
+    const { world, leak, clear } = await leakSite();
+    world.fault("component_manager_down");
+    await leak(world.mac("nvswitch"));
+    world.fault("leak", world.mac("nvswitch"), false);
+    expect(await clear("r001")).toMatchObject(cleared("dry"));
+  });
+});
+
 describe("a switch", () => {
   it.each(SITES)("that is wet is latched and switched off, on %s", async (_, options) => {
     const { world, leak, leaks, off } = await leakSite(options);
