@@ -7,6 +7,8 @@ import { parseMac } from "./site/ids.ts";
 import { changeId, forgetDevice } from "./site/ingestion.ts";
 import { addDevice, putInService } from "./site/layout.ts";
 import type { Device, DeviceFlag, DeviceType, Rack, SiteFlag } from "./site/model.ts";
+import { isHalted } from "./site/power-manager.ts";
+import { preingest } from "./site/preingestion.ts";
 import type { Site } from "./site/site.ts";
 
 /** A fault that cannot be applied as asked. The message names the cause. */
@@ -53,7 +55,25 @@ const deviceFaults = {
   leak: flag("leak", ["compute", "nvswitch"], syncSensorReports),
   leak_detector_unreadable: flag("leak_detector_unreadable", ["compute", "nvswitch"], syncSensorReports),
   no_dpu: flag("no_dpu", TRAYS),
+  preingestion_flash: flag("preingestion_flash", TRAYS, preingest),
   tenant: flag("tenant", TRAYS),
+  just_allocated: flag("just_allocated", TRAYS, (site, device, active) => {
+    flag("tenant").apply(site, device, active);
+    if (!active) return;
+    const showTenant = (): void => void device.flags.delete("just_allocated");
+    site.proceed(device, site.timings.machineLoop, () => !isHalted(site, device), showTenant);
+  }),
+  assigned_reprovisioning: {
+    types: TRAYS,
+    apply(site, device, active) {
+      if (active === device.flags.has("assigned_reprovisioning")) return;
+      if (active && device.record?.state !== "Ready") {
+        throw new FaultError(`${device.name} cannot have a tenant: it is not ingested, or is busy`);
+      }
+      flag("assigned_reprovisioning").apply(site, device, active);
+      device.flashing = active;
+    },
+  },
   instance_fails: flag("instance_fails", TRAYS),
   instance_never_boots: flag("instance_never_boots", TRAYS),
   unhealthy_host: flag("unhealthy_host", TRAYS, syncSensorReports),
@@ -127,6 +147,7 @@ const siteFaults = [
   "nico_down",
   "power_manager",
   "no_refresh_rpc",
+  "admin_denied",
   "site_auto_update",
   "no_component_manager",
   "component_manager_down",

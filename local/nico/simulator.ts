@@ -5,7 +5,7 @@ import { resolveOptions, type SimulatorOptions, type Timings } from "./options.t
 import type { Call, Identity } from "./rpc/call.ts";
 import { Service } from "./rpc/service.ts";
 import { hostAlerts } from "./site/health.ts";
-import { machineState } from "./site/ingestion.ts";
+import { hasTenant, machineState } from "./site/ingestion.ts";
 import type { PowerChange, Rack } from "./site/model.ts";
 import { Site } from "./site/site.ts";
 import { type TenantTruth, tenantTruthOf } from "./tenant-truth.ts";
@@ -75,13 +75,14 @@ export class NicoSimulator {
     return swapTray(this.site, findDevice(this.site, mac, ["compute"])).mac;
   }
 
-  /** Gives a host to a tenant only if NICo would, where the `tenant` fault does so regardless. */
-  tryAllocate(mac: string): boolean {
+  /** Gives a host to a tenant only if NICo would, where either of these faults does so regardless. */
+  tryAllocate(mac: string, fault: "tenant" | "just_allocated" = "tenant"): boolean {
     this.site.advance();
     const tray = findDevice(this.site, mac, ["compute"]);
     const barred = hostAlerts(this.site, tray).some((alert) => alert.classifications.includes("PreventAllocations"));
-    if (barred || machineState(tray) !== "Ready" || this.site.tenancy.instanceOn(tray)) return false;
-    this.setFault({ fault: "tenant", mac });
+    const isTaken = hasTenant(tray) || this.site.tenancy.instanceOn(tray);
+    if (barred || isTaken || machineState(tray) !== "Ready") return false;
+    this.setFault({ fault, mac });
     return true;
   }
 

@@ -17,6 +17,7 @@ const QUICK: Partial<SettingsInput> = {
     freshRead: "4s",
     reexplore: "5s",
     nicoOutage: "12s",
+    allocation: "100ms",
     powerChange: "5s",
     gracefulShutdown: "5s",
     bmcBoot: "8s",

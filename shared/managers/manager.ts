@@ -58,7 +58,7 @@ export function createFactory(
     if (!nico) throw new TypeError(`The ${descriptor.type} manager needs the provider nico`);
     const driver = withComponentErrors(createDriver(nico, clock));
     const loop = { descriptor, driver, clock, lane: createLane(clock, delayMs) };
-    const { honoursWindow: _window, updateComplete: _complete, ...primitives } = driver;
+    const { honoursWindow: _window, updateComplete: _complete, isAllocated: _allocated, ...primitives } = driver;
     return {
       ...primitives,
       descriptor,

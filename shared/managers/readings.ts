@@ -6,6 +6,7 @@ import type { Clock } from "../platform/clock.ts";
 import { ComponentError } from "./errors.ts";
 import { endpointsByAddress, type Location } from "./locator.ts";
 import type { PowerReading, Presence } from "./observation.ts";
+import { preingestionOf } from "./preingestion.ts";
 
 /** One look at a BMC. */
 export interface Reading {
@@ -41,11 +42,10 @@ function unknown(reason: Extract<PowerReading, { state: "unknown" }>["reason"], 
 export function presenceWithoutRecord({ mac, bmcIp, endpoint, doubt }: Location<NicoRecord>): Presence {
   if (doubt) return { id: mac, state: doubt, bringUp: "failed", tenant: "unknown", flashing: false };
   const { power } = toReading(endpoint);
-  const base = { id: mac, bmcIp, tenant: "none", flashing: false } as const;
-  if (power.state === "unknown" && power.reason === "bmc_locked_out") {
-    return { ...base, bringUp: "failed", state: power.message };
-  }
-  return { ...base, bringUp: endpoint?.explored ? "discovered" : "not_discovered" };
+  const bringUp = endpoint?.explored ? "discovered" : "not_discovered";
+  const presence: Presence = { id: mac, bmcIp, tenant: "none", flashing: false, bringUp, ...preingestionOf(endpoint) };
+  const isLockedOut = power.state === "unknown" && power.reason === "bmc_locked_out";
+  return isLockedOut ? { ...presence, bringUp: "failed", state: power.message } : presence;
 }
 
 export class BmcReader {

@@ -77,6 +77,11 @@ export class NicoClient {
     this.#options = options;
   }
 
+  /** Whether it was given one. That does not show that it has a certificate, or that NICo accepts it. */
+  get hasSecondIdentity(): boolean {
+    return this.#options.adminTransport !== undefined;
+  }
+
   /** Any RPC, as it is on the wire. The `getExpected...` replies hold passwords. */
   call<Name extends Rpc>(name: Name, request: RequestOf<Name>): Promise<ReplyOf<Name>> {
     const method: DescMethodUnary = forge.Forge.method[name];

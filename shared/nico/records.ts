@@ -70,6 +70,8 @@ export interface Endpoint {
   explorationRequested: boolean;
   /** Set when the last read failed. Everything below is then older, or absent. */
   error?: string;
+  /** Where NICo stands in preparing the BMC for ingestion. Absent once that is complete. */
+  preingestion?: { step: string; reason?: string };
   /** Whether the BMC has ever been read. */
   explored: boolean;
   power?: "on" | "off" | "changing";
@@ -167,11 +169,22 @@ const POWER_STATES: Partial<Record<explorer.PowerState, Endpoint["power"]>> = {
   [explorer.PowerState.PoweringOff]: "changing",
 };
 
+/** NICo prints the state as a Rust structure. */
+function toPreingestion(state: string): Endpoint["preingestion"] {
+  const step = /^\w+/.exec(state)?.[0];
+  return step && step !== "Complete" ? { step, reason: reasonIn(state) } : undefined;
+}
+
+/** The `reason` field of a state that NICo has printed as a Rust structure. */
+export const reasonIn = (state: string): string | undefined =>
+  /reason: (?:Some\()?"((?:[^"\\]|\\.)*)"/.exec(state)?.[1]?.replace(/\\(["\\])/g, "$1");
+
 export function toEndpoint({
   address,
   report,
   reportVersion,
   explorationRequested,
+  preingestionState,
 }: explorer.ExploredEndpoint): Endpoint {
   const [, revision, micros] = /^V(\d+)-T(\d+)$/.exec(reportVersion) ?? [];
   const system = report?.systems[0];
@@ -183,6 +196,7 @@ export function toEndpoint({
     writtenAt: micros ? Math.floor(Number(micros) / 1000) : undefined,
     explorationRequested,
     error: report?.lastExplorationError || undefined,
+    preingestion: toPreingestion(preingestionState),
     explored: described.length > 0,
     // On is the enum's zero, so it means something only inside a system that is there.
     power: system && POWER_STATES[system.powerState],

@@ -14,6 +14,8 @@ const timeoutsSchema = z.strictObject({
   reexplore: positive.prefault("10m"),
   /** For NICo to come back. */
   nicoOutage: positive.prefault("15m"),
+  /** For NICo to show a tenant that it has just given a host. It is waited out only without the second identity. */
+  allocation: duration.prefault("45s"),
   powerChange: positive.prefault("3m"),
   gracefulShutdown: positive.prefault("10m"),
   /** For a BMC to answer after the shelves come on. */

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { createNicoClient } from "../../shared/nico/client.ts";
 import type { ResultView } from "../../shared/operations/views.ts";
-import type { World } from "../simulation/world.ts";
+import { HOUR, MINUTE, type World } from "../simulation/world.ts";
 import { outcomesOf, RACK, resultFor, smallWorld } from "./helpers.ts";
 
 const bringUp = { action: "bring_up", target: RACK } as const;
@@ -124,4 +124,64 @@ describe("the rack itself", () => {
       message: expect.stringContaining("force-delete"),
     });
   });
+});
+
+describe.each(["flat", "nested"] as const)("a tray that a %s Core flashes before ingestion", (core) => {
+  async function meetFlash() {
+    const world = await smallWorld({ state: "new", core });
+    const mac = world.mac("compute");
+    world.fault("preingestion_flash", mac);
+    const { id } = await world.submit(bringUp);
+    await world.until(() => world.truth({ type: "compute", power: "on" }).length >= 2);
+    await world.clock.advance(30 * MINUTE);
+    return { world, mac, id };
+  }
+
+  test("is waited for, and powered only afterwards", async () => {
+    const { world, mac, id } = await meetFlash();
+    expect(world.truth({ mac })).toMatchObject([{ flashing: true, power: "off" }]);
+    expect((await world.operation(id)).waitingOn).toMatchObject({ reason: "flash" });
+
+    world.fault("preingestion_flash", mac, false);
+    expect((await world.finished(id)).state).toBe("succeeded");
+    expect(world.powerCalls().filter(({ flashing }) => flashing)).toEqual([]);
+  });
+
+  test("fails with NICo's reason, and without waiting for a timeout", async () => {
+    const { world, mac, id } = await meetFlash();
+    world.fault("firmware_fails", mac);
+    world.fault("preingestion_flash", mac, false);
+
+    expect(resultFor(await world.finished(id, 3 * HOUR), mac)?.error).toEqual({
+      code: "ingestion_failed",
+      message: expect.stringContaining("Firmware image verification failed"),
+    });
+  });
+});
+
+test("a flash that begins between the reading and the power-on is waited for too", async () => {
+  const world = await smallWorld({ state: "new", settings: { powerDelay: "1m" } });
+  const mac = world.mac("compute", 2);
+  const { id } = await world.submit(bringUp);
+  await world.until(() => world.truth({ type: "compute", power: "on" }).length > 0);
+  world.fault("preingestion_flash", mac);
+  await world.clock.advance(30 * MINUTE);
+  expect(world.truth({ mac })).toMatchObject([{ flashing: true, power: "off" }]);
+
+  world.fault("preingestion_flash", mac, false);
+  expect((await world.finished(id)).state).toBe("succeeded");
+});
+
+test("a new BMC that is silent while a July 2026 Core resets it is waited for", async () => {
+  const world = await smallWorld({ state: "new", core: "nested", timings: { machineLoop: 20 * MINUTE } });
+  const mac = world.mac("compute");
+  await world.run({ action: "ingest", target: RACK });
+  const { id } = await world.submit({ action: "power_on", target: RACK });
+  const state = async () => (await world.clock.run(world.ports.managers.get("compute").locate({ id: mac }))).state;
+  await world.until(async () => (await state())?.includes("InitialBMCReset"));
+  world.fault("bmc_down", mac);
+  await world.clock.advance(15 * MINUTE);
+  world.fault("bmc_down", mac, false);
+
+  expect((await world.finished(id)).state).toBe("succeeded");
 });

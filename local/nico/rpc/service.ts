@@ -2,6 +2,7 @@ import { EventEmitter } from "node:events";
 import type { DescMethod } from "@bufbuild/protobuf";
 import { Code, ConnectError } from "@connectrpc/connect";
 import type { Site } from "../site/site.ts";
+import { allocationRpcs } from "./allocation.ts";
 import type { Call, Context, Identity, Rpc, Rpcs } from "./call.ts";
 import { componentRpcs } from "./components.ts";
 import { deviceRpcs } from "./devices.ts";
@@ -28,6 +29,7 @@ const rpcs: Rpcs & TenantRpcs = {
   ...versionRpcs,
   ...networkRpcs,
   ...instanceRpcs,
+  ...allocationRpcs,
 };
 
 /** Thrown in place of a reply that must not arrive. Each front end turns it into a reset stream. */
@@ -60,7 +62,8 @@ export class Service {
   admit(method: DescMethod | undefined, identity: Identity): boolean {
     if (!method) return false;
     const absent = method.name === "RefreshEndpointReport" && this.site.flags.has("no_refresh_rpc");
-    if (!absent && rpcOf(method)?.allow.includes(identity)) return true;
+    const barred = identity === "admin" && this.site.flags.has("admin_denied");
+    if (!absent && !barred && rpcOf(method)?.allow.includes(identity)) return true;
     this.record(method, identity).outcome = "permission_denied";
     return false;
   }

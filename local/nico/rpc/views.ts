@@ -5,6 +5,7 @@ import { explorer } from "../../../shared/nico/wire.ts";
 import { inventoryId, MODELS } from "../site/catalogue.ts";
 import { versionText } from "../site/ids.ts";
 import type { BmcError, Device, Endpoint } from "../site/model.ts";
+import { preingestionText } from "../site/preingestion.ts";
 import type { Site } from "../site/site.ts";
 
 export const BMC_ERRORS: Record<BmcError, string> = {
@@ -60,6 +61,6 @@ export function endpointView(
     report: reportView(device, endpoint),
     reportVersion: versionText(endpoint.version, endpoint.writtenAt),
     explorationRequested: site.explorer.requested.has(device),
-    preingestionState: endpoint.reading ? "Complete" : "Initial",
+    preingestionState: preingestionText(endpoint.preingestion),
   };
 }

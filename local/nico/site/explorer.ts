@@ -1,5 +1,6 @@
 import { bmcAnswers, readBmc } from "./hardware.ts";
 import type { BmcError, Device, Endpoint, Reading } from "./model.ts";
+import { preingest } from "./preingestion.ts";
 import type { Site } from "./site.ts";
 
 const ENDPOINTS_PER_PASS = 90;
@@ -74,6 +75,7 @@ export class Explorer {
     this.rotation.delete(device);
     this.rotation.add(device);
     if (endpoint.error !== error || endpoint.reading?.firmware !== reading?.firmware) this.site.changed(device);
+    preingest(this.site, device);
     if (!device.record) this.site.ingestion.nominate(device);
     return endpoint;
   }
@@ -89,6 +91,7 @@ export class Explorer {
       // Copied now and never again: a tray that is registered after its BMC was first seen has no gate.
       paused: this.site.expectationOf(device)?.paused ?? false,
       accepted: false,
+      preingestion: { step: "Initial" },
     };
     return device.endpoint;
   }

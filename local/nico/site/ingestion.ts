@@ -55,7 +55,7 @@ export class Ingestion {
   }
 
   private isEligible({ endpoint, record, type }: Device): boolean {
-    if (record || !endpoint?.reading || endpoint.error) return false;
+    if (record || !endpoint?.reading || endpoint.error || endpoint.preingestion.step !== "Complete") return false;
     return type === "compute" ? !endpoint.paused : this.site.config.createsSwitchesAndShelves;
   }
 
@@ -139,13 +139,14 @@ export function forgetDevice(site: Site, device: Device): void {
 }
 
 export function hasTenant(device: Device): boolean {
-  return device.host !== undefined && device.flags.has("tenant");
+  return device.host !== undefined && (device.flags.has("tenant") || device.flags.has("assigned_reprovisioning"));
 }
 
 /** A machine's state as NICo displays it. */
 export function machineState(device: Device): string {
   const state = device.record?.state ?? "";
-  if (!hasTenant(device)) return state;
+  if (device.flags.has("assigned_reprovisioning")) return "Assigned/Reprovision/WaitingForNetworkInstall";
+  if (!hasTenant(device) || (device.flags.has("just_allocated") && state === "Ready")) return state;
   const step = state.match(/^HostReprovisioning\/(.*)/)?.[1];
   return step ? `Assigned/HostReprovision { reprovision_state: ${step} }` : "Assigned/Ready";
 }

@@ -111,7 +111,7 @@ export function putInService(site: Site, device: Device): void {
   });
   device.on = type === "powershelf" || device.rack.bmcsUpAt <= site.now;
   device.leased = true;
-  Object.assign(site.explorer.explore(device), { paused: false, accepted: true });
+  Object.assign(site.explorer.explore(device), { paused: false, accepted: true, preingestion: { step: "Complete" } });
   if (type === "compute" || site.config.createsSwitchesAndShelves) createRecord(site, device, "ready");
 }
 

@@ -25,6 +25,9 @@ export type DeviceFlag =
   | "leak_detector_unreadable"
   | "no_dpu"
   | "tenant"
+  | "just_allocated"
+  | "assigned_reprovisioning"
+  | "preingestion_flash"
   | "instance_fails"
   | "instance_never_boots"
   | "unhealthy_host";
@@ -32,6 +35,7 @@ export type SiteFlag =
   | "nico_down"
   | "power_manager"
   | "no_refresh_rpc"
+  | "admin_denied"
   | "site_auto_update"
   | "no_component_manager"
   | "component_manager_down"
@@ -112,7 +116,14 @@ export interface Endpoint {
   refreshing: boolean;
   paused: boolean;
   accepted: boolean;
+  preingestion: Preingestion;
 }
+
+/** What NICo does to a BMC that it has read, before it makes any record of it. */
+export type Preingestion =
+  | { step: "Initial" | "InitialBMCReset" | "Complete" }
+  | { step: "UpgradeFirmwareWait"; interruptions: number }
+  | { step: "Failed"; reason: string };
 
 export interface Alert {
   id: string;

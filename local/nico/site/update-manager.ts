@@ -1,7 +1,7 @@
 import { outdatedPart } from "./catalogue.ts";
 import { putReport } from "./health.ts";
 import { updateHost } from "./host-update.ts";
-import { machineState } from "./ingestion.ts";
+import { hasTenant, machineState } from "./ingestion.ts";
 import type { Device } from "./model.ts";
 import type { Site } from "./site.ts";
 
@@ -34,7 +34,7 @@ export class UpdateManager {
     const { host, endpoint } = device;
     if (!host || !(host.autoUpdate ?? this.site.flags.has("site_auto_update"))) return false;
     if (this.inSlot.has(device) || device.flags.has("firmware_never_starts")) return false;
-    if (machineState(device) !== "Ready" || !endpoint?.reading) return false;
+    if (machineState(device) !== "Ready" || hasTenant(device) || !endpoint?.reading) return false;
     return outdatedPart("compute", endpoint.reading.firmware) !== undefined;
   }
 

@@ -14,6 +14,7 @@ import type { FirmwareQuery } from "../primitives.ts";
 import { BmcReader, type Reading, toReading } from "../readings.ts";
 import { type ExpectedList, metadataNamed, register } from "../registration.ts";
 import { hasUndo } from "../undo.ts";
+import { isAllocated } from "./allocation.ts";
 import { checkFirmware, honoursWindow, startFirmware, undoFirmware } from "./firmware.ts";
 import { judgeTrays } from "./firmware-status.ts";
 import { trayPresence } from "./machine-state.ts";
@@ -75,6 +76,7 @@ export function createTrayDriver(nico: NicoClient, clock: Clock): Driver {
     async setDesiredPower({ nicoId }, wanted, beforeChange) {
       if (nicoId) await setDesiredPower(nico, nicoId, wanted, beforeChange);
     },
+    isAllocated: (machineId) => isAllocated(nico, machineId),
     sendPower: (presence, signal) => sendPower(nico, presence, signal),
 
     checkFirmware: (versions) => checkFirmware(nico, versions),

@@ -1,4 +1,4 @@
-import type { Machine } from "../../nico/records.ts";
+import { type Machine, reasonIn } from "../../nico/records.ts";
 import type { Location } from "../locator.ts";
 import type { Presence } from "../observation.ts";
 import { presenceWithoutRecord } from "../readings.ts";
@@ -19,6 +19,7 @@ const MEANINGS = new Map<string, Meaning>([
   ["Measuring", INGESTING],
   ["MachineValidation", INGESTING],
   ["Ready", FREE],
+  ["Maintenance", FREE],
   ["Reprovisioning", FREE],
   ["HostReprovisioning", FREE],
   ["PostAssignedMeasuring", FREE],
@@ -43,7 +44,7 @@ export function trayPresence(location: Location<Machine>): Presence {
   if (record.kind === "dpu") return presenceWithoutRecord({ mac, doubt: "NICo has this MAC as a DPU, not as a host" });
   const meaning = MEANINGS.get(/^\w*/.exec(record.state)?.[0] ?? "") ?? UNCLASSIFIED;
   const step = updateStep(record.state);
-  const dpuFlashing = /^Reprovisioning|DPUReprovision/i.test(record.state);
+  const dpuFlashing = /^(Reprovisioning|Assigned\/Reprovision)\b/.test(record.state);
   return {
     id: mac,
     nicoId: record.id,
@@ -61,7 +62,6 @@ export function trayPresence(location: Location<Machine>): Presence {
 /** NICo prints the failure into the state text, as a Rust structure. */
 export function describeFailure(state: string): string {
   const part = /firmware_type: (?:Some\()?(\w+)/.exec(state)?.[1]?.toLowerCase() ?? "unnamed";
-  const reason = /reason: Some\("((?:[^"\\]|\\.)*)"\)/.exec(state)?.[1]?.replace(/\\(["\\])/g, "$1");
   const retries = state.startsWith("Assigned") ? "after an hour" : "after an hour, five times at most";
-  return `The ${part} update failed: ${reason ?? "NICo gives no reason"}. NICo retries by itself ${retries}`;
+  return `The ${part} update failed: ${reasonIn(state) ?? "NICo gives no reason"}. NICo retries by itself ${retries}`;
 }

@@ -23,6 +23,11 @@ export interface PowerOptions {
   confirm?: boolean;
   /** Disrupt a host even if it has a tenant, or may have one. */
   allowTenant?: boolean;
+  /**
+   * For a client with no second identity: milliseconds to wait after marking a host, so that NICo's next pass shows a
+   * tenant who has just been given it. 45,000 covers NICo's default. By default there is no wait.
+   */
+  allocationWait?: number;
   /** Shelves go off only when told that the rack's management network does not depend on them. */
   managementPower?: "external";
   /** Milliseconds for each change to show. The default is 3 minutes, and 10 for a graceful shutdown. */
@@ -104,8 +109,8 @@ async function carryOut(
   if (needed.length === 0) {
     // Otherwise NICo would undo the state that the host happens to be in.
     if (before.desiredPower && before.desiredPower !== wanted && !refusalOf(loop, before, wanted === "off", options)) {
-      if (wanted === "off") await driver.mark(before, source, record);
-      await driver.setDesiredPower(before, wanted, record);
+      const presence = wanted === "off" ? await barTenants(loop, before, source, options, record) : before;
+      if (!refusalOf(loop, presence, wanted === "off", options)) await driver.setDesiredPower(presence, wanted, record);
     }
     return { id, outcome: "unchanged" };
   }
@@ -122,7 +127,7 @@ async function carryOut(
     };
     if (index === 0) guard(before);
     // The mark keeps new tenants off, so it precedes the last look for one.
-    if (disruptive) await driver.mark(before, source, record);
+    if (disruptive) guard(await barTenants(loop, before, source, options, record));
 
     let doubt: ComponentError | undefined;
     await lane(async (paced) => {
@@ -147,6 +152,23 @@ async function carryOut(
     ? "NICo cannot show a reset: it was accepted, and the power read on afterwards"
     : undefined;
   return { id, outcome: "done", note };
+}
+
+/** Marks a host against new tenants, and then looks for one whom its state did not show yet. */
+async function barTenants(
+  { driver, clock }: Loop,
+  presence: Presence,
+  source: string,
+  { allowTenant, allocationWait }: PowerOptions,
+  record: BeforeChange,
+): Promise<Presence> {
+  await driver.mark(presence, source, record);
+  if (!driver.isAllocated || !presence.nicoId || allowTenant === true) return presence;
+  const allocated = await driver.isAllocated(presence.nicoId);
+  if (allocated) return { ...presence, tenant: "assigned" };
+  if (allocated === false || !allocationWait) return presence;
+  await clock.sleep(allocationWait);
+  return driver.locate(presence);
 }
 
 function refusalOf(loop: Loop, presence: Presence, disruptive: boolean, options: PowerOptions): Refusal | undefined {

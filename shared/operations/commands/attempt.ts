@@ -25,6 +25,18 @@ export class Stopped extends Error {
   }
 }
 
+/** Nothing is wrong, but the command must come again later. Sleeping instead would hold up its whole lane. */
+export class NotYet extends Error {
+  override readonly name = "NotYet";
+
+  constructor(
+    readonly retryAt: number,
+    readonly why: Cause,
+  ) {
+    super(why.message);
+  }
+}
+
 /** Covers the difference between two Lambdas' clocks. */
 const LEASE_MARGIN_MS = 1000;
 

@@ -54,7 +54,14 @@ const answerTimes = { at: z.number(), sentAt: z.number().optional() };
 /** `sentAt` is set if the command's main call was begun, whatever came of it. */
 export const answerSchema = z.discriminatedUnion("result", [
   z.object({ result: z.literal("ok"), changed: z.boolean(), ...answerTimes }),
-  z.object({ result: z.literal("error"), errorClass: errorClassSchema, cause: causeSchema, ...answerTimes }),
+  z.object({
+    result: z.literal("error"),
+    errorClass: errorClassSchema,
+    cause: causeSchema,
+    /** Set if it only came too early. */
+    retryAt: z.number().optional(),
+    ...answerTimes,
+  }),
   /** Nothing was sent, and the component's part in the task ends with this outcome. */
   z.object({
     result: z.literal("stopped"),
@@ -86,6 +93,8 @@ const recordSchema = z.object({
 
   // These outlast a command.
   undo: undoSchema,
+  /** Since when the task's mark has surely been in place. Kept only if a pass of NICo's must be waited out. */
+  markedAt: z.number().optional(),
   receipt: z.string().optional(),
   reading: readingSchema.optional(),
 });
@@ -115,6 +124,7 @@ export function recordFor(
     component,
     send,
     undo: previous?.undo ?? {},
+    markedAt: previous?.markedAt,
     receipt: previous?.receipt,
     reading: previous?.reading,
   };

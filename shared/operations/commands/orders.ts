@@ -10,9 +10,10 @@ import { registerRack, requireRackMade } from "../../managers/rack-registration.
 import { mergeUndo } from "../../managers/undo.ts";
 import { messageOf } from "../../platform/errors.ts";
 import type { Attempt } from "./attempt.ts";
+import { barTenants } from "./bar-tenants.ts";
 import { checkCancel, checkGuards } from "./check-guards.ts";
 import { type CommandRecord, type Order, type OrderOf, undoToApply } from "./command.ts";
-import { markTray, sendPower, setDesired } from "./send-power.ts";
+import { sendPower, setDesired } from "./send-power.ts";
 
 export interface Done {
   changed: boolean;
@@ -117,7 +118,7 @@ async function cleanUp(attempt: Attempt, order: OrderOf<"clean_up">): Promise<Do
   attempt.requireBefore(beginBy);
   const { undo } = attempt.record;
   await manager.undo(component, undoToApply(undo, latched ? { ...order, keepDesired: "off" } : order));
-  return { changed: false, store: { undo: order.keepMark ? { mark: undo.mark } : {} } };
+  return { changed: false, store: order.keepMark ? { undo: { mark: undo.mark } } : { undo: {}, markedAt: undefined } };
 }
 
 export async function carryOut(attempt: Attempt, order: Order): Promise<Done> {
@@ -137,7 +138,7 @@ export async function carryOut(attempt: Attempt, order: Order): Promise<Done> {
     case "open_gate":
       return openGate(attempt);
     case "mark":
-      await markTray(attempt);
+      await barTenants(attempt, () => attempt.manager.locate(attempt.component));
       return { changed: false };
     case "clean_up":
       return cleanUp(attempt, order);

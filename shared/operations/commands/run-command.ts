@@ -5,13 +5,16 @@ import type { SitePorts } from "../../managers/site-ports.ts";
 import { messageOf } from "../../platform/errors.ts";
 import { cause } from "../outcomes.ts";
 import { getTask } from "../tasks/task.ts";
-import { Attempt, Stopped, Superseded } from "./attempt.ts";
+import { Attempt, NotYet, Stopped, Superseded } from "./attempt.ts";
 import { type Answer, commandMessageSchema, commandRecords, type Order, recordKey } from "./command.ts";
 import { carryOut, type Done } from "./orders.ts";
 
 function answerToError(error: unknown, { ports, sentAt, message }: Attempt): Answer {
   const at = ports.clock.now();
   if (error instanceof Stopped) return { result: "stopped", outcome: error.outcome, cause: error.why, at };
+  if (error instanceof NotYet) {
+    return { result: "error", errorClass: "passing", cause: error.why, retryAt: error.retryAt, at };
+  }
   if (error instanceof ComponentError) {
     return { result: "error", errorClass: error.errorClass, cause: cause(error.code, error.message), at, sentAt };
   }

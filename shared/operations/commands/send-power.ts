@@ -5,13 +5,12 @@ import type { Presence } from "../../managers/observation.ts";
 import { messageOf } from "../../platform/errors.ts";
 import { isPaced, stateAfter } from "../plans/plan.ts";
 import { type Attempt, Superseded } from "./attempt.ts";
+import { barTenants } from "./bar-tenants.ts";
 import { checkGuards } from "./check-guards.ts";
 import { claimLane, type LaneClaim } from "./lane.ts";
 
 /** The last checks take about this long, so they begin this much before the slot and cost the lane nothing. */
 const LAST_CHECKS_MS = 200;
-
-const markSource = ({ task }: Attempt): string => `rackwright-${task.id}`;
 
 async function takeSlot(attempt: Attempt): Promise<LaneClaim> {
   const { ports, task, member, message } = attempt;
@@ -44,10 +43,9 @@ async function reverseIfLatched(attempt: Attempt, presence: Presence, signal: Po
 
 /** The mark comes before the last tenant check, so that NICo cannot hand the host out in between. */
 async function prepare(attempt: Attempt, signal: PowerSignal): Promise<void> {
-  const { manager, beforeChange } = attempt;
-  const presence = await checkGuards(attempt, signal);
-  if (signal !== "on") await manager.mark(presence, markSource(attempt), beforeChange);
-  await manager.setDesiredPower(presence, stateAfter(signal), beforeChange);
+  const guarded = (): Promise<Presence> => checkGuards(attempt, signal);
+  const presence = await (signal === "on" ? guarded() : barTenants(attempt, guarded));
+  await attempt.manager.setDesiredPower(presence, stateAfter(signal), attempt.beforeChange);
 }
 
 export async function sendPower(attempt: Attempt, signal: PowerSignal): Promise<void> {
@@ -81,13 +79,6 @@ export async function sendPower(attempt: Attempt, signal: PowerSignal): Promise<
 }
 
 /** Brings NICo's desired state into line with the power that a tray already has. Nothing goes to its BMC. */
-export async function setDesired(attempt: Attempt, wanted: OnOff): Promise<void> {
-  const presence = await checkGuards(attempt, wanted === "on" ? "on" : "force_off");
-  if (wanted === "off") await attempt.manager.mark(presence, markSource(attempt), attempt.beforeChange);
-  await attempt.manager.setDesiredPower(presence, wanted, attempt.beforeChange);
-}
-
-export async function markTray(attempt: Attempt): Promise<void> {
-  const { manager, component, beforeChange } = attempt;
-  await manager.mark(await manager.locate(component), markSource(attempt), beforeChange);
+export function setDesired(attempt: Attempt, wanted: OnOff): Promise<void> {
+  return prepare(attempt, wanted === "on" ? "on" : "force_off");
 }

@@ -54,7 +54,12 @@ function takeAnswer(look: Look, member: Member, { order }: Command, answer: Answ
     if (order.kind === "power") member.keepDesired = stateAfter(order.signal);
     if (order.kind === "mark" || leavesWantedMark(look, member, order)) member.marked = true;
     if (order.kind === "desire") member.keepDesired = order.wanted;
-  } else if (answer.result === "error") {
+  } else if (answer.result === "stopped") {
+    // No action takes the answer to a mark, so whoever asks for it next is told why there can be none.
+    if (order.kind === "mark") member.trouble = { since: answer.at, count: 1, cause: answer.cause };
+  } else if (answer.retryAt !== undefined) {
+    member.trouble = { since: answer.retryAt, count: 0, retryAt: answer.retryAt, cause: answer.cause };
+  } else {
     const isSettledByReading = order.kind === "power" || (order.kind === "firmware" && member.type !== "compute");
     if (!(isSettledByReading && mayHaveActed(answer))) noteTrouble(look, member, answer, order);
   }

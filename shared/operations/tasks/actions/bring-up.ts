@@ -5,7 +5,7 @@ import { popAnswer } from "../answers.ts";
 import { FINISHED, failed, type Progress, waiting } from "../look.ts";
 import { nextReadingAt, readingOf } from "../readings.ts";
 import { type ActionContext, endIfStopped, readThen, sendThen } from "./context.ts";
-import { noSupply, reach } from "./reach.ts";
+import { ingestionFailed, noSupply, reach } from "./reach.ts";
 
 /** Registering is repeatable, so an answer that is in doubt is settled by asking again. */
 export function register(context: ActionContext): Progress {
@@ -52,7 +52,7 @@ export function waitReady(context: ActionContext, action: ActionOf<"wait_ready">
 
   const { bringUp, state = bringUp } = last.seen;
   if (bringUp === "ready") return sendThen(context, { kind: "register", confirmRack: true }, wait);
-  if (bringUp === "failed") return failed(cause("ingestion_failed", `NICo could not ingest ${member.name}: ${state}`));
+  if (bringUp === "failed") return ingestionFailed(member, last.seen);
   const limit = action.timeout ?? look.settings.timeouts.ingestion;
   if (last.begunAt >= run.startedAt + limit) {
     return failed(

@@ -2,11 +2,12 @@
 // that NICo cannot hand one out between the worker's last tenant check and the end of the disruption.
 import { cause } from "../../outcomes.ts";
 import { tryIssue } from "../answers.ts";
-import { type Ended, failed, type Look, type Waiting, waiting } from "../look.ts";
+import { type Ended, failed, type Look, refused, type Waiting, waiting } from "../look.ts";
 
 export function keepTenantsOff(look: Look): Waiting | Ended | undefined {
   const unmarked = look.task.members.filter(({ type, marked }) => type === "compute" && !marked);
   const [failure] = unmarked.flatMap((tray) => tryIssue(look, tray, { kind: "mark" }) ?? []);
+  if (failure?.code === "tenant_assigned") return refused(failure);
   if (failure) return failed(cause(failure.code, `New tenants could not be kept off the trays: ${failure.message}`));
   return unmarked.length > 0 ? waiting("queue", "keeping new tenants off the trays") : undefined;
 }

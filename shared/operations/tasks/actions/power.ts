@@ -1,6 +1,7 @@
 // Sends a power signal and confirms it. A timeout passes only on a reading begun after it, never on the clock alone.
 
 import type { PowerSignal } from "../../../managers/component.ts";
+import { isPreingesting } from "../../../managers/preingestion.ts";
 import { isLinkFault } from "../../../nico/link-fault.ts";
 import { formatDuration } from "../../../platform/duration.ts";
 import type { Answer, Reading } from "../../commands/command.ts";
@@ -128,9 +129,11 @@ function confirm(context: ActionContext, action: ActionOf<"power">, signal: Powe
   const graceful = signal === "graceful_off" && member.type !== "powershelf";
   const forceAfter = graceful ? look.task.options.forceAfter : undefined;
   const limit = forceAfter ?? action.timeout ?? (graceful ? timeouts.gracefulShutdown : timeouts.powerChange);
-  const deadline = run.rejected ? answeredAt : Math.max(answeredAt, (run.sentAt ?? answeredAt) + limit);
-
   const last = freshReadingOf(look, member);
+  // NICo may begin to reset a new BMC just after the command, and it is silent meanwhile.
+  const patience = last?.seen.power.state === "unknown" && isPreingesting(last.seen) ? timeouts.flash : limit;
+  const deadline = run.rejected ? answeredAt : Math.max(answeredAt, (run.sentAt ?? answeredAt) + patience);
+
   if (last?.seen.power.state === wanted) {
     if (signal !== action.signal && !run.rejected) member.note = FORCED_NOTE;
     return succeed(context, signal);
@@ -157,6 +160,11 @@ export function power(context: ActionContext, action: ActionOf<"power">): Progre
   const signal = run.signal ?? action.signal;
   const answer = popAnswer(member);
   const stopped = endIfStopped(answer);
+  if (stopped?.cause.code === "flashing" && signal === "on" && member.awaitsDiscovery && !run.resent) {
+    // NICo has begun to flash new hardware since it was read. Starting again, once, waits for that.
+    Object.assign(run, { signal: undefined, resent: true });
+    return begin(context, action.signal);
+  }
   if (stopped) return stopped;
   // With no signal decided, the answer is to a `desire`.
   if (answer?.result === "ok" && !run.signal) return FINISHED;

@@ -1,6 +1,8 @@
 // Gets the reading that an action starts from, waiting where there is a reason to expect the component to appear.
 import type { OnOff } from "../../../managers/component.ts";
 import type { Observation } from "../../../managers/observation.ts";
+import { isPreingesting } from "../../../managers/preingestion.ts";
+import { formatDuration } from "../../../platform/duration.ts";
 import type { Reading } from "../../commands/command.ts";
 import { type Cause, cause } from "../../outcomes.ts";
 import { type Ended, failed, type Look, type Waiting, waiting } from "../look.ts";
@@ -34,11 +36,26 @@ export function silenceCause({ name }: Member, { power }: Observation): Cause {
   return cause("power_changing", `${name} is still between on and off.`);
 }
 
+export const ingestionFailed = ({ name }: Member, { state, bringUp }: Observation): Ended =>
+  failed(cause("ingestion_failed", `NICo could not ingest ${name}: ${state ?? bringUp}`));
+
+function awaitPreingestion(context: ActionContext, last: Reading): Waiting | Ended {
+  const { look, member, run } = context;
+  const limit = look.settings.timeouts.flash;
+  if (last.begunAt >= run.startedAt + limit) {
+    const message = `NICo was still preparing ${member.name} for ingestion after ${formatDuration(limit)}.`;
+    return failed(cause("flash_timeout", `${message} It shows: ${last.seen.state}`));
+  }
+  const wait = waiting("flash", "waiting for NICo to reset or flash it before ingestion");
+  return readThen(context, { fresh: false, at: nextReadingAt(look, last, run.startedAt) }, wait);
+}
+
 function awaitDiscovery(context: ActionContext, last: Reading): Waiting | Ended {
   const { look, member, run } = context;
   const { discovery, ingestion } = look.settings.timeouts;
   if (isLockedOut(last.seen)) return failed(silenceCause(member, last.seen));
   const found = last.seen.bmcIp !== undefined;
+  if (found && last.seen.bringUp === "failed") return ingestionFailed(member, last.seen);
   const setting = member.type === "nvswitch" ? "create_switches" : "create_power_shelves";
   if (!member.awaitsDiscovery || last.begunAt >= run.startedAt + (found ? ingestion : discovery)) {
     const advice = found
@@ -109,6 +126,7 @@ export function reach(
   if (!last) return readThen(context, { fresh: true, since }, READING);
 
   const { seen } = last;
+  if (member.awaitsDiscovery && isPreingesting(seen) && !isLockedOut(seen)) return awaitPreingestion(context, last);
   if (seen.power.state === "unknown" && member.type !== "powershelf" && last.fresh) {
     const dark = lacksSupply(look);
     if (dark === undefined) return READING;

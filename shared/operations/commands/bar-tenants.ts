@@ -1,0 +1,34 @@
+// Makes a tray's state proof that it has no tenant. A mark bars new ones; one who came just before it does not show yet.
+//
+//   mark ── ask for its instance ───────────────── guards read the state     with the second identity
+//   mark ── answer NotYet ── one pass of NICo's ── guards read the state     without it
+import { isAllocated } from "../../managers/compute/allocation.ts";
+import { asComponentStep } from "../../managers/driver.ts";
+import type { Presence } from "../../managers/observation.ts";
+import { formatDuration } from "../../platform/duration.ts";
+import { cause } from "../outcomes.ts";
+import { type Attempt, NotYet, Stopped } from "./attempt.ts";
+
+/** `locate` gives the tray as NICo has it now, and may refuse it. */
+export async function barTenants(attempt: Attempt, locate: () => Promise<Presence>): Promise<Presence> {
+  const { ports, task, member, manager } = attempt;
+  const readAt = ports.clock.now();
+  const presence = await locate();
+  await manager.mark(presence, `rackwright-${task.id}`, attempt.beforeChange);
+  const { nicoId, tenant } = presence;
+  if (!nicoId || member.type !== "compute" || tenant !== "none" || task.options.override) return presence;
+
+  const allocated = await asComponentStep(() => isAllocated(ports.nico, nicoId));
+  if (allocated) {
+    const message = `A tenant has just been given ${member.name}. An administrator can override this, with a reason.`;
+    throw new Stopped("refused", cause("tenant_assigned", message));
+  }
+  if (allocated === false) return presence;
+
+  const markedAt = attempt.record.markedAt ?? ports.clock.now();
+  if (attempt.record.markedAt === undefined) await attempt.write({ markedAt });
+  const { allocation } = ports.settings.timeouts;
+  if (readAt >= markedAt + allocation) return presence;
+  const message = `allowing ${formatDuration(allocation)} for NICo's next pass to show a new tenant`;
+  throw new NotYet(markedAt + allocation, cause("tenant_pending", message));
+}
