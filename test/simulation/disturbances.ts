@@ -18,14 +18,18 @@ export const HARDWARE_FAULTS = [
 export const DISTURBANCES = [
   "hardwareFault",
   "outage",
+  "managerOutage",
+  "coreRestart",
   "tenant",
+  "hiddenFlash",
+  "adminDenied",
   "hold",
   "cancel",
   "pause",
   "retry",
   "redrive",
 ] as const;
-type Kind = (typeof DISTURBANCES)[number] | "leak";
+type Kind = (typeof DISTURBANCES)[number] | "leak" | "detectorFault";
 
 interface Aim {
   component: Truth;
@@ -44,6 +48,8 @@ export class Disturbances {
   private readonly hardwareFaults: FaultName[];
   private readonly obsession: Kind | undefined;
   private readonly calmAt: number;
+  /** By MAC, when a worker with a power command for it last called NICo. */
+  private readonly commandedAt = new Map<string, number>();
 
   constructor(
     private readonly cloud: Cloud,
@@ -70,11 +76,14 @@ export class Disturbances {
   }
 
   pounce({ rpc, by, task }: MadeCall): void {
+    const mac = task && (by.input as { component: string }).component;
+    const member = task?.latest.members.find(({ id }) => id === mac);
+    if (member?.command?.order.kind === "power") this.commandedAt.set(member.id, this.cloud.clock.now());
     const isChange = !/^(Find|Get|Determine|List)/.test(rpc);
     const rate = (this.obsession ? 0.04 : this.pounceRate) * (isChange ? 4 : 1);
     const kind = task && this.dice.chance(rate) && (this.obsession ?? this.dice.pick(this.kinds));
     if (!kind) return;
-    const component = this.hardware.find(({ mac }) => mac === (by.input as { component: string }).component);
+    const component = this.hardware.find((each) => each.mac === mac);
     const aim = component && { component, operationId: task.latest.operationId };
     this.after(this.dice.scale(1, 2000) - 1, kind, aim);
   }
@@ -119,6 +128,10 @@ export class Disturbances {
     this.set(fault, component, false);
   }
 
+  private truthOf(component: Truth): Truth {
+    return this.cloud.simulator.truth(component.rack).find(({ mac }) => mac === component.mac) ?? component;
+  }
+
   private trayNear({ component }: Aim): Truth {
     if (component.type === "compute") return component;
     return this.dice.pick(this.hardware.filter(({ rack, type }) => rack === component.rack && type === "compute"));
@@ -126,21 +139,52 @@ export class Disturbances {
 
   private async hardwareFault({ component }: Aim): Promise<void> {
     const fault = this.dice.pick(this.hardwareFaults);
-    const isKnown = this.cloud.simulator
-      .truth(component.rack)
-      .some(({ mac, nicoId }) => mac === component.mac && nicoId);
-    if (fault !== "new_id" || isKnown) await this.lasting(fault, component);
+    if (fault !== "new_id" || this.truthOf(component).nicoId) await this.lasting(fault, component);
   }
 
   private outage(): Promise<void> {
     return this.lasting("nico_down");
   }
 
+  private managerOutage(): Promise<void> {
+    return this.lasting("component_manager_down");
+  }
+
+  private async coreRestart(): Promise<void> {
+    this.set("core_restarted", undefined, true);
+    this.set("core_restarted", undefined, false);
+  }
+
   /** Only where NICo would give the host out, so a mark keeps the tenant away. */
   private async tenant(aim: Aim): Promise<void> {
     const tray = this.trayNear(aim);
-    if (!this.cloud.simulator.tryAllocate(tray.mac)) return this.note("tenant_barred", tray.name);
+    const { simulator } = this.cloud;
+    // NICo never shows a tenant on a host that it holds off, so there only the second identity can find one.
+    const mayHide = !this.kinds.includes("adminDenied") || this.truthOf(tray).desiredPower !== "off";
+    const fault = mayHide && this.dice.chance(0.7) ? "just_allocated" : "tenant";
+    if (!simulator.tryAllocate(tray.mac, fault)) return this.note("tenant_barred", tray.name);
+    if (fault === "just_allocated") this.note(fault, tray.name);
+    if (this.kinds.includes("hiddenFlash"))
+      this.after(this.dice.scale(1000, 120_000), "hiddenFlash", { ...aim, component: tray });
     await this.lasting("tenant", tray);
+    simulator.setFault({ fault, mac: tray.mac, active: false });
+  }
+
+  /** One that NICo begins by itself: before ingestion, or of the DPUs of a tenant's host. */
+  private async hiddenFlash(aim: Aim): Promise<void> {
+    const tray = this.trayNear(aim);
+    const { clock, memory } = this.cloud;
+    // No guard can see a flash that begins between its own read and the command.
+    const quietAt = () => (this.commandedAt.get(tray.mac) ?? 0) + 3 * memory.settings.timeouts.nicoCall;
+    while (clock.now() < quietAt()) await clock.sleep(quietAt() - clock.now());
+    if (clock.now() >= this.calmAt) return;
+    const { nicoId, nicoState, flashing } = this.truthOf(tray);
+    if (!nicoId) await this.lasting("preingestion_flash", tray);
+    else if (nicoState === "Assigned/Ready" && !flashing) await this.lasting("assigned_reprovisioning", tray);
+  }
+
+  private adminDenied(): Promise<void> {
+    return this.lasting("admin_denied");
   }
 
   private async hold({ component }: Aim): Promise<void> {
@@ -175,6 +219,10 @@ export class Disturbances {
     }
   }
 
+  private detectorFault({ component }: Aim): Promise<void> {
+    return this.lasting("leak_detector_unreadable", component);
+  }
+
   /** Sensed by NICo, reported by event, or both. Most dry up and are cleared; the rest stay latched to the end. */
   private async leak(aim: Aim): Promise<void> {
     const { dice, cloud } = this;
@@ -193,6 +241,8 @@ export class Disturbances {
       this.periods.set(`reported ${origin.mac}`, false, cloud.clock.now());
       cloud.putEvent("Leak Reported", ofRack ? { rack: origin.rack } : { component: origin.mac });
     }
+    if (!ofRack && dice.chance(0.3))
+      this.after(dice.scale(100, 60_000), "detectorFault", { ...aim, component: origin });
     await this.while();
     if (isSensed && dice.chance(0.85)) this.set(fault, origin, false);
     if (dice.chance(0.15)) return;

@@ -22,6 +22,8 @@ const MUST_HAPPEN = [
   ...[...HARDWARE_FAULTS, "nico_down", "tenant", "tenant_barred", "leak", "rack_leak", "leak_event"].map(
     (name) => `site ${name}`,
   ),
+  ...["just_allocated", "preingestion_flash", "assigned_reprovisioning", "admin_denied"].map((name) => `site ${name}`),
+  ...["leak_detector_unreadable", "component_manager_down", "core_restarted"].map((name) => `site ${name}`),
   ...[
     "event",
     "hold 200",
