@@ -50,6 +50,7 @@ describe("the project's stack", () => {
         "SiteMonitoringTopic51C996C9",
         "SiteEventsBus8673DC52",
         "SiteNicoCertificateF3A92E25",
+        "SiteNicoAdminCertificateED42143B",
         "SiteCommandsDeadLetters98135FAA",
         "SiteCommandsQueue2BF15618",
         "SiteIntakeDeadLettersC939777E",

@@ -139,6 +139,28 @@ it.each([
 });
 
 it.each([
+  ["compute", "asking for its instance", false],
+  ["compute", "waiting", true],
+  ["nvswitch", "asking for its instance", false],
+  ["nvswitch", "waiting", true],
+] as const)("keeps a %s on for a tenant who comes just before the mark, by %s", async (type, _, isDenied) => {
+  let wasAllocated = false;
+  const { violations, answers } = await runScript(async (script) => {
+    const { simulator } = script.cloud;
+    simulator.setFault({ fault: "admin_denied", active: isDenied });
+    script.onCall = ({ rpc }) => {
+      if (rpc === "InsertMachineHealthReport")
+        wasAllocated ||= simulator.tryAllocate(script.mac("compute"), "just_allocated");
+    };
+    await script.submit({ action: "force_power_off", target: { components: [script.mac(type)] } });
+  });
+
+  expect(wasAllocated).toBe(true);
+  expect(violations).toEqual([]);
+  expect([...answers.values()][0]?.results).toMatchObject([{ outcome: "refused", error: { code: "tenant_assigned" } }]);
+});
+
+it.each([
   ["before it has checked the request", /get RACK#r001 TURN/],
   ["as it stores the operation", /put OP/],
 ])("gives one answer to two copies of an event, of which one stalls %s", async (_, call) => {

@@ -18,6 +18,11 @@ const withManagers =
     return { ...ports, managers: new ManagerRegistry(managers.map((each) => ({ ...each, ...change(each) }))) };
   };
 
+function withoutInstances(ports: SitePorts): SitePorts {
+  ports.nico.hasInstance = async () => false;
+  return ports;
+}
+
 const withStore =
   (functions: RegExp, change: (store: Store) => Partial<Store>): Adapt =>
   (ports, name) =>
@@ -87,13 +92,28 @@ const CASES: Case[] = [
   {
     without: "the tenant guard",
     caught: ["guards", /went to a tenant's host/],
-    adapt: withManagers(({ observe, locate }) => ({
-      observe: async (...args) => ({ ...(await observe(...args)), tenant: "none" }),
-      locate: async (target) => ({ ...(await locate(target)), tenant: "none" }),
-    })),
+    adapt: (ports, name) =>
+      withoutInstances(
+        withManagers(({ observe, locate }) => ({
+          observe: async (...args) => ({ ...(await observe(...args)), tenant: "none" }),
+          locate: async (target) => ({ ...(await locate(target)), tenant: "none" }),
+        }))(ports, name),
+      ),
     play: (script) => {
       script.cloud.simulator.tryAllocate(script.mac("compute"));
       return script.submit({ action: "force_power_off", target: TRAYS });
+    },
+  },
+  {
+    without: "the look for a tenant whom the state hides",
+    caught: ["guards", /went to a tenant's host/],
+    adapt: withoutInstances,
+    play: (script) => {
+      const mac = script.mac("compute");
+      script.onCall = ({ rpc }) => {
+        if (rpc === "InsertMachineHealthReport") script.cloud.simulator.tryAllocate(mac, "just_allocated");
+      };
+      return script.submit({ action: "force_power_off", target: { components: [mac] } });
     },
   },
   {
