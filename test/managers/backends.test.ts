@@ -109,6 +109,13 @@ describe.each(CORES.flatMap((core) => TYPES.map((type) => [type, core] as const)
       expect(site.simulator.calls().filter(({ rpc }) => rpc === "UpdateComponentFirmware")).toEqual([]);
     });
 
+    it("gets no command while RMS cannot say how its update stands", async () => {
+      const { site, mac, update, reset } = device(type, rms);
+      await update();
+      site.fault("component_manager_down");
+      expect(await reset([mac])).toMatchObject({ outcome: "refused", error: { code: "flashing_unknown" } });
+    });
+
     it("is powered at once under the state controller", async () => {
       const { site, manager, mac } = device(type, { core, useStateController: true });
       const options = { managementPower: "external", timeout: 20_000 } as const;

@@ -18,8 +18,7 @@ export const HARDWARE_FAULTS = [
 export const DISTURBANCES = [
   "hardwareFault",
   "outage",
-  "managerOutage",
-  "coreRestart",
+  "backendFault",
   "tenant",
   "hiddenFlash",
   "adminDenied",
@@ -53,7 +52,7 @@ export class Disturbances {
 
   constructor(
     private readonly cloud: Cloud,
-    scenario: Scenario,
+    private readonly scenario: Scenario,
     private readonly workload: Workload,
     private readonly ledger: Ledger,
     private readonly dice: Dice,
@@ -146,13 +145,10 @@ export class Disturbances {
     return this.lasting("nico_down");
   }
 
-  private managerOutage(): Promise<void> {
-    return this.lasting("component_manager_down");
-  }
-
-  private async coreRestart(): Promise<void> {
-    this.set("core_restarted", undefined, true);
-    this.set("core_restarted", undefined, false);
+  /** Core is not restarted while NSM is down, which would leave it without a component manager for good. */
+  private backendFault(): Promise<void> {
+    const restarts = this.scenario.site.backend === "rms" && this.dice.chance(0.7);
+    return this.lasting(restarts ? "core_restarted" : "component_manager_down");
   }
 
   /** Only where NICo would give the host out, so a mark keeps the tenant away. */
@@ -244,6 +240,12 @@ export class Disturbances {
     if (!ofRack && dice.chance(0.3))
       this.after(dice.scale(100, 60_000), "detectorFault", { ...aim, component: origin });
     await this.while();
+    // A detector that dies while wet ends NICo's alert, as drying would.
+    if (isSensed && !ofRack && dice.chance(0.3)) {
+      this.set("leak_detector_unreadable", origin, true);
+      await this.workload.call("clear", "DELETE", `/v1/admin/leaks/${origin.mac}?reason=dried`);
+      this.set("leak_detector_unreadable", origin, false);
+    }
     if (isSensed && dice.chance(0.85)) this.set(fault, origin, false);
     if (dice.chance(0.15)) return;
     await this.workload.call("clear", "DELETE", `/v1/admin/leaks/${ofRack ? origin.rack : origin.mac}?reason=dried`);

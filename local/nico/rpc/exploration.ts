@@ -5,6 +5,7 @@ import { forge } from "../../../shared/nico/wire.ts";
 import { readBmc } from "../site/hardware.ts";
 import { parseMac, versionText } from "../site/ids.ts";
 import type { Device, Endpoint } from "../site/model.ts";
+import type { Site } from "../site/site.ts";
 import { checkCount, checkIp, internal, invalid, notFound } from "./arguments.ts";
 import { type Context, FLOW_AND_ADMIN, type Rpcs } from "./call.ts";
 import { endpointView, idMessage } from "./views.ts";
@@ -34,12 +35,15 @@ function staleVersion(ip: string): ConnectError {
 }
 
 function interfacesOf(
+  site: Site,
   device: Device,
 ): (MessageInitShape<typeof forge.MachineInterfaceSchema> & { address: string[] })[] {
   if (!device.leased) return [];
   const owner = { [ID_FIELD[device.type]]: idMessage(device.record?.id) };
   const { BMC, DATA } = forge.InterfaceType;
-  const ports = [{ ...owner, macAddress: device.mac.toUpperCase(), address: [device.ip], interfaceType: BMC }];
+  // A flat Core links only a switch's NVOS interfaces to it.
+  const bmcOwner = device.nvos && site.config.core === "flat" ? {} : owner;
+  const ports = [{ ...bmcOwner, macAddress: device.mac.toUpperCase(), address: [device.ip], interfaceType: BMC }];
   const { nvos, record } = device;
   if (nvos && record) {
     ports.push({ ...owner, macAddress: nvos.mac.toUpperCase(), address: [nvos.ip], interfaceType: DATA });
@@ -124,10 +128,11 @@ export const explorationRpcs: Rpcs = {
     handle({ id, ip }, { site }) {
       // No reply in this subset of the API carries an interface's id, so none can be known.
       if (id) throw notFound("machine_interface", id.value);
-      if (ip === undefined) return { interfaces: [...site.byMac.values()].flatMap(interfacesOf) };
+      if (ip === undefined)
+        return { interfaces: [...site.byMac.values()].flatMap((device) => interfacesOf(site, device)) };
       if (!isIP(ip)) throw internal("Could not marshall an IP from the request");
       const device = site.byIp.get(ip) ?? [...site.byId.nvswitch.values()].find(({ nvos }) => nvos?.ip === ip);
-      const interfaces = device ? interfacesOf(device).filter(({ address }) => address.includes(ip)) : [];
+      const interfaces = device ? interfacesOf(site, device).filter(({ address }) => address.includes(ip)) : [];
       if (interfaces.length === 0) throw internal(`No machine interface with IP ${ip} was found`);
       return { interfaces };
     },

@@ -1,6 +1,7 @@
 // One pass over the site: NICo's database and its explorer's stored reports, never a BMC. The next pass is the retry.
 import pMap from "p-map";
 import { type ManagedType, managedTypeSchema } from "../../managers/component.ts";
+import { findBackend } from "../../managers/devices/backend.ts";
 import { ComponentError } from "../../managers/errors.ts";
 import { present } from "../../managers/locator.ts";
 import type { SitePorts } from "../../managers/site-ports.ts";
@@ -40,6 +41,8 @@ interface Pass {
   known: Known;
   failures: Failures;
   unwatched: Unwatched[];
+  /** The types of which NICo could not say whether some are being updated. */
+  blind: Set<ManagedType>;
   /** Why racks could not be stored. */
   unwritten: unknown[];
 }
@@ -68,9 +71,21 @@ async function survey(pass: Pass, snapshots: readonly RackSnapshot[]): Promise<M
     const firmware = type === "compute" ? { versions: {} } : undefined;
     const sightings = await ask(pass, type, () => managers.get(type).surveyRecords(targets, firmware));
     for (const sighting of sightings ?? []) reports.set(sighting.seen.id, { ...sighting, askedAt });
+    if (sightings?.some(({ seen }) => seen.flashingUnknown)) pass.blind.add(type);
   };
   await Promise.all(managedTypeSchema.options.map(surveyType));
   return reports;
+}
+
+/** Last, so that an outage of the component manager raises the alarm but costs no rack its readings. */
+async function checkBackends(pass: Pass): Promise<void> {
+  for (const type of pass.blind) {
+    if (type === "compute") continue;
+    const found = await ask(pass, type, () => findBackend(pass.ports.nico, type));
+    if (found?.backend !== "down") continue;
+    const message = `NICo's component manager does not answer, so updates cannot be seen: ${found.message}`;
+    fail(pass, type, new ComponentError("passing", "backend_unreachable", message));
+  }
 }
 
 function takeStock(known: Known, { rack, components }: RackSnapshot, reports: ReadonlyMap<string, Report>): void {
@@ -134,7 +149,7 @@ export async function syncInventory(ports: SitePorts): Promise<SyncSummary> {
     rackLatches.all(store, LATCH_PARTITION),
   ]);
   const known: Known = { macs: new Set(), nicoIds: new Set(), racks: rackNames(racks) };
-  const pass: Pass = { ports, known, failures: new Map(), unwatched: [], unwritten: [] };
+  const pass: Pass = { ports, known, failures: new Map(), unwatched: [], blind: new Set(), unwritten: [] };
   const components = racks.flatMap(({ counts }) => Object.values(counts)).reduce((sum, count) => sum + count, 0);
 
   const snapshot = async (rack: Rack): Promise<RackSnapshot> => ({
@@ -151,6 +166,7 @@ export async function syncInventory(ports: SitePorts): Promise<SyncSummary> {
   const surveyed = SENSOR_TYPES.filter((type) => !pass.failures.has(type));
   await storeUnwatched(store, pass.unwatched, surveyed);
   const unexpected = await syncStrangers(pass);
+  await checkBackends(pass);
   const names = new Set(racks.map(({ name }) => name));
   for (const { rack } of digests) if (!names.has(rack)) await refreshRackDigest(ports, rack);
 

@@ -173,6 +173,9 @@ async function barTenants(
 
 function refusalOf(loop: Loop, presence: Presence, disruptive: boolean, options: PowerOptions): Refusal | undefined {
   if (presence.flashing) return new Refusal("firmware_in_progress", "Its firmware is being updated");
+  if (presence.flashingUnknown) {
+    return new Refusal("flashing_unknown", `NICo cannot say whether it is being updated: ${presence.flashingUnknown}`);
+  }
   if (!disruptive) return undefined;
   if (loop.descriptor.type === "powershelf" && options.managementPower !== "external") {
     const risk = "Shelves may feed the network that is needed to switch them on again";

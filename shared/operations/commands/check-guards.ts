@@ -1,6 +1,7 @@
 import { getComponent, isManaged, listComponents } from "../../inventory/components.ts";
 import { getLatches } from "../../inventory/latches.ts";
 import { getRack } from "../../inventory/racks.ts";
+import { ComponentError } from "../../managers/errors.ts";
 import type { Presence } from "../../managers/observation.ts";
 import { cutsSupply, type Intent, joinCauses, needsHosts, refusalsFor, type Subject } from "../guards/guards.ts";
 import { getOperation } from "../operation.ts";
@@ -37,6 +38,8 @@ export async function checkGuards(attempt: Attempt, intent: Intent): Promise<Pre
 
   const facts = { hosts, latches, managementPower: rack?.managementPower ?? "rack", override: task.options.override };
   const refusal = joinCauses(refusalsFor(intent, { ...member, slot: component.slot, presence }, facts));
+  // The component manager may be back in a moment, and a refusal would leave a restart half done.
+  if (refusal?.code === "flashing_unknown") throw new ComponentError("passing", refusal.code, refusal.message);
   if (refusal) throw new Stopped("refused", refusal);
   return presence;
 }

@@ -1,6 +1,6 @@
 // How a worker carries out each kind of order. Each returns what to store with its answer.
 import { forgetPasswordsIfRegistered, getExpectation, markRegistered } from "../../inventory/credentials.ts";
-import { rememberUpdate, withKnownFirmware } from "../../inventory/known-firmware.ts";
+import { rememberStart, rememberUpdate, withKnownFirmware } from "../../inventory/known-firmware.ts";
 import { getLatches, latchOver } from "../../inventory/latches.ts";
 import { recordObservation } from "../../inventory/observations.ts";
 import { getRack } from "../../inventory/racks.ts";
@@ -9,6 +9,7 @@ import { ComponentError } from "../../managers/errors.ts";
 import { registerRack, requireRackMade } from "../../managers/rack-registration.ts";
 import { mergeUndo } from "../../managers/undo.ts";
 import { messageOf } from "../../platform/errors.ts";
+import { getManifest } from "../manifests.ts";
 import type { Attempt } from "./attempt.ts";
 import { barTenants } from "./bar-tenants.ts";
 import { checkCancel, checkGuards } from "./check-guards.ts";
@@ -35,7 +36,10 @@ async function read(attempt: Attempt, { fresh, notBefore = 0, resume }: OrderOf<
   const seen = followsUpdate ? observed : withKnownFirmware(component, observed);
   return {
     changed: false,
-    store: { reading: { begunAt, endedAt: ports.clock.now(), fresh, seen } },
+    store: {
+      reading: { begunAt, endedAt: ports.clock.now(), fresh, seen },
+      receipt: seen.firmware?.receipt ?? record.receipt,
+    },
     alongside: async () => {
       await recordObservation(ports, component, seen, { observedAt: begunAt, source: fresh ? "bmc" : "explorer" });
       if (fresh && followsUpdate && versions) await rememberUpdate(ports, component, versions, seen);
@@ -44,19 +48,37 @@ async function read(attempt: Attempt, { fresh, notBefore = 0, resume }: OrderOf<
 }
 
 async function startFirmware(attempt: Attempt, { window }: OrderOf<"firmware">): Promise<Done> {
-  const { ports, task, member, manager } = attempt;
-  await manager.startFirmware(await checkGuards(attempt, "firmware"), {
-    versions: task.options.versions[member.type] ?? {},
-    window,
-    beforeSend: async (undo, receipt) => {
-      const sending = { sendingAt: ports.clock.now(), undo: mergeUndo(attempt.record.undo, undo), receipt };
-      const beginBy = await attempt.lease(sending, 2);
-      await checkGuards(attempt, "firmware");
-      attempt.requireBefore(beginBy);
-      attempt.sentAt = ports.clock.now();
-    },
-  });
-  return CHANGED;
+  const { ports, task, member, component, manager } = attempt;
+  const { updateStart, flash } = ports.settings.timeouts;
+  const versions = task.options.versions[member.type] ?? {};
+  const manifest = await getManifest(ports.store, task.operationId, member.type);
+  const store: Done["store"] = {};
+  let isRemembered = false;
+  try {
+    await manager.startFirmware(await checkGuards(attempt, "firmware"), {
+      ...{ versions, manifest, window },
+      beforeSend: async (undo, receipt) => {
+        const sending = { sendingAt: ports.clock.now(), undo: mergeUndo(attempt.record.undo, undo), receipt };
+        const beginBy = await attempt.lease(sending, 2);
+        const sentBy = attempt.record.leaseUntil ?? beginBy;
+        isRemembered = true;
+        await rememberStart(ports, component, { versions, sentBy, until: sentBy + updateStart + flash });
+        await checkGuards(attempt, "firmware");
+        attempt.requireBefore(beginBy);
+        attempt.sentAt = ports.clock.now();
+      },
+      afterSend: (receipt) => {
+        store.receipt = receipt;
+      },
+    });
+  } catch (error) {
+    const isRefused = error instanceof ComponentError && error.errorClass !== "unknown";
+    // If this fails too, the guard only lasts longer than it need.
+    if (isRemembered && (attempt.sentAt === undefined || isRefused))
+      await rememberStart(ports, component, undefined).catch(() => {});
+    throw error;
+  }
+  return { changed: true, store };
 }
 
 /** The most that `registerRack` makes. */

@@ -116,6 +116,17 @@ describe("the sync", () => {
     expect((await getSyncStatus(world.ports.store)).types.nvswitch.lastError).toBeUndefined();
   });
 
+  it("reads switches and shelves while their component manager is down, and still says so", async () => {
+    const world = await syncedWorld();
+    world.fault("powered_off_by_hand", world.mac("nvswitch"));
+    world.fault("component_manager_down");
+
+    expect((await nextSync(world)).stale.sort()).toEqual(["nvswitch", "powershelf"]);
+    expect((await view(world, world.mac("nvswitch"))).power.observed).toBe("off");
+    world.fault("no_component_manager");
+    expect((await nextSync(world)).stale).toEqual([]);
+  });
+
   it("keeps every record while NICo is down, and says since when", async () => {
     const world = await syncedWorld();
     world.fault("nico_down");

@@ -1,0 +1,109 @@
+import { describe, expect, test } from "vitest";
+import { SHELF_PMC_VERSION, SWITCH_BUNDLE, SWITCH_BUNDLES } from "../../local/nico/index.ts";
+import { rmsManifest } from "../../local/nico/site/catalogue.ts";
+import type { AdminRequest } from "../../shared/operations/request.ts";
+import { leakSite } from "../health/leaks/site.ts";
+import { HOUR, MINUTE, type World } from "../simulation/world.ts";
+import { RACK, smallWorld } from "./helpers.ts";
+
+const PARTS = { ...SWITCH_BUNDLES.get(SWITCH_BUNDLE) };
+const flashes = (world: World) => world.simulator.calls().filter(({ rpc }) => rpc === "UpdateComponentFirmware");
+const theSwitch = (world: World) => ({ components: [world.mac("nvswitch")] });
+const powerOff = async (world: World) =>
+  (await world.run({ action: "force_power_off", target: theSwitch(world) })).results[0];
+
+describe.each(["flat", "nested"] as const)("RMS behind a %s Core", (core) => {
+  const site = { core, backend: "rms", useStateController: true } as const;
+  const manifests = {
+    nvswitch: rmsManifest(core, "nvswitch", SWITCH_BUNDLE),
+    powershelf: rmsManifest(core, "powershelf", SHELF_PMC_VERSION),
+  };
+  const update = (target: AdminRequest["target"], nvswitch: string | typeof PARTS = SWITCH_BUNDLE): AdminRequest => ({
+    action: "firmware_update",
+    target,
+    firmware: { versions: { nvswitch, powershelf: SHELF_PMC_VERSION }, manifests },
+  });
+
+  /** Core restarts before any poll has seen the job. */
+  async function restartMidFlash(world: World, versions?: typeof PARTS) {
+    const { id } = await world.submit(update(theSwitch(world), versions));
+    await world.until(() => flashes(world).some(({ outcome }) => outcome === "ok"));
+    world.fault("core_restarted");
+    await world.clock.advance(5 * MINUTE);
+    return id;
+  }
+
+  test("updates a rack, flashes nothing that is current, and confirms a repeat", async () => {
+    const world = await smallWorld(site);
+    expect(await world.run(update(RACK))).toMatchObject({ state: "succeeded", counts: { done: 7 } });
+    expect(world.truth({ firmwareCurrent: false })).toEqual([]);
+
+    world.fault("old_firmware", world.mac("nvswitch"));
+    expect((await world.run(update(RACK))).counts).toMatchObject({ done: 1, unchanged: 6 });
+    expect(flashes(world)).toHaveLength(5);
+  });
+
+  test("confirms by the versions an update that Core has forgotten", async () => {
+    const world = await smallWorld(site);
+    expect((await world.finished(await restartMidFlash(world, PARTS))).state).toBe("succeeded");
+    expect(world.truth({ mac: world.mac("nvswitch") })).toMatchObject([{ firmwareCurrent: true }]);
+    expect(flashes(world)).toHaveLength(1);
+  });
+
+  test("guards a forgotten update after its operation is cancelled, until the versions show", async () => {
+    const world = await smallWorld(site);
+    const id = await restartMidFlash(world, PARTS);
+    await world.ok("POST", `/v1/operations/${id}/cancel`);
+    expect((await world.finished(id)).results[0]?.error?.code).toBe("still_flashing");
+
+    expect(await powerOff(world)).toMatchObject({ outcome: "refused", error: { code: "flashing" } });
+    await world.clock.advance(HOUR);
+    expect((await powerOff(world))?.outcome).toBe("done");
+  });
+
+  test("leaves a forgotten bundle unconfirmed, and guarded until the deadline", async () => {
+    const world = await smallWorld(site);
+    const { results } = await world.finished(await restartMidFlash(world));
+
+    expect(results).toMatchObject([{ outcome: "unconfirmed", error: { code: "flash_timeout" } }]);
+    expect((await powerOff(world))?.outcome).toBe("refused");
+    await world.clock.advance(HOUR);
+    expect((await powerOff(world))?.outcome).toBe("done");
+  });
+
+  test("does not guard an update that was seen to fail before the restart", async () => {
+    const world = await smallWorld(site);
+    world.fault("firmware_fails", world.mac("nvswitch"));
+    expect((await world.run(update(theSwitch(world)))).results[0]?.error?.code).toBe("firmware_failed");
+    world.fault("core_restarted");
+    expect((await powerOff(world))?.outcome).toBe("done");
+  });
+
+  test("shuts a leaking rack down under a forgotten update", async () => {
+    const { world, watch, off, trays } = await leakSite(site);
+    await restartMidFlash(world);
+    world.fault("rack_leak", trays[0]);
+    await watch(MINUTE);
+    expect(off()).toContain(world.mac("nvswitch"));
+  });
+});
+
+test("an update that NICo refuses leaves no guard behind", async () => {
+  const world = await smallWorld({ core: "nested", backend: "rms" });
+  const firmware = { versions: { nvswitch: SWITCH_BUNDLE }, manifests: { nvswitch: "switch.fwpkg" } };
+  const { results } = await world.run({ action: "firmware_update", target: theSwitch(world), firmware });
+
+  expect(results[0]?.error?.message).toContain("as a JSON object");
+  expect((await powerOff(world))?.outcome).toBe("done");
+});
+
+test("a switch's restart waits out a short outage of NSM", async () => {
+  const world = await smallWorld();
+  const { id } = await world.submit({ action: "force_restart", target: theSwitch(world) });
+  await world.until(() => world.truth({ type: "nvswitch", power: "off" }).length > 0);
+  world.fault("component_manager_down");
+  await world.clock.advance(MINUTE);
+  world.fault("component_manager_down", undefined, false);
+
+  expect((await world.finished(id)).state).toBe("succeeded");
+});
