@@ -21,6 +21,8 @@ export interface NicoRecord {
 export interface Machine extends NicoRecord {
   kind: "host" | "predicted" | "dpu";
   dpuIds: string[];
+  /** Its GPUs, as an instance numbers them. Absent unless NICo manages their NVLink partitions. */
+  nvlinkGpus?: number[];
   /** Absent when the host follows the site's setting. */
   autoUpdate?: boolean;
   /** Can be left over from an earlier update, and stays false on a host that needed none. */
@@ -108,6 +110,7 @@ export function toMachine(machine: forge.Machine): Machine {
     health: status.health,
     healthSources: toSources(status.healthSources),
     dpuIds: status.associatedDpuMachineIds.map((dpu) => dpu.id),
+    nvlinkGpus: status.nvlinkInfo?.gpus.map(({ deviceId }) => deviceId - 1),
     autoUpdate: machine.config?.firmwareAutoupdate ?? machine.firmwareAutoupdate,
     updateComplete: status.updateComplete,
     failureDetails: status.failureDetails,

@@ -16,7 +16,7 @@ import {
   requireMachine,
 } from "./arguments.ts";
 import { EVERY_SERVICE, type Rpcs } from "./call.ts";
-import { capabilities, discoveryInfo } from "./discovery.ts";
+import { capabilities, discoveryInfo, nvlinkInfo } from "./discovery.ts";
 import { healthSources, hostHealth } from "./health-views.ts";
 import { bmcInfo, idMessage, timestamp } from "./views.ts";
 
@@ -41,6 +41,7 @@ function hostView(site: Site, machine: Machine): MachineView {
     associatedDpuMachineIds: machine.flags.has("no_dpu") ? [] : [{ id: dpuIdOf(record.id) }],
     updateComplete: host.updateComplete,
     lastRebootTime: timestamp(host.lastRebootAt),
+    nvlinkInfo: host.discovered ? nvlinkInfo(site) : undefined,
     ...(host.discovered && { discoveryInfo: discoveryInfo(machine), capabilities: capabilities() }),
   };
   if (site.config.core === "flat") return { ...common, ...config, ...status };

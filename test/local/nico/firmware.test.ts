@@ -40,7 +40,8 @@ describe.each(FRONT_ENDS)("firmware, %s", (frontEnd) => {
 
     clock.skip(2 * HOUR);
     expect(ofType("compute").filter(({ firmwareCurrent }) => !firmwareCurrent)).toMatchObject([{ tenant: true }]);
-    expect(await machine("gpu1")).toMatchObject({ state: "Ready", updateComplete: true, healthSources: [] });
+    expect(await machine("gpu1")).toMatchObject({ state: "Ready", updateComplete: true });
+    expect(truth("gpu1").healthSources).toEqual([]);
     expect((await cached("gpu1")).report?.firmwareVersions).toEqual(DESIRED_TRAY_FIRMWARE);
   });
 
