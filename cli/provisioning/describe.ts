@@ -28,7 +28,12 @@ export function describeChanges(changes: readonly Change[]): Line[] {
 
 function describeOutputs({ hosts = [], segments = {}, instances = [], ...single }: Outputs): Line[] {
   return [
-    ...fields({ VPC: single.vpcId, Endpoint: single.endpoint, "Token secret": single.tokenSecret }),
+    ...fields({
+      VPC: single.vpcId,
+      "NVLink partition": single.nvlinkPartitionId,
+      Endpoint: single.endpoint,
+      "Token secret": single.tokenSecret,
+    }),
     ...aligned(hosts.map(({ name, rack, id }) => [name, rack, id])),
     ...aligned(Object.entries(segments).map(([name, { prefix, id }]) => [name, prefix, id])),
     ...table(instances, {

@@ -33,7 +33,16 @@ type Terms = Pick<ApplyRequest, "reason" | "timeout" | "dryRun">;
 function blankSet({ clock }: ProvisioningPorts, name: string, tombstone?: ResourceSet): ResourceSet {
   const { generation = 0, outbox = [] } = tombstone ?? {};
   const times = { requestedAt: 0, deadline: 0, progressedAt: 0 };
-  const nothing = { resources: {}, leaving: {}, picks: [], vpcs: [], segments: [], instances: [], secrets: [] };
+  const nothing = {
+    resources: {},
+    leaving: {},
+    picks: [],
+    vpcs: [],
+    segments: [],
+    partitions: [],
+    instances: [],
+    secrets: [],
+  };
   const state = "destroyed";
   return {
     name,
@@ -117,8 +126,16 @@ async function accepted(ports: ProvisioningPorts, plan: Plan, { value }: Stored<
 }
 
 /** What an apply decides, as against how far the work has come. */
-const decisionOf = ({ resources, variables, picks, vpcs, segments, instances }: ResourceSet): string =>
-  digestOf({ resources, variables, picks: picks.filter(({ reserved }) => reserved), vpcs, segments, instances });
+const decisionOf = ({ resources, variables, picks, vpcs, segments, partitions, instances }: ResourceSet): string =>
+  digestOf({
+    resources,
+    variables,
+    picks: picks.filter(({ reserved }) => reserved),
+    vpcs,
+    segments,
+    partitions,
+    instances,
+  });
 
 /** Creates or updates a set. Repeating a request changes nothing more. */
 export function applySet(

@@ -3,7 +3,9 @@ import { gatewayOf } from "./prefixes.ts";
 import { digestOf, type ResourceSet } from "./set.ts";
 import { type NetworkSpec, type SegmentSpec, secretKey, type WorkloadSpec } from "./spec.ts";
 
-export const vpcDigest = ({ tenant, virtualization }: NetworkSpec): string => digestOf({ tenant, virtualization });
+/** Also that of the network's NVLink partition. Saying `nvlink: true` is the same as leaving it out. */
+export const vpcDigest = ({ tenant, virtualization, nvlink = true }: NetworkSpec): string =>
+  digestOf({ tenant, virtualization, ...(!nvlink && { nvlink }) });
 
 export const segmentDigest = (spec: SegmentSpec): string =>
   digestOf([spec.prefix, gatewayOf(spec), spec.reserveFirst, spec.mtu]);

@@ -1,7 +1,8 @@
+import { forge } from "../nico/wire.ts";
 import { isGoing } from "./observe.ts";
 import type { Facts } from "./plan/facts.ts";
 import { failedFilter } from "./scheduler/filters.ts";
-import { hostsOf, kept, type NicoObject, type ResourceSet } from "./set.ts";
+import { hostsOf, kept, type NicoObject, networkOf, partitionOf, type ResourceSet } from "./set.ts";
 import { ofKind } from "./spec.ts";
 import type { Drift } from "./views.ts";
 
@@ -33,12 +34,27 @@ function* hostDrift(set: ResourceSet, { records }: Facts): Generator<Drift> {
   }
 }
 
+/** NICo listed no GPU of the host for NVLink when its instance was made, although it should have. */
+function* nvlinkDrift(set: ResourceSet, { machines }: Facts): Generator<Drift> {
+  for (const instance of kept(set.instances).filter(({ nvlinkGpus }) => nvlinkGpus?.length === 0)) {
+    const { resource, host } = instance;
+    const { nvlinkGpus, capabilities } = machines.get(host.id) ?? {};
+    const isCapable = capabilities?.gpu.some(
+      ({ deviceType }) => deviceType === forge.MachineCapabilityDeviceType.NVLINK,
+    );
+    if (nvlinkGpus?.length || (isCapable && partitionOf(set, networkOf(set, instance))))
+      yield { resource, kind: "unhealthy", message: `The GPUs of ${host.name} were not put in an NVLink partition` };
+  }
+}
+
 /** How what is so differs from what the set made. */
 export function driftOf(set: ResourceSet, facts: Facts): Drift[] {
   return [
     hostDrift(set, facts),
     ...kept(set.vpcs).map((vpc) => objectDrift(vpc, "The VPC", facts)),
     ...kept(set.segments).map((segment) => objectDrift(segment, `The segment ${segment.name}`, facts)),
+    ...kept(set.partitions).map((partition) => objectDrift(partition, "The NVLink partition", facts)),
     ...kept(set.instances).map((instance) => objectDrift(instance, `The instance on ${instance.host.name}`, facts)),
+    nvlinkDrift(set, facts),
   ].flatMap((found) => [...found]);
 }

@@ -1,6 +1,6 @@
 // Reads of NICo. An instance comes back with its user data, which holds secrets, so no reply leaves this file whole.
 import type { NicoClient } from "../nico/client.ts";
-import { Forge, TenantState } from "../nico/wire-tenant.ts";
+import { Forge, SyncState, TenantState } from "../nico/wire-tenant.ts";
 import type { ResourceSet } from "./set.ts";
 
 export interface Sighting {
@@ -9,6 +9,8 @@ export interface Sighting {
   vni?: number;
   address?: string;
   version?: string;
+  /** What keeps it from being ready, where NICo shows that. */
+  obstacle?: string;
 }
 
 /** By id. What NICo does not have is absent. */
@@ -43,6 +45,14 @@ export const findSegments = finder(async (nico, networkSegmentsIds) => {
   ]);
 });
 
+/** A deleted one counts as gone: NICo removes its row later, and never if NVLink management has been switched off. */
+export const findPartitions = finder(async (nico, partitionIds) => {
+  const { partitions } = await nico.send(Forge.method.findNVLinkLogicalPartitionsByIds, { partitionIds });
+  return partitions
+    .map(({ id, status }): [string, Sighting] => [id?.value ?? "", { state: nameOf(status?.state) }])
+    .filter(([, sighting]) => !isGoing(sighting));
+});
+
 export const findInstances = finder(async (nico, instanceIds) => {
   const { instances } = await nico.send(Forge.method.findInstancesByIds, { instanceIds });
   return instances.map(({ id, status, configVersion }) => [
@@ -51,13 +61,19 @@ export const findInstances = finder(async (nico, instanceIds) => {
       state: nameOf(status?.tenant?.state),
       address: status?.network?.interfaces[0]?.addresses[0],
       version: configVersion,
+      obstacle: status?.nvlink?.configsSynced === SyncState.PENDING ? "NVLink is not applied" : undefined,
     },
   ]);
 });
 
 /** All that NICo has of a set. */
 export async function observe(nico: NicoClient, set: ResourceSet): Promise<Sightings> {
-  const found = [findVpcs(nico, set.vpcs), findSegments(nico, set.segments), findInstances(nico, set.instances)];
+  const found = [
+    findVpcs(nico, set.vpcs),
+    findSegments(nico, set.segments),
+    findPartitions(nico, set.partitions),
+    findInstances(nico, set.instances),
+  ];
   return new Map((await Promise.all(found)).flatMap((sightings) => [...sightings]));
 }
 

@@ -20,7 +20,8 @@ export function outputsOf(set: ResourceSet, resource: string, { type }: Pick<Res
   if (type === "Network") {
     const [vpc] = own(kept(set.vpcs));
     const segments = own(kept(set.segments)).map(({ name, id, prefix, gateway }) => [name, { id, prefix, gateway }]);
-    return { vpcId: vpc?.id, vni: vpc?.vni, segments: Object.fromEntries(segments) };
+    const [partition] = own(kept(set.partitions));
+    return { vpcId: vpc?.id, vni: vpc?.vni, nvlinkPartitionId: partition?.id, segments: Object.fromEntries(segments) };
   }
   const instances = own(set.instances);
   const server = kept(instances).find(({ role }) => role === "server")?.address;

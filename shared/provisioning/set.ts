@@ -57,6 +57,8 @@ const instanceSchema = objectSchema.extend({
   address: z.string().optional(),
   /** NICo's version of its configuration, as we left it. */
   version: z.string().optional(),
+  /** The GPUs that it puts in its network's NVLink partition. Absent if it was made to take no part in one. */
+  nvlinkGpus: z.array(z.number()).optional(),
   /** Its configuration must be sent again, in place. */
   outdated: z.boolean(),
 });
@@ -86,6 +88,8 @@ const setSchema = z.object({
   picks: z.array(pickSchema),
   vpcs: z.array(vpcSchema),
   segments: z.array(segmentSchema),
+  /** NVLink logical partitions. The `resource` of each is a network. */
+  partitions: z.array(objectSchema),
   instances: z.array(instanceSchema),
   /** The secret that holds the secret variables, and a random version for each, which says nothing of its value. */
   variables: z.object({ secret: z.string(), versions: z.record(z.string(), z.string()) }).optional(),
@@ -106,8 +110,10 @@ export const setKey = (name: string): Key => ({ pk: SETS, sk: name });
 
 export const sets = new Collection<ResourceSet>({
   kind: "resource-set",
-  schemaVersion: 1,
+  // Version 1 has no partitions. A release that wrote a set without them would orphan them.
+  schemaVersion: 2,
   schema: setSchema,
+  migrate: (value) => ({ ...z.looseObject({}).parse(value), partitions: [] }),
   key: ({ name }) => setKey(name),
   listedUnder: (set) => (isBusy(set) || set.outbox.length > 0 ? unfinished(set.name) : undefined),
   expiresAt: ({ state, outbox, progressedAt }) =>
@@ -142,5 +148,11 @@ export const hostsOf = ({ picks }: Pick<ResourceSet, "picks">, scheduler: string
 
 export const workloadHosts = (set: Pick<ResourceSet, "picks">, workload: WorkloadSpec): HostView[] =>
   schedulersOf(workload).flatMap((scheduler) => hostsOf(set, scheduler));
+
+export const networkOf = ({ segments }: ResourceSet, { segmentId }: Instance): string | undefined =>
+  segments.find(({ id }) => id === segmentId)?.resource;
+
+export const partitionOf = ({ partitions }: ResourceSet, network: string | undefined): NicoObject | undefined =>
+  kept(partitions).find(({ resource }) => resource === network);
 
 export const segmentRef = ({ resource, name }: Segment): string => `${resource}/${name}`;

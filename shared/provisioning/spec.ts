@@ -78,6 +78,8 @@ export const networkSchema = z.strictObject({
   /** NICo's tenant organisation, which the instances on this network belong to as well. */
   tenant: text.regex(/^[\w-]{1,64}$/, "expected up to 64 letters, digits, hyphens and underscores"),
   virtualization: z.enum(["ethernet", "fnn"]).default("ethernet"),
+  /** Whether the GPUs of its hosts get an NVLink partition of their own, where NICo manages NVLink. Default: true. */
+  nvlink: flag.optional(),
   segments: mapOf(nameSchema, segmentSchema, MOST_SEGMENTS).refine(
     (segments) => Object.keys(segments).length > 0,
     "needs at least one",

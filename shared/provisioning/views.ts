@@ -45,6 +45,8 @@ const outputsSchema = z
     hosts: z.array(hostSchema),
     vpcId: z.string(),
     vni: z.number(),
+    /** Absent while no GPU on the network has joined one. */
+    nvlinkPartitionId: z.string(),
     segments: z.record(z.string(), z.object({ id: z.string(), prefix: z.string(), gateway: z.string() })),
     instances: z.array(instanceViewSchema),
     addresses: z.array(z.string()),

@@ -13,11 +13,13 @@ const ALL_HOSTS = (site: Site) => site.world.truth({ type: "compute" }).map(({ m
 
 /** NICo holds exactly what the set says, and made no more than `made` things on the way. */
 async function expectExactly(site: Site, set: SetView, made: number) {
-  const { vpcs, segments, instances } = site.truth();
+  const { vpcs, segments, partitions, instances } = site.truth();
   const { net, app } = set.resources;
   expect(set).toMatchObject({ state: "ready", drift: [] });
   expect(vpcs.map(({ id }) => id)).toEqual([net?.outputs.vpcId]);
   expect(segments.map(({ id }) => id)).toEqual([net?.outputs.segments?.main?.id]);
+  expect(partitions.map(({ id }) => id)).toEqual([net?.outputs.nvlinkPartitionId]);
+  for (const { partitionIds } of instances) expect(partitionIds).toEqual(Array(4).fill(partitions[0]?.id));
   expect(instances.map(({ id }) => id)).toEqual(app?.outputs.instances?.map(({ id }) => id));
   expect((await site.reservations()).map(({ host }) => host)).toEqual(
     hostsOf(set)
@@ -40,7 +42,7 @@ interface Scenario {
 
 const scenarios: Record<string, Scenario> = {
   "a create": {
-    during: async (site) => expectExactly(site, await site.apply(resources, { secrets }), 4),
+    during: async (site) => expectExactly(site, await site.apply(resources, { secrets }), 5),
   },
   "an update that replaces the network, drops a host and changes a secret": {
     changesOnly: true,
@@ -50,7 +52,7 @@ const scenarios: Record<string, Scenario> = {
       await expectExactly(
         site,
         await site.apply(next, { secrets: { "app/KEY": "second" }, allowWipe: ALL_HOSTS(site) }),
-        7,
+        9,
       );
     },
   },
@@ -111,10 +113,10 @@ describe("a bad link", () => {
   it("makes and removes everything once although every reply is lost", async () => {
     const site = await Site.open(SMALL);
     site.world.fault("tenant_reply_lost");
-    await expectExactly(site, await site.apply(resources, { secrets }), 4);
+    await expectExactly(site, await site.apply(resources, { secrets }), 5);
     await site.destroy();
     await site.expectNothingLeft();
-    expect(site.changesInNico().map(({ outcome }) => outcome)).toEqual(Array(8).fill("reply_lost"));
+    expect(site.changesInNico().map(({ outcome }) => outcome)).toEqual(Array(10).fill("reply_lost"));
   });
 
   it("sends the same id again when a request is lost", async () => {

@@ -78,10 +78,11 @@ describe("a set's life", () => {
       "nico.ReleaseInstance 3 1",
       "nico.ReleaseInstance 3 1",
       "nico.ReleaseInstance 1 1",
+      "nico.DeleteNVLinkLogicalPartition 0 1",
       "nico.DeleteNetworkSegment 0 1",
       "nico.DeleteVpc 0 0",
     ]);
-    expect(site.changesInNico().at(-3)?.macs).toEqual([server?.id]);
+    expect(site.changesInNico().at(-4)?.macs).toEqual([server?.id]);
     await site.expectNothingLeft();
     expect((await site.api("GET")).body.items).toEqual([]);
     expect((await site.apply(cluster(6))).state).toBe("ready");

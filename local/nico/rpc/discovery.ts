@@ -3,6 +3,7 @@ import type { MessageInitShape } from "@bufbuild/protobuf";
 import { discovery, forge } from "../../../shared/nico/wire.ts";
 import { MODELS } from "../site/catalogue.ts";
 import type { Device } from "../site/model.ts";
+import type { Site } from "../site/site.ts";
 
 const CPU = { model: "Neoverse-V2", vendor: "ARM", sockets: 2, cores: 72, threads: 72 };
 const GPU = { name: "NVIDIA GB200", memory: "189471 MiB", buses: ["0008", "0009", "0018", "0019"] };
@@ -38,6 +39,11 @@ export function discoveryInfo(device: Device): MessageInitShape<typeof discovery
       biosVersion: device.firmware.uefi,
     },
   };
+}
+
+/** Only a site that manages NVLink records it. A GPU's `deviceId` is its module's, counted from 1. */
+export function nvlinkInfo({ config }: Site): MessageInitShape<typeof forge.MachineNVLinkInfoSchema> | undefined {
+  return config.nvlink ? { gpus: GPU.buses.map((_, index) => ({ deviceId: index + 1 })) } : undefined;
 }
 
 export function capabilities(): MessageInitShape<typeof forge.MachineCapabilitiesSetSchema> {

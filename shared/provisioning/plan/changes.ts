@@ -31,6 +31,7 @@ function removals({ next, wipes }: Plan, resource: string): string[] {
   return [
     ...listing("Wipes", namesOf(going(wipes))),
     ...listing("Clears away the instance on", namesOf(going(next.instances).filter((one) => !wipes.includes(one)))),
+    ...going(next.partitions).map(({ id }) => `Deletes the NVLink partition ${id}`),
     ...going(next.segments).map(({ name, prefix }) => `Deletes the segment ${name} (${prefix})`),
     ...going(next.vpcs).map(({ id }) => `Deletes the VPC ${id}`),
     ...listing("Gives back", namesOf(picks)),

@@ -64,6 +64,11 @@ export function judge(previous: ResourceSet, set: ResourceSet, facts: Facts): Re
     return { ...vpc, doomed: !stays(vpc, spec && vpcDigest(spec)) };
   });
 
+  const partitions = set.partitions.map((partition) => {
+    const vpc = kept(vpcs).find(({ resource }) => resource === partition.resource);
+    return { ...partition, doomed: !stays(partition, vpc?.digest) };
+  });
+
   const segmentSpecs = segmentsOf(set.resources);
   const segments = set.segments.map((segment) => {
     const spec = segmentSpecs.get(segmentRef(segment));
@@ -89,7 +94,7 @@ export function judge(previous: ResourceSet, set: ResourceSet, facts: Facts): Re
     const edited = version !== undefined && seen.get(id)?.version !== version;
     return { ...instance, doomed: !instanceStays(instance), outdated: instance.outdated || relabelled || edited };
   });
-  return { ...set, picks, vpcs, segments, instances };
+  return { ...set, picks, vpcs, segments, partitions, instances };
 }
 
 /** The instances whose hosts the judgement would wipe. One whose create is in doubt may be running. */

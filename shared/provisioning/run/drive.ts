@@ -11,6 +11,7 @@ import { announced, type ResourceSet, setKey, sets, UNFINISHED } from "../set.ts
 import { releaseHosts, reserveHosts } from "./hosts.ts";
 import { makeInstances, removeInstances, updateInstances } from "./instances.ts";
 import { makeSegments, makeVpcs, removeSegments, removeVpcs } from "./networks.ts";
+import { removePartitions } from "./partitions.ts";
 import { Overtaken, Run, type Waiting, WorkFailed } from "./run.ts";
 
 const SHORTEST_PAUSE_MS = 100;
@@ -33,6 +34,7 @@ async function removeSecrets(run: Run): Promise<Waiting> {
 const STEPS = [
   reserveHosts,
   removeInstances,
+  removePartitions,
   removeSegments,
   removeVpcs,
   makeVpcs,

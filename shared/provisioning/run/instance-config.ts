@@ -5,7 +5,7 @@ import { NicoError } from "../../nico/errors.ts";
 import type { InstanceAllocationRequestSchema } from "../../nico/wire-tenant.ts";
 import { CLOUD_CONFIG, hostnameOf, renderCloudInit } from "../cloud-init.ts";
 import { ensureToken, readVariables, tokenSecret } from "../secrets.ts";
-import type { Instance } from "../set.ts";
+import { type Instance, partitionOf } from "../set.ts";
 import { ofKind, secretKey, segmentsOf } from "../spec.ts";
 import { declared, metadataOf } from "./objects.ts";
 import { type Run, WorkFailed } from "./run.ts";
@@ -47,7 +47,7 @@ export async function configurer(
   const variables = await readVariables(run.ports.secrets, run.set);
   const tokens = await readTokens(run, instances);
 
-  function configure({ resource, host, segmentId, serverId }: Instance): Configuration {
+  function configure({ resource, host, segmentId, serverId, nvlinkGpus = [] }: Instance): Configuration {
     const spec = declared(ofKind(resources, "workload").get(resource));
     const { network } = declared(segmentsOf(resources).get(spec.segment));
     const { tenant } = declared(ofKind(resources, "network").get(network));
@@ -61,6 +61,10 @@ export async function configurer(
       secretEnv: Object.fromEntries(spec.secretEnv.map((name) => [name, valueOfVariable(secretKey(resource, name))])),
       cluster: token ? { token, server: run.set.instances.find(({ id }) => id === serverId)?.address } : undefined,
     });
+    const gpuConfigs = nvlinkGpus.map((deviceInstance) => ({
+      deviceInstance,
+      logicalPartitionId: { value: declared(partitionOf(run.set, network)).id },
+    }));
     const { image, ipxe, phoneHome } = spec.os;
     return {
       metadata: metadataOf(run.set, hostname, spec.labels),
@@ -74,6 +78,7 @@ export async function configurer(
           userData,
         },
         network: { interfaces: [{ networkSegmentId: { value: segmentId } }] },
+        nvlink: gpuConfigs.length > 0 ? { gpuConfigs } : undefined,
       },
     };
   }

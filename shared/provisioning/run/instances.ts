@@ -24,6 +24,7 @@ import {
   sendAll,
   waitFor,
 } from "./objects.ts";
+import { makePartitions, withGpus } from "./partitions.ts";
 import { readInstances, reconfigure } from "./reconfigure.ts";
 import { type Run, type Waiting, WorkFailed } from "./run.ts";
 
@@ -84,7 +85,7 @@ function allocator(run: Run): Prepare<Instance> {
     );
     const machines = await readMachines(nico, records.values());
     const obstacles: string[] = [];
-    const now = next.filter(({ host, sentAt }) => {
+    const free = next.filter(({ host, sentAt }) => {
       const [record, machine] = [records.get(host.id), machines.get(host.id)];
       const mayBeOurs = sentAt !== undefined;
       const lost = (what: string): WorkFailed =>
@@ -97,12 +98,15 @@ function allocator(run: Run): Prepare<Instance> {
       if (objection) obstacles.push(`${host.name} (${objection})`);
       return !objection;
     });
+    const joining = free.map((instance) => withGpus(run.set, instance, machines.get(instance.host.id)));
+    const awaitedPartition = await makePartitions(run, joining);
+    const now = awaitedPartition ? [] : joining;
     const configured = await configurer(run, now, records);
     const send = (instance: Instance): Promise<unknown> => {
       const ids = { instanceId: { value: instance.id }, machineId: { id: machines.get(instance.host.id)?.id } };
       return configured(instance, (parts) => nico.send(Forge.method.allocateInstance, { ...ids, ...parts }));
     };
-    return { now, send, waiting: waitFor("the host", obstacles) };
+    return { now, send, waiting: awaitedPartition ?? waitFor("the host", obstacles) };
   };
 }
 
@@ -116,6 +120,8 @@ export async function makeInstances(run: Run): Promise<Waiting> {
 export async function updateInstances(run: Run): Promise<Waiting> {
   const { store, nico } = run.ports;
   const outdated = (): Instance[] => kept(run.set.instances).filter((instance) => instance.outdated);
+  const awaitedPartition = await makePartitions(run, outdated());
+  if (awaitedPartition) return awaitedPartition;
   for (const group of inGroups(outdated())) {
     const [hosts, ids] = [group.map(({ host }) => host), group.map(({ id }) => id)];
     const configured = await configurer(run, group, await readRecords(store, hosts));

@@ -123,7 +123,11 @@ export async function make<T extends NicoObject>(run: Run, kind: Kind<T>, prepar
   const absent = objects.filter(({ id }) => !seen.has(id));
   const prepared = absent.length > 0 ? await prepare(absent) : undefined;
   if (prepared) for (const group of inGroups(prepared.now)) await create(run, kind, group, prepared.send);
-  return prepared?.waiting ?? waitFor("NICo to ready", unready().map(kind.label));
+  const describe = (object: T): string => {
+    const obstacle = seen.get(object.id)?.obstacle;
+    return obstacle ? `${kind.label(object)} (${obstacle})` : kind.label(object);
+  };
+  return prepared?.waiting ?? waitFor("NICo to ready", unready().map(describe));
 }
 
 /** Removes doomed objects. One is forgotten only when NICo has been seen without it, and no create can still arrive. */
