@@ -51,10 +51,10 @@ const unusedBuiltIns = [
   ),
 ];
 
-/** These would take the API's bundle past 1.5 MB, and a stack trace is read for our own frames, not for a parser's. */
-const shortenParserNames = edit(
-  "shorten-parser-names",
-  /node_modules[\\/](yaml|zod|@bufbuild[\\/]protobuf)[\\/].*\.js$/,
+/** The YAML parser is large, and its errors are reported without a stack trace. */
+const shortenYamlNames = edit(
+  "shorten-yaml-names",
+  /node_modules[\\/]yaml[\\/].*\.js$/,
   (source) => transformSync(source, { minifyIdentifiers: true }).code,
 );
 
@@ -102,9 +102,8 @@ export async function bundleHandler(entry: string, outdir: string): Promise<void
       environmentCredentials,
       noEventStreams,
       shakeZod,
+      shortenYamlNames,
       ...decodeDescriptors,
-      // After those, since only the first edit of a file is made.
-      shortenParserNames,
       ...unusedBuiltIns,
     ],
     // The SDK imports this only in a browser.

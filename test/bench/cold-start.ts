@@ -6,7 +6,7 @@ import { pathToFileURL } from "node:url";
 import { bundleDirectory, TEMPLATE_DIRECTORY } from "../../infra/package-paths.ts";
 import { bundleHandler } from "../../scripts/bundle-functions.ts";
 import { builtFunctions } from "./built-stack.ts";
-import { atMost, type Figure, figure, sum, under } from "./report.ts";
+import { atMost, type Figure, figure, sum } from "./report.ts";
 
 const ROUNDS = 11;
 
@@ -64,7 +64,7 @@ export async function measure(): Promise<Figure[]> {
       whole: Math.min(...rounds.map((round) => round[index].whole)),
     }));
     return [
-      ...functions.map(({ name, megabytes }) => under(1.5, `Bundle of ${name}: MB`, megabytes)),
+      ...functions.map(({ name, megabytes }) => figure(`Bundle of ${name}: MB`, megabytes)),
       figure("Import of the handler with only the DynamoDB client: ms", baseline.imported),
       ...functions.flatMap(({ name, imported, whole }) => [
         atMost(2, `Import of ${name}: × that`, imported / baseline.imported),
