@@ -1,0 +1,31 @@
+// A site as a release left it. Each `COMMIT.json.gz` was written by that commit's own code, on `World`, and is never
+// written again: {site, takenAt, table, secrets, history}. `history` is every change that NICo had got by then, which
+// is played into today's simulator so that the hardware matches the table.
+import { readFileSync } from "node:fs";
+import { gunzipSync } from "node:zlib";
+import { type DescMethodUnary, fromJson } from "@bufbuild/protobuf";
+import { METHODS } from "../../conformance/checks/permissions.ts";
+import { runEmergencyCommand } from "../../shared/health/leaks/index.ts";
+import { Site } from "../provisioning/site.ts";
+
+export async function upgradeFrom(commit: string) {
+  const file = readFileSync(new URL(`${commit}.json.gz`, import.meta.url));
+  const { site: options, takenAt, table, secrets, history } = JSON.parse(gunzipSync(file).toString());
+  const site = await Site.open(options);
+  const { clock, simulator, memory, ports } = site.world;
+
+  for (const { at, fault, rpc, identity, request } of history) {
+    await clock.advance(Math.max(0, at - clock.now()));
+    if (fault) simulator.setFault(fault);
+    const method = METHODS.find(({ name }) => name === rpc) as DescMethodUnary;
+    // A call that NICo refused then is refused again.
+    if (method) simulator.service.start(method, fromJson(method.input, request), identity).reply.catch(() => {});
+  }
+  await clock.advance(takenAt - clock.now());
+
+  for (const item of memory.store.items) await memory.store.delete(item, item.revision);
+  for (const { revision: _, ...item } of table) await memory.store.put(item, undefined);
+  for (const [name, value] of Object.entries(secrets)) await memory.secrets.put(name, value as string);
+  memory.emergencyQueue.onMessage = ({ body }) => void runEmergencyCommand(body, ports);
+  return { site, table };
+}
