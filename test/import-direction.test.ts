@@ -22,6 +22,7 @@ const MAY_IMPORT: Record<string, string[]> = {
   local: ["shared", "infra"],
   cli: ["shared", "local"],
   console: ["shared", "cli"],
+  conformance: ["shared", "local"],
   scripts: ["shared", "infra", "local", "cli"],
 };
 

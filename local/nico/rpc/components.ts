@@ -194,6 +194,9 @@ export const componentRpcs: Rpcs = {
       const order = firmwareOrder(site, request);
       const { devices, failures } = resolve(context, order);
       const backend = backendOf(site);
+      if (site.config.backend === "nsm" && order.type === "powershelf" && devices.length === 0) {
+        throw invalid("request must populate either upgrades or targets");
+      }
       const results = devices.map((device) => {
         const refusal = backend.update(device, order.parts, request.targetVersion);
         noteSignal(context, device, !refusal && !bmcError(site, device));

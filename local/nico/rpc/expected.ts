@@ -6,6 +6,7 @@ import type { DeviceType, Expected } from "../site/model.ts";
 import type { Site } from "../site/site.ts";
 import { checkIp, internal, invalid, notFound, UUID_PATTERN } from "./arguments.ts";
 import { type Context, EVERY_SERVICE, FLOW_AND_ADMIN, type Rpcs } from "./call.ts";
+import { SITE_AGENT_AND_ADMIN } from "./tenant-arguments.ts";
 import { idMessage } from "./views.ts";
 
 const TABLES = {
@@ -98,6 +99,11 @@ function find({ site, call }: Context, type: DeviceType, mac: string, id: Uuid):
   if (!expected) throw notFound(TABLES[type].name, id?.value ?? mac);
   call.macs.push(expected.mac);
   return expected;
+}
+
+function remove(context: Context, type: DeviceType, mac: string, id: Uuid): object {
+  context.site.expected[type].delete(find(context, type, mac, id).mac);
+  return {};
 }
 
 /** The password is in it, in clear, as in NICo's reply. */
@@ -200,6 +206,21 @@ export const expectedRpcs: Rpcs = {
       const { id: value, serial: shelfSerialNumber } = expected;
       return { ...sharedFields(expected), expectedPowerShelfId: { value }, shelfSerialNumber };
     },
+  },
+
+  deleteExpectedMachine: {
+    allow: SITE_AGENT_AND_ADMIN,
+    handle: ({ bmcMacAddress, id }, context) => remove(context, "compute", bmcMacAddress, id),
+  },
+
+  deleteExpectedSwitch: {
+    allow: SITE_AGENT_AND_ADMIN,
+    handle: ({ bmcMacAddress, expectedSwitchId: id }, context) => remove(context, "nvswitch", bmcMacAddress, id),
+  },
+
+  deleteExpectedPowerShelf: {
+    allow: SITE_AGENT_AND_ADMIN,
+    handle: ({ bmcMacAddress, expectedPowerShelfId: id }, context) => remove(context, "powershelf", bmcMacAddress, id),
   },
 
   getAllExpectedMachinesLinked: {

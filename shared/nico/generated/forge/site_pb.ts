@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file forge/site.proto.
  */
 export const file_forge_site: GenFile = /*@__PURE__*/
-  fileDesc("ChBmb3JnZS9zaXRlLnByb3RvEgVmb3JnZSIoCg5WZXJzaW9uUmVxdWVzdBIWCg5kaXNwbGF5X2NvbmZpZxgBIAEoCCK3AQoJQnVpbGRJbmZvEhUKDWJ1aWxkX3ZlcnNpb24YASABKAkSEgoKYnVpbGRfZGF0ZRgCIAEoCRIPCgdnaXRfc2hhGAMgASgJEhQKDHJ1c3RfdmVyc2lvbhgEIAEoCRISCgpidWlsZF91c2VyGAUgASgJEhYKDmJ1aWxkX2hvc3RuYW1lGAYgASgJEiwKDnJ1bnRpbWVfY29uZmlnGDIgASgLMhQuZm9yZ2UuUnVudGltZUNvbmZpZyK1AQoNUnVudGltZUNvbmZpZxIcChRzaXRlX2ZhYnJpY19wcmVmaXhlcxgMIAMoCRImCh5tYXhfY29uY3VycmVudF9tYWNoaW5lX3VwZGF0ZXMYFiABKAUSIQoZYXV0b19ob3N0X2Zpcm13YXJlX3VwZGF0ZRgbIAEoCBIXCg9tYXhfZmluZF9ieV9pZHMYHiABKA0SFQoIc2l0ZW5hbWUYKCABKAlIAIgBAUILCglfc2l0ZW5hbWViBnByb3RvMw");
+  fileDesc("ChBmb3JnZS9zaXRlLnByb3RvEgVmb3JnZSIoCg5WZXJzaW9uUmVxdWVzdBIWCg5kaXNwbGF5X2NvbmZpZxgBIAEoCCK3AQoJQnVpbGRJbmZvEhUKDWJ1aWxkX3ZlcnNpb24YASABKAkSEgoKYnVpbGRfZGF0ZRgCIAEoCRIPCgdnaXRfc2hhGAMgASgJEhQKDHJ1c3RfdmVyc2lvbhgEIAEoCRISCgpidWlsZF91c2VyGAUgASgJEhYKDmJ1aWxkX2hvc3RuYW1lGAYgASgJEiwKDnJ1bnRpbWVfY29uZmlnGDIgASgLMhQuZm9yZ2UuUnVudGltZUNvbmZpZyL/AQoNUnVudGltZUNvbmZpZxIcChRzaXRlX2ZhYnJpY19wcmVmaXhlcxgMIAMoCRImCh5tYXhfY29uY3VycmVudF9tYWNoaW5lX3VwZGF0ZXMYFiABKAUSJwofbWFjaGluZV91cGRhdGVfcnVudGltZV9pbnRlcnZhbBgXIAEoBBIhChlhdXRvX2hvc3RfZmlybXdhcmVfdXBkYXRlGBsgASgIEh8KF2hvc3RfZGlzYWJsZV9hdXRvdXBkYXRlGB0gAygJEhcKD21heF9maW5kX2J5X2lkcxgeIAEoDRIVCghzaXRlbmFtZRgoIAEoCUgAiAEBQgsKCV9zaXRlbmFtZWIGcHJvdG8z");
 
 /**
  * @generated from message forge.VersionRequest
@@ -88,14 +88,30 @@ export type RuntimeConfig = Message<"forge.RuntimeConfig"> & {
   siteFabricPrefixes: string[];
 
   /**
+   * 0 also where the limit is set as a percentage
+   *
    * @generated from field: int32 max_concurrent_machine_updates = 22;
    */
   maxConcurrentMachineUpdates: number;
 
   /**
+   * seconds; 0 for the default
+   *
+   * @generated from field: uint64 machine_update_runtime_interval = 23;
+   */
+  machineUpdateRuntimeInterval: bigint;
+
+  /**
    * @generated from field: bool auto_host_firmware_update = 27;
    */
   autoHostFirmwareUpdate: boolean;
+
+  /**
+   * machine ids
+   *
+   * @generated from field: repeated string host_disable_autoupdate = 29;
+   */
+  hostDisableAutoupdate: string[];
 
   /**
    * @generated from field: uint32 max_find_by_ids = 30;

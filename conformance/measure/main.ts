@@ -1,0 +1,63 @@
+import { z } from "zod";
+import { present } from "../../shared/managers/locator.ts";
+import { parseInput } from "../../shared/platform/errors.ts";
+import { requireIdleRack } from "../run.ts";
+import type { Site } from "../site.ts";
+import { runProgram, type TargetOptions, targetCommand, withSite } from "../target.ts";
+import { type Call, databaseReads, hardwareCalls, liveRead, powerOn, runningHosts } from "./calls.ts";
+import { type Row, time } from "./timing.ts";
+
+const ROUNDS_ALONE = 20;
+const ROUNDS_TOGETHER = 3;
+
+const levelsSchema = z.object({
+  atOnce: z
+    .string()
+    .transform((text) => text.split(",").map(Number))
+    .pipe(z.array(z.int("expected whole numbers, as in 1,8,64").min(1).max(4096))),
+});
+
+async function* measureAlone(calls: Record<string, Call>): AsyncGenerator<Row> {
+  for (const [name, call] of Object.entries(calls)) yield await time(name, [call], ROUNDS_ALONE);
+}
+
+async function* measure(site: Site, levels: number[]): AsyncGenerator<Row> {
+  yield* measureAlone(await databaseReads(site));
+  if (!site.testRack) return;
+  await requireIdleRack(site);
+  yield* measureAlone(await hardwareCalls(site));
+
+  // Core reads one BMC only once at a time, so each caller needs its own, and one rack has too few.
+  const addresses = [...new Set(present((await site.flow.linkedMachines()).map(({ bmcIp }) => bmcIp)))];
+  for (const level of levels.filter((level) => level <= addresses.length)) {
+    const callers = addresses.slice(0, level).map((address) => liveRead(site, address));
+    yield await time("Live reads of trays", callers, ROUNDS_TOGETHER);
+  }
+  const hosts = await runningHosts(site);
+  for (const level of levels) {
+    const callers = Array.from({ length: level }, (_, index) => powerOn(site, hosts[index % hosts.length] ?? hosts[0]));
+    yield await time("Power commands to trays", callers, ROUNDS_TOGETHER);
+  }
+}
+
+function print({ measure, atOnce, calls, failed, medianMs, p95Ms, perSecond, error }: Row): void {
+  const load = atOnce > 1 ? `, ${atOnce} at once` : "";
+  const failures = error ? `, ${failed} of ${calls} failed: ${error}` : "";
+  console.log(`${measure}${load}: median ${medianMs} ms, p95 ${p95Ms} ms, ${perSecond} a second${failures}`);
+}
+
+await runProgram(async () => {
+  const { json, atOnce, ...target } = targetCommand("bench:nico", "Time NICo's calls, alone and many at once")
+    .option("--at-once <counts>", "the numbers of callers to try. Live reads go to trays of the whole site", "1,4,16")
+    .parse()
+    .opts<TargetOptions & { json?: boolean; atOnce: string }>();
+  const levels = parseInput(levelsSchema, { atOnce }).atOnce;
+  const items: Row[] = [];
+  await withSite(target, async (site) => {
+    for await (const row of measure(site, levels)) {
+      items.push(row);
+      if (!json) print(row);
+    }
+  });
+  if (json) console.log(JSON.stringify({ items }));
+});
