@@ -21,9 +21,11 @@ const BASES: Record<Basis, string> = {
   replaced: "the hardware was replaced",
   gone: "NICo no longer has the hardware",
   no_sensor: "no sensor in NICo reported this leak, so only your inspection says that it is over",
-  unproven:
-    "NICo's alert has ended, but so it would if the detector had died: only your inspection says that it is dry",
 };
+const UNPROVEN =
+  "NICo's alert has ended, but so it would if the detector had died: only your inspection says that it is dry";
+
+const groundsOf = ({ basis, unproven }: ClearResult["cleared"][number]): string => (unproven ? UNPROVEN : BASES[basis]);
 
 const placeOf = ({ origin, rack }: LatchFields): string => (origin ? `${origin.name} in ${rack}` : `rack ${rack}`);
 
@@ -89,7 +91,7 @@ async function list(cli: Cli): Promise<void> {
 function clearLines({ dryRun, cleared, remaining }: ClearResult): Line[] {
   const verb = dryRun ? "Dry run: would clear" : "Cleared";
   return [
-    ...cleared.map((latch) => `${verb} the latch of ${placeOf(latch)}: ${BASES[latch.basis]}.`),
+    ...cleared.map((latch) => `${verb} the latch of ${placeOf(latch)}: ${groundsOf(latch)}.`),
     ...remaining.map((latch) => styled("yellow", `Still latched: ${placeOf(latch)}.`)),
     ...(dryRun ? [] : ["Nothing was powered on."]),
   ];
@@ -108,7 +110,7 @@ async function clear(cli: Cli, ref: string, options: ChangeOptions): Promise<voi
       .catch(hintOn(404, "List latches with: rackwright leaks list"));
   if (!options.dryRun && !options.yes) {
     const { cleared } = await send(true);
-    const what = cleared.map((latch) => `${placeOf(latch)} (${BASES[latch.basis]})`).join(", ");
+    const what = cleared.map((latch) => `${placeOf(latch)} (${groundsOf(latch)})`).join(", ");
     await cli.confirm(`Clear ${what}? That lets the hardware be powered on again.`, options);
   }
   const result = await send(options.dryRun ?? false);

@@ -25,7 +25,9 @@ it("reads the list of a stack that tells of neither", async () => {
 });
 
 it("says that an unproven clear rests on the inspection", async () => {
-  const cleared = [{ ...latch, basis: "unproven", clearedBy: "someone", reason: "Dried", clearedAt: latch.latchedAt }];
+  const cleared = [
+    { ...latch, basis: "no_sensor", unproven: true, clearedBy: "someone", reason: "Dried", clearedAt: latch.latchedAt },
+  ];
   const text = await printed("leaks clear r001 --reason Dried --yes", { dryRun: false, cleared, remaining: [] });
   expect(text).toContain("only your inspection says that it is dry");
 });

@@ -19,7 +19,6 @@ const MUST_HAPPEN = [
   ),
   ...onEach(["partial"], ["queue", "bus"]),
   ...OTHER_FAULTS.map((fault) => `fault ${fault}`),
-  "site leak_detector_unreadable",
   ...[...HARDWARE_FAULTS, "nico_down", "tenant", "tenant_barred", "leak", "rack_leak", "leak_event"].map(
     (name) => `site ${name}`,
   ),

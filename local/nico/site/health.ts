@@ -119,7 +119,7 @@ export function hostReports(site: Site, { record, rack }: Device): Report[] {
     if (policy === "disabled") return [];
     return { ...report, alerts: report.alerts.map((alert) => ({ ...alert, classifications: [] })) };
   });
-  return [...own, ...rack.reports.values()];
+  return site.createdRacks.has(record?.rackId ?? "") ? [...own, ...rack.reports.values()] : own;
 }
 
 export function hostAlerts(site: Site, device: Device): DatedAlert[] {

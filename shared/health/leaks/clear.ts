@@ -25,7 +25,7 @@ import type { Store } from "../../platform/ports.ts";
 import { latchJudge } from "./dryness.ts";
 import { latchFields } from "./latch.ts";
 import { allSettledOrThrow } from "./settle.ts";
-import type { ClearResult } from "./views.ts";
+import type { Basis, ClearResult } from "./views.ts";
 
 const CLEARS_KEPT = 40;
 
@@ -93,7 +93,11 @@ export async function clearLeak(ports: SitePorts, { ref, by, reason, dryRun }: C
   const latches = dryRun ? choice.latches : await announce(store, choice, at);
   const judge = latchJudge(ports, record, await listComponents(store, rack));
   const judged = await allSettledOrThrow(
-    latches.map(async (latch) => ({ ...latchFields(rack, latch), basis: await judge(latch) })),
+    latches.map(async (latch) => {
+      const grounds = await judge(latch);
+      const basis: Basis = grounds === "unproven" ? "no_sensor" : grounds;
+      return { ...latchFields(rack, latch), basis, unproven: grounds === "unproven" };
+    }),
   ).catch((error) => {
     if (!(error instanceof NicoError || error instanceof ComponentError)) throw error;
     const message = `NICo could not say whether the leak is over, so nothing was cleared. ${error.message}`;
@@ -123,7 +127,7 @@ export async function clearLeak(ports: SitePorts, { ref, by, reason, dryRun }: C
       by,
       reason,
       eventIds,
-      unproven: judged.some(({ basis }) => basis === "unproven"),
+      unproven: judged.some(({ unproven }) => unproven),
     };
     const earlier = (current.clears ?? []).filter((each) => origin && each.origin?.id !== origin.id);
     return {

@@ -22,6 +22,9 @@ import { leakAlerts, readRecords, sensedIn, sensorFault } from "./sensors.ts";
 import { allSettledOrThrow } from "./settle.ts";
 import type { Basis } from "./views.ts";
 
+/** `unproven` is a flag in the API, whose released clients know no fifth basis. */
+type Grounds = Basis | "unproven";
+
 type Member = Place & ComponentTarget;
 
 interface Sensor {
@@ -104,7 +107,7 @@ async function requireGoneUnlessDry(ports: SitePorts, origin: Place, { sensed }:
   throw wet ? stillWet(`${where}, and ${why}`) : unheard(where, `And ${why}.`);
 }
 
-async function judgeComponent(ports: SitePorts, origin: Place, latch: Latch, members: Member[]): Promise<Basis> {
+async function judgeComponent(ports: SitePorts, origin: Place, latch: Latch, members: Member[]): Promise<Grounds> {
   const itself = members.find(({ id }) => id === origin.id);
   const successors = itself ? [] : members.filter((member) => replaces(member, origin));
   // NICo can keep the last report of a tray that was taken out, so after a swap only the new one is asked about.
@@ -122,7 +125,7 @@ async function judgeComponent(ports: SitePorts, origin: Place, latch: Latch, mem
   return latch.sensed.detectors?.length ? "dry" : "unproven";
 }
 
-async function judgeRack(ports: SitePorts, name: string, { sensed }: Latch, members: Member[]): Promise<Basis> {
+async function judgeRack(ports: SitePorts, name: string, { sensed }: Latch, members: Member[]): Promise<Grounds> {
   const sensors = await readSensors(ports, members);
   requireNoneWet(sensors);
   const racks = await readRacks(ports, sensors, sensed?.nicoRack);
@@ -137,9 +140,13 @@ async function judgeRack(ports: SitePorts, name: string, { sensed }: Latch, memb
 }
 
 /** Gives the function that says why one of a rack's latches may be cleared, and throws a 409 if it may not. */
-export function latchJudge(ports: SitePorts, record: RackLatches, members: Member[]): (latch: Latch) => Promise<Basis> {
-  const verdicts = new Map<string, Promise<Basis>>();
-  function judge(latch: Latch): Promise<Basis> {
+export function latchJudge(
+  ports: SitePorts,
+  record: RackLatches,
+  members: Member[],
+): (latch: Latch) => Promise<Grounds> {
+  const verdicts = new Map<string, Promise<Grounds>>();
+  function judge(latch: Latch): Promise<Grounds> {
     const { id, origin } = latch;
     const verdict = verdicts.get(id) ?? (origin ? judgeComponent(ports, origin, latch, members) : judgeWhole(latch));
     verdicts.set(id, verdict);
@@ -147,7 +154,7 @@ export function latchJudge(ports: SitePorts, record: RackLatches, members: Membe
   }
 
   // A rack's alert for wet trays only counts their summaries, so its end proves no more than their own latches do.
-  async function judgeWhole(latch: Latch): Promise<Basis> {
+  async function judgeWhole(latch: Latch): Promise<Grounds> {
     const basis = await judgeRack(ports, record.rack, latch, members);
     if (basis !== "dry" || !latch.sensed?.alerts.includes(TRAY_ALERT)) return basis;
     const standing = await allSettledOrThrow(

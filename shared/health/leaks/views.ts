@@ -59,15 +59,14 @@ export const leakListSchema = z.object({
   unwatched: unwatchedViewSchema.optional(),
 });
 
-/**
- * Why a latch could go. `no_sensor`: only an event reported the leak, and NICo does not. `unproven`: NICo's alert has
- * ended, but it never showed which detectors were wet, and a dead one looks the same.
- */
-const basisSchema = z.enum(["dry", "replaced", "gone", "no_sensor", "unproven"]);
+/** Why a latch could go. `no_sensor`: no detector of NICo's vouches for it, so it rests on an inspection. */
+const basisSchema = z.enum(["dry", "replaced", "gone", "no_sensor"]);
 export type Basis = z.infer<typeof basisSchema>;
 
 const clearedSchema = latchFieldsSchema.extend({
   basis: basisSchema,
+  /** With `no_sensor`: NICo's alert has ended, but it never showed which detectors were wet, and a dead one looks alike. */
+  unproven: z.boolean().default(false),
   clearedBy: z.string(),
   reason: z.string(),
   clearedAt: z.string(),

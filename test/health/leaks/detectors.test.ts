@@ -10,7 +10,9 @@ const SITES: [string, WorldOptions][] = [
   ["July 2026 with NVUE sensors", { core: "nested", nvueCollector: true }],
 ];
 const refused = (code: string, words = "") => ({ status: 409, body: { code, detail: expect.stringContaining(words) } });
-const cleared = (...bases: string[]) => ({ status: 200, body: { cleared: bases.map((basis) => ({ basis })) } });
+const shown = (basis: string) =>
+  basis === "unproven" ? { basis: "no_sensor", unproven: true } : { basis, unproven: false };
+const cleared = (...bases: string[]) => ({ status: 200, body: { cleared: bases.map(shown) } });
 
 describe("a detector that dies while it is wet", () => {
   it.each(SITES)("keeps its tray latched until it reads dry, on %s", async (_, options) => {
