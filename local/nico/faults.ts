@@ -151,6 +151,7 @@ const siteFaults = [
   "site_auto_update",
   "no_component_manager",
   "component_manager_down",
+  "no_switch_bundles",
   "core_restarted",
   "tenant_reply_lost",
   "tenant_request_lost",

@@ -175,3 +175,23 @@ it("does not take the failure of one part, which NSM keeps, for that of a later 
   await site.clock.advance(HOUR);
   expect(await status(results)).toMatchObject({ state: "current" });
 });
+
+describe("NSM with no firmware bundles", () => {
+  it("leaves a switch's power free, since it can be flashing nothing", async () => {
+    const { site, mac, reset, backend } = device("nvswitch", {});
+    site.simulator.setFault({ fault: "no_switch_bundles" });
+
+    expect(await reset([mac])).toMatchObject({ outcome: "done" });
+    expect(await backend()).toBe("nsm");
+  });
+
+  it("refuses an update, and names the setting", async () => {
+    const { site, update } = device("nvswitch", {});
+    site.simulator.setFault({ fault: "no_switch_bundles" });
+
+    await expect(update()).rejects.toMatchObject({
+      code: "unknown_firmware",
+      message: expect.stringContaining("fw_bundles_dir"),
+    });
+  });
+});

@@ -30,10 +30,17 @@ function lastJob(updates: ComponentUpdate[]): ComponentUpdate[] {
 }
 
 function nsmWithPsm(site: Site): Backend {
+  /** Started with no folder of bundles, NSM still powers switches, and fails each firmware call whole. */
+  function requireBundles(type: Device["type"]): void {
+    if (type !== "nvswitch" || !site.flags.has("no_switch_bundles")) return;
+    throw new ConnectError("firmware manager not initialized", Code.Unavailable);
+  }
+
   return {
     obstacle: () => undefined,
     powerAction: (asked) => asked,
     update(device, parts, target) {
+      requireBundles(device.type);
       const release = releasesOf(device.type).get(target);
       const isBusy = device.updates.some(isPending);
       if (device.type === "nvswitch") {
@@ -48,6 +55,7 @@ function nsmWithPsm(site: Site): Backend {
       return parts.includes("psu") ? "a PSU cannot be upgraded" : undefined;
     },
     status({ type, updates }) {
+      requireBundles(type);
       if (type === "nvswitch") {
         // The last update of several parts and the last of a single one, newest first. A row has its part's version.
         const shown = [true, false].flatMap((several) =>
@@ -60,7 +68,10 @@ function nsmWithPsm(site: Site): Backend {
       if (!state) return [{ state: "UNKNOWN", error: "firmware update not found" }];
       return [{ state: state === "IN_PROGRESS" ? "VERIFYING" : state }];
     },
-    list: ({ type }) => ({ versions: [...releasesOf(type).keys()] }),
+    list({ type }) {
+      requireBundles(type);
+      return { versions: [...releasesOf(type).keys()] };
+    },
   };
 }
 

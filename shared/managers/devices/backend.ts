@@ -11,6 +11,8 @@ export interface BackendFinding {
   backend: Backend;
   /** For `not_configured`, `down` and `unknown`: why. */
   message?: string;
+  /** Why it can run no update, though it serves power. */
+  incapable?: string;
 }
 
 /** A shelf that has been updated can look the same under PSM and RMS, so several are asked about. */
@@ -59,9 +61,9 @@ export async function findBackend(
     return { backend: "unknown", message: "NICo has no such device to ask about" };
   }
   const all = sample.map(updatesOf);
-  const { backend, blind, unresolved } = all.find((each) => each.backend !== "unknown") ?? updatesOf(first);
+  const { backend, blind, unresolved, incapable } = all.find((each) => each.backend !== "unknown") ?? updatesOf(first);
   const outage = backend === "rms" || backend === "unknown" ? await rmsOutage(nico, type, first) : undefined;
   if (outage) return { backend: "down", message: outage };
-  if (backend !== "unknown") return { backend, message: blind };
+  if (backend !== "unknown") return { backend, message: blind, incapable };
   return { backend, message: blind ?? unresolved ?? "Their update records fit both PSM and RMS" };
 }

@@ -37,7 +37,8 @@ export async function checkFirmware(
 ): Promise<void> {
   if (!kind.hasParts(versions)) throw unknownFirmware(kind.usage);
   const ids = await findIds();
-  const backend = ids.length > 0 ? (await findBackend(nico, kind.type, ids)).backend : "unknown";
+  const { backend = "unknown", incapable } = ids.length > 0 ? await findBackend(nico, kind.type, ids) : {};
+  if (incapable) throw unknownFirmware(incapable);
   const wanted = targetVersionFor(kind, backend, versions, manifest);
   if (manifest !== undefined || ids.length === 0 || backend === "down") return;
   const answered = (await listVersions(nico, kind.type, ids))?.filter(({ error }) => !error);
@@ -54,7 +55,8 @@ export async function startFirmware(
   id: string,
   { versions, manifest, beforeSend, afterSend }: FirmwareStart,
 ): Promise<void> {
-  const { rows, backend, blind } = (await readUpdates(nico, kind.type, [id]))(id);
+  const { rows, backend, blind, incapable } = (await readUpdates(nico, kind.type, [id]))(id);
+  if (incapable) throw unknownFirmware(incapable);
   if (backend === "not_configured") throw new ComponentError("permanent", "firmware_unsupported", blind ?? "");
   const targetVersion = targetVersionFor(kind, backend, versions, manifest);
   // An error from RMS leaves an update in doubt for hours, so one that is sure to come is not risked.

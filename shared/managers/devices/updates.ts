@@ -21,6 +21,8 @@ export interface Updates {
   blind?: string;
   /** Why NICo cannot address the device at all. */
   unresolved?: string;
+  /** Why the backend can run no update, though it serves power. */
+  incapable?: string;
 }
 
 export const isQueued = ({ state }: UpdateRow): boolean => state === State.FW_STATE_QUEUED;
@@ -34,6 +36,8 @@ export const isFailed = (row: UpdateRow): boolean => !isActive(row) && !isComple
 // "No job" comes as an error, in each backend's own words.
 const NO_RMS_JOB = /no firmware job tracked|RMS could not report status|\bjob\b.* not found/i;
 const NO_PSM_JOB = /firmware update not found/i;
+/** It comes as UNAVAILABLE, like an outage, but lasts until NSM is set up anew. */
+const NO_BUNDLES = /firmware manager not initialized/i;
 
 /** NSM names the version of each part and RMS never does. PSM gives no reasons, and has no state IN_PROGRESS. */
 function backendBehind(type: DeviceType, rows: readonly UpdateRow[]): Backend {
@@ -64,6 +68,13 @@ export async function readUpdates(
     return (id) => toUpdates(type, byId.get(id) ?? []);
   } catch (error) {
     if (!(error instanceof NicoError)) throw error;
+    if (NO_BUNDLES.test(error.message)) {
+      return () => ({
+        rows: [],
+        backend: "nsm",
+        incapable: "NSM has no firmware bundles: start it with fw_bundles_dir",
+      });
+    }
     if (error.status !== Code.Unimplemented) {
       return () => ({ rows: [], backend: error.errorClass === "permanent" ? "unknown" : "down", blind: error.message });
     }
