@@ -63,6 +63,16 @@ test("a site that does not create shelves is named as the cause", async () => {
   expect(resultFor(operation, world.mac("powershelf"))?.error?.message).toContain("create_power_shelves");
 });
 
+test("a shelf that NICo cannot read is reported with NICo's reason, and no setting is blamed", async () => {
+  const world = await smallWorld({ state: "new" });
+  await world.clock.advance(10 * MINUTE);
+  world.fault("bmc_down", world.mac("powershelf"));
+  const { error } = resultFor(await world.run(bringUp), world.mac("powershelf")) ?? {};
+
+  expect(error?.message).toContain("NICo could not read the BMC");
+  expect(error?.message).not.toContain("create_power_shelves");
+});
+
 describe("the rack itself", () => {
   const errorsOf = ({ results }: { results: ResultView[] }) => results.flatMap(({ error }) => error ?? []);
   const added = (world: World) =>

@@ -57,13 +57,18 @@ function awaitDiscovery(context: ActionContext, last: Reading): Waiting | Ended 
   const found = last.seen.bmcIp !== undefined;
   if (found && last.seen.bringUp === "failed") return ingestionFailed(member, last.seen);
   const setting = member.type === "nvswitch" ? "create_switches" : "create_power_shelves";
+  // NICo makes no record of a BMC that it cannot read, whatever the setting.
+  const { power } = last.seen;
+  const unread = found && power.state === "unknown" && power.reason === "bmc_unreachable" ? power.message : undefined;
   if (!member.awaitsDiscovery || last.begunAt >= run.startedAt + (found ? ingestion : discovery)) {
+    const why = unread ?? `Check that the site has ${setting} on`;
     const advice = found
-      ? `NICo has found the BMC of ${member.name} but has made no record of it. Check that the site has ${setting} on.`
+      ? `NICo has found the BMC of ${member.name} but has made no record of it. ${why}.`
       : `NICo has not found the BMC of ${member.name}. Check its MAC, cabling and supply, and that it has been ingested.`;
     return failed(cause("not_discovered", advice));
   }
-  const activity = found ? `waiting for NICo to create it, which needs ${setting}` : "waiting for NICo to find the BMC";
+  const next = unread ? "read the BMC, which it has so far failed to" : `create it, which needs ${setting}`;
+  const activity = `waiting for NICo to ${found ? next : "find the BMC"}`;
   const at = nextReadingAt(look, last, Math.max(run.startedAt, look.task.supplyOnAt ?? 0));
   return readThen(context, { fresh: false, at }, waiting("discovery", activity));
 }
