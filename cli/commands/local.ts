@@ -9,12 +9,17 @@ export const defineLocal: Define = (command, cli) => {
     .addOption(
       choice("--state <state>", "off and not imported, or imported and on", ["new", "running"]).default("running"),
     )
-    .addOption(choice("--profile <profile>", "how long the hardware takes", ["quick", "realistic"]).default("quick"))
+    .addOption(
+      choice("--profile <profile>", "how long the hardware takes (default: quick, or realistic with a real Core)", [
+        "quick",
+        "realistic",
+      ]),
+    )
     .option("--power-delay <duration>", "the stack's powerDelay, as in 200ms")
     .addOption(choice("--core <generation>", "the generation of Core to imitate", ["flat", "nested"]).default("flat"))
     .addOption(choice("--backend <backend>", "the component manager to imitate", ["nsm", "rms"]).default("nsm"))
     .option("--nico <host:port>", "use this NICo, and no simulator")
-    .option("--certs <folder>", "that NICo's ca.pem, client.pem and client-key.pem")
+    .option("--certs <folder>", "its ca.pem, client.pem and client-key.pem; optionally admin and site-agent pairs too")
     .action(async ({ racks, state, profile, powerDelay, core, backend, nico, certs }: LocalSiteOptions) => {
       const stopped = untilStopped(cli.terminal);
       const { startLocalSite } = await import("../../local/site/index.ts");

@@ -5,7 +5,7 @@ import { randomBase, serveHttp } from "../cloud/http.ts";
 import type { NicoSimulator } from "../nico/index.ts";
 import { type BuiltStack, startBuiltStack } from "./built-stack.ts";
 import { createControl } from "./control.ts";
-import { openNico } from "./nico.ts";
+import { isRealCore, openNico } from "./nico.ts";
 import { type LocalSiteOptions, localSiteOptionsSchema } from "./options.ts";
 import { settingsParameters } from "./settings.ts";
 
@@ -44,7 +44,6 @@ async function importRacks({ cloud }: BuiltStack, simulator: NicoSimulator): Pro
 
 export async function openSite(options: LocalSiteOptions = {}): Promise<OpenSite> {
   const config = parseInput(localSiteOptionsSchema, options);
-  const parameters = settingsParameters(config);
   const parts: { close(): Promise<void> }[] = [];
   let closed: Promise<unknown> | undefined;
   async function close(): Promise<void> {
@@ -55,6 +54,9 @@ export async function openSite(options: LocalSiteOptions = {}): Promise<OpenSite
   try {
     const nico = await openNico(config);
     parts.push(nico);
+    // The quick profile's pacing and timeouts are unsafe on real hardware.
+    const profile = config.profile ?? ((await isRealCore(nico)) ? "realistic" : "quick");
+    const parameters = settingsParameters({ ...config, profile });
     const stack = await startBuiltStack({ ...parameters, NicoAddress: nico.address });
     parts.push(stack.cloud);
     const { cloud, secretPrefix } = stack;

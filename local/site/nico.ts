@@ -3,6 +3,7 @@ import { mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { createSecureContext } from "node:tls";
+import { connectNico } from "../../shared/nico/connection.ts";
 import type { NicoCredentials } from "../../shared/nico/credentials.ts";
 import { systemClock } from "../../shared/platform/clock.ts";
 import { invalid, messageOf } from "../../shared/platform/errors.ts";
@@ -74,4 +75,18 @@ async function simulatedNico({ racks, state, profile, core, backend }: SiteConfi
 
 export function openNico(config: SiteConfig): Promise<SiteNico> {
   return config.nico && config.certs ? ownNico(config.nico, resolve(config.certs)) : simulatedNico(config);
+}
+
+/** Whether the user's NICo says that it is NVIDIA's own server, which only that has a Rust version to show for. */
+export async function isRealCore({ address, credentials, simulator }: SiteNico): Promise<boolean> {
+  if (simulator) return false;
+  const nico = connectNico({ address, credentials: async () => credentials });
+  try {
+    return (await nico.call("version", {})).rustVersion !== "";
+  } catch {
+    // The site starts all the same, and `doctor` says what is wrong.
+    return false;
+  } finally {
+    nico.close();
+  }
 }

@@ -10,7 +10,8 @@ export const localSiteOptionsSchema = z
   .strictObject({
     racks: z.coerce.number<number | string>(RACKS).int(RACKS).min(1, RACKS).max(MOST_RACKS, RACKS).default(1),
     state: z.enum(["new", "running"]).default("running"),
-    profile: z.enum(["quick", "realistic"]).default("quick"),
+    /** By default `quick`, but `realistic` with a real Core. */
+    profile: z.enum(["quick", "realistic"]).optional(),
     /** By default, the profile's. */
     powerDelay: durationText.optional(),
     core: z.enum(["flat", "nested"]).default("flat"),

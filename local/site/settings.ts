@@ -43,7 +43,7 @@ const QUICK: Partial<SettingsInput> = {
 
 /** The template parameters that carry the site's settings. Throws a `RequestError` that names a bad setting. */
 export function settingsParameters({ profile, powerDelay, settings }: SiteConfig): Record<string, string> {
-  const base = profile === "quick" ? QUICK : {};
+  const base = profile === "realistic" ? {} : QUICK;
   const merged = {
     ...base,
     ...settings,
