@@ -12,6 +12,7 @@ export const versionRpcs: Rpcs = {
             sitename: "simulator",
             maxFindByIds: MAX_FIND_BY_IDS,
             maxConcurrentMachineUpdates: site.config.updateSlots,
+            machineUpdateRuntimeInterval: BigInt(Math.ceil(site.timings.updatePass / 1000)),
             autoHostFirmwareUpdate: site.flags.has("site_auto_update"),
             siteFabricPrefixes: [SITE_FABRIC_PREFIX],
           }

@@ -1,26 +1,28 @@
-// What kind of Core this is, and how it is set up for firmware updates.
-import { asIds, type NicoClient, type SiteVersion } from "../../nico/client.ts";
+// What kind of Core this is, and what it lets us do.
+import { PROVIDE_ADMIN, probeAdmin } from "../../nico/admin-identity.ts";
+import { asIds, type NicoClient } from "../../nico/client.ts";
+import type { Machine } from "../../nico/records.ts";
 import { messageOf } from "../../platform/errors.ts";
 import { LINK_REMEDIES } from "../conditions/link.ts";
-import { count } from "../conditions/problem.ts";
 import type { Attempt } from "./permissions.ts";
 import { type Check, check } from "./views.ts";
 
 /** Only the shape of a machine tells: a later Core has moved its fields under `status`. */
-export async function checkGeneration(nico: NicoClient): Promise<Check> {
+export async function checkGeneration(nico: NicoClient, sample: readonly Machine[]): Promise<Check> {
   const id = "core_generation";
-  try {
-    const machineIds = asIds((await nico.machineIds()).slice(0, 1));
-    const [machine] = machineIds.length > 0 ? (await nico.call("findMachinesByIds", { machineIds })).machines : [];
-    if (!machine) return check(id, "skipped", "NICo has no machine yet to tell it by. Both generations are supported");
-    return check(
-      id,
-      "ok",
-      machine.status ? "nested: machines have config and status" : "flat: machines have flat fields",
-    );
-  } catch (error) {
-    return check(id, "failed", messageOf(error), LINK_REMEDIES.NicoFailing);
-  }
+  const machineIds = asIds(sample.slice(0, 1).map((host) => host.id));
+  const [machine] = machineIds.length > 0 ? (await nico.call("findMachinesByIds", { machineIds })).machines : [];
+  if (!machine) return check(id, "skipped", "NICo has no machine yet to tell it by. Both generations are supported");
+  return check(id, "ok", machine.status ? "nested, as in July 2026 and later" : "flat, as in May 2026");
+}
+
+export async function checkAdmin(nico: NicoClient): Promise<Check> {
+  const id = "admin_identity";
+  const status = await probeAdmin(nico);
+  if (status.state === "accepted") return check(id, "ok", "Accepted, for registering racks and seeing new tenants");
+  const effect = "bring-up cannot register a rack, and a tray's power-off first waits for NICo to show a new tenant";
+  const cause = status.state === "absent" ? "There is none" : `NICo refuses it (${status.message})`;
+  return check(id, "warning", `${cause}, so ${effect}`, `${PROVIDE_ADMIN}.`);
 }
 
 /** A Core denies an RPC that it does not know, so a denial tells only when all else is allowed. */
@@ -35,32 +37,4 @@ export function checkRefresh({ outcome, error }: Attempt, othersAreAllowed: bool
     "This Core lacks RefreshEndpointReport, so each power change waits minutes for NICo's explorer to confirm it",
     "Upgrade Core to a release from May 2026 or later.",
   );
-}
-
-export function checkUpdateSettings({ config }: SiteVersion): Check[] {
-  if (!config) {
-    const remedy = "Look up max_concurrent_machine_updates and auto_host_firmware_update in Core's configuration.";
-    return (["update_limit", "auto_update"] as const).map((id) =>
-      check(id, "warning", "Core withholds its settings", remedy),
-    );
-  }
-  const slots = config.maxConcurrentMachineUpdates;
-  return [
-    slots > 0
-      ? check("update_limit", "ok", `NICo updates ${count(slots, "host")} at a time, across the site`)
-      : check(
-          "update_limit",
-          "warning",
-          "Core reports no update slot, so a tray's update may never begin",
-          "Set max_concurrent_machine_updates in Core's configuration.",
-        ),
-    config.autoHostFirmwareUpdate
-      ? check(
-          "auto_update",
-          "warning",
-          "On: NICo may update hosts unasked, outside any wave or window",
-          "Turn auto_host_firmware_update off in Core's configuration, or require an explicit start for each firmware.",
-        )
-      : check("auto_update", "ok", "Off: hosts update only when asked to"),
-  ];
 }

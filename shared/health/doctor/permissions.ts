@@ -30,6 +30,7 @@ const READS: { [Name in Rpc]?: RequestOf<Name> } = {
   getExpectedMachine: {},
   getExpectedSwitch: {},
   getExpectedPowerShelf: {},
+  getExpectedRack: {},
   getAllExpectedMachinesLinked: {},
   getAllExpectedSwitchesLinked: {},
   getAllExpectedPowerShelvesLinked: {},
@@ -40,13 +41,12 @@ const READS: { [Name in Rpc]?: RequestOf<Name> } = {
 
 export interface Attempt {
   name: string;
-  outcome: "allowed" | "denied" | "absent" | "unanswered";
+  outcome: "allowed" | "denied" | "unanswered";
   error?: NicoError;
 }
 
 const OUTCOMES: Record<string, Attempt["outcome"]> = {
   nico_denied: "denied",
-  nico_unsupported: "absent",
   nico_unreachable: "unanswered",
   certificate_refused: "unanswered",
   certificate_missing: "unanswered",
@@ -74,9 +74,7 @@ export function attemptReads(nico: NicoClient): Promise<Attempt[]> {
 
 export function checkPermissions(attempts: readonly Attempt[]): Check {
   const id = "nico_permissions";
-  const named = (wanted: Attempt["outcome"]): string[] =>
-    attempts.filter(({ outcome }) => outcome === wanted).map(({ name }) => name);
-  const denied = named("denied");
+  const denied = attempts.filter(({ outcome }) => outcome === "denied").map(({ name }) => name);
   if (denied.length === attempts.length) {
     const remedy = `${RENEW_CERTIFICATE} Its SPIFFE id must be in the trust domain and base path that NICo is set up with.`;
     return check(id, "failed", "NICo does not recognise the certificate, and denies every call", remedy);
@@ -92,9 +90,5 @@ export function checkPermissions(attempts: readonly Attempt[]): Check {
   }
   const lost = attempts.find(({ outcome }) => outcome === "unanswered")?.error;
   if (lost) return check(id, "failed", lost.message, LINK_REMEDIES[reasonFor(lost)]);
-  if (named("absent").length > 0) {
-    const remedy = "Turn on NICo's component manager. Without it, switches and shelves cannot be powered or updated.";
-    return check(id, "warning", `Allowed, but not implemented at this site: ${named("absent").join(", ")}`, remedy);
-  }
   return check(id, "ok", `All ${attempts.length} reads are allowed. Calls that change something are not tried`);
 }

@@ -2,13 +2,33 @@
 import type { SitePorts } from "../../managers/site-ports.ts";
 import type { NicoClient } from "../../nico/client.ts";
 import { NicoError } from "../../nico/errors.ts";
+import type { Machine } from "../../nico/records.ts";
+import { messageOf } from "../../platform/errors.ts";
 import { LINK_REMEDIES, reasonFor } from "../conditions/link.ts";
 import { checkCertificate } from "./certificate-checks.ts";
-import { checkGeneration, checkRefresh, checkUpdateSettings } from "./core-checks.ts";
+import { checkAdmin, checkGeneration, checkRefresh } from "./core-checks.ts";
+import { checkBackend, checkCreation } from "./device-checks.ts";
+import { checkLeakDetection, checkRacks } from "./leak-checks.ts";
 import { attempt, attemptReads, checkPermissions } from "./permissions.ts";
-import { type Check, check } from "./views.ts";
+import { checkTrayFirmware, checkUpdateSettings, UPDATE_SETTINGS } from "./update-checks.ts";
+import { type Check, type CheckId, check } from "./views.ts";
 
-const BEHIND_THE_ROUTE = ["nico_permissions", "core_generation", "refresh_rpc", "update_limit", "auto_update"] as const;
+const SAMPLE_SIZE = 32;
+
+/** The checks that read the site's records, and so need the permissions. */
+const OF_RECORDS = {
+  core_generation: checkGeneration,
+  tray_firmware: checkTrayFirmware,
+  switch_backend: (nico) => checkBackend(nico, "nvswitch"),
+  shelf_backend: (nico) => checkBackend(nico, "powershelf"),
+  device_creation: checkCreation,
+  nico_racks: checkRacks,
+  leak_detection: async (_, sample) => checkLeakDetection(sample),
+  admin_identity: checkAdmin,
+} satisfies { [Id in CheckId]?: (nico: NicoClient, sample: readonly Machine[]) => Promise<Check> };
+const RECORD_CHECKS = Object.keys(OF_RECORDS) as (keyof typeof OF_RECORDS)[];
+
+const BEHIND_THE_ROUTE = ["nico_permissions", "refresh_rpc", ...UPDATE_SETTINGS, ...RECORD_CHECKS] as const;
 
 function withoutNico(error: NicoError): Check[] {
   const reason = reasonFor(error);
@@ -20,27 +40,37 @@ function withoutNico(error: NicoError): Check[] {
   ];
 }
 
-async function checkNico(nico: NicoClient): Promise<Check[]> {
+function checkRecords(nico: NicoClient): Promise<Check[]> {
+  // Ids are hashes, so the first of them in order are spread over the site.
+  const sample = nico.machineIds().then((ids) => nico.machines(ids.sort().slice(0, SAMPLE_SIZE)));
+  return Promise.all(
+    RECORD_CHECKS.map((id) =>
+      sample
+        .then((hosts) => OF_RECORDS[id](nico, hosts))
+        .catch((error) => check(id, "failed", messageOf(error), LINK_REMEDIES.NicoFailing)),
+    ),
+  );
+}
+
+async function checkNico({ nico, settings }: SitePorts): Promise<Check[]> {
   const site = await nico.version().catch((error) => (error instanceof NicoError ? error : Promise.reject(error)));
   if (site instanceof NicoError) return withoutNico(site);
-  const [reads, refresh, generation] = await Promise.all([
+  const [reads, refresh, records] = await Promise.all([
     attemptReads(nico),
     // With no address, no BMC is read.
     attempt(nico, "refreshEndpointReport", {}),
-    checkGeneration(nico),
+    checkRecords(nico),
   ]);
   const isDenied = reads.some(({ outcome }) => outcome === "denied");
   return [
     check("nico_route", "ok", `Core ${site.version} answers`),
     checkPermissions(reads),
-    isDenied && generation.status === "failed"
-      ? check("core_generation", "skipped", "It needs the permissions")
-      : generation,
     checkRefresh(refresh, !isDenied),
-    ...checkUpdateSettings(site),
+    ...(isDenied ? RECORD_CHECKS.map((id) => check(id, "skipped", "It needs the permissions")) : records),
+    ...checkUpdateSettings(site, settings),
   ];
 }
 
 export async function runChecks(ports: SitePorts): Promise<Check[]> {
-  return (await Promise.all([checkCertificate(ports), checkNico(ports.nico)])).flat();
+  return (await Promise.all([checkCertificate(ports), checkNico(ports)])).flat();
 }

@@ -40,6 +40,15 @@ const TITLES = {
   refresh_rpc: "Fresh BMC reads",
   update_limit: "Update limit",
   auto_update: "Auto-update",
+  update_interval: "Update passes",
+  update_exclusions: "Update exclusions",
+  tray_firmware: "Tray firmware",
+  switch_backend: "Switch backend",
+  shelf_backend: "Shelf backend",
+  device_creation: "Switch and shelf records",
+  nico_racks: "Rack records",
+  leak_detection: "Leak detection",
+  admin_identity: "Second identity",
   site: "Site",
 } as const;
 export type CheckId = keyof typeof TITLES;

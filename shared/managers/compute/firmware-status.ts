@@ -12,6 +12,10 @@ type Entry = forge.DesiredFirmwareVersionEntry;
 /** NICo puts a report from this source on each host that holds one of its update slots. */
 const SLOT_SOURCE = "host-fw-update";
 
+/** Core reports 0 both for no limit, with which nothing ever starts, and for one that is only a percentage. */
+export const SET_UPDATE_LIMIT =
+  "Set machine_updater.max_concurrent_machine_updates_absolute in Core's configuration, also beside a percentage";
+
 export interface Tray {
   machine?: Machine;
   reading: Reading;
@@ -92,7 +96,7 @@ async function readSlots(nico: NicoClient, entries: Entry[]): Promise<(machine?:
   const holderIds = await nico.machineIds({ onlyWithHealthAlert: SLOT_SOURCE });
   if (limit === undefined || holderIds.length < limit) return () => ({ slots: "free" });
   if (holderIds.length === 0) {
-    const message = "NICo's limit on concurrent updates is 0, so none ever starts. Set max_concurrent_machine_updates";
+    const message = `NICo reports no update slot. ${SET_UPDATE_LIMIT}`;
     return () => ({ state: "unsupported", message });
   }
   const moving = await anyMoving(nico, await nico.machines(holderIds), entries);
