@@ -107,6 +107,18 @@ export const instanceChecks: Check[] = [
     assert.deepEqual(await instancesOn(site, hostId), [id]);
   }),
 
+  changing("A new instance is INVALID only while its host is on the way to Assigned", async (site) => {
+    const { id, hostId } = await site.fixture(allocated);
+    const unexplained = new Set<string>();
+    await eventually(site, async () => {
+      const isInvalid = (await find(site, id))?.status?.tenant?.state === TenantState.INVALID;
+      const { state } = await readHost(site, hostId);
+      if (isInvalid && !/^(PreAssignedMeasuring|StartAssignmentCycle|Assigned)/.test(state)) unexplained.add(state);
+      assert.match(state, /^Assigned/);
+    });
+    assert.deepEqual([...unexplained], []);
+  }),
+
   changing("A host that has an instance takes no other", async (site) => {
     const { hostId } = await site.fixture(allocated);
     await refused(allocate(site, hostId), Code.InvalidArgument, /given machine state|already used by another/);

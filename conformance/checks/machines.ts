@@ -1,7 +1,7 @@
 // How hosts are listed and described, and what a health report does.
 import assert from "node:assert/strict";
 import { Code } from "@connectrpc/connect";
-import { trayPresence } from "../../shared/managers/compute/machine-state.ts";
+import { tenantIn } from "../../shared/managers/compute/machine-state.ts";
 import { asIds } from "../../shared/nico/client.ts";
 import { unlessNotFound } from "../../shared/nico/errors.ts";
 import type { Machine } from "../../shared/nico/records.ts";
@@ -70,7 +70,7 @@ export const machineChecks: Check[] = [
   reading("Rackwright can tell from each host's state whether it has a tenant", async (site) => {
     await site.host();
     const unclassified = (await site.hosts()).filter(
-      (record) => !/^Failed/.test(record.state) && trayPresence({ mac: "", record }).tenant === "unknown",
+      ({ state }) => tenantIn(state) === "unknown" && !state.startsWith("ForceDeletion"),
     );
     assert.deepEqual(new Set(unclassified.map(({ state }) => state)), new Set());
   }),

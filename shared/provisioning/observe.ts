@@ -1,6 +1,8 @@
 // Reads of NICo. An instance comes back with its user data, which holds secrets, so no reply leaves this file whole.
+
+import { tenantIn } from "../managers/compute/machine-state.ts";
 import type { NicoClient } from "../nico/client.ts";
-import { Forge, SyncState, TenantState } from "../nico/wire-tenant.ts";
+import { Forge, type Instance, SyncState, TenantState } from "../nico/wire-tenant.ts";
 import type { ResourceSet } from "./set.ts";
 
 export interface Sighting {
@@ -53,12 +55,20 @@ export const findPartitions = finder(async (nico, partitionIds) => {
     .filter(([, sighting]) => !isGoing(sighting));
 });
 
+/** NICo calls an instance INVALID whenever its host is neither Ready nor Assigned, which every new one passes through. */
+async function hostsBeingAssigned(nico: NicoClient, instances: readonly Instance[]): Promise<string[]> {
+  const doubted = instances.filter(({ status }) => status?.tenant?.state === TenantState.INVALID);
+  const hosts = await nico.machines(doubted.flatMap(({ machineId }) => machineId?.id ?? []));
+  return hosts.filter(({ state }) => tenantIn(state) === "assigned").map(({ id }) => id);
+}
+
 export const findInstances = finder(async (nico, instanceIds) => {
   const { instances } = await nico.send(Forge.method.findInstancesByIds, { instanceIds });
-  return instances.map(({ id, status, configVersion }) => [
+  const starting = await hostsBeingAssigned(nico, instances);
+  return instances.map(({ id, machineId, status, configVersion }) => [
     id?.value ?? "",
     {
-      state: nameOf(status?.tenant?.state),
+      state: starting.includes(machineId?.id ?? "") ? "PROVISIONING" : nameOf(status?.tenant?.state),
       address: status?.network?.interfaces[0]?.addresses[0],
       version: configVersion,
       obstacle: status?.nvlink?.configsSynced === SyncState.PENDING ? "NVLink is not applied" : undefined,

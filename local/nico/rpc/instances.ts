@@ -6,7 +6,7 @@ import { versionText } from "../site/ids.ts";
 import { machineState } from "../site/ingestion.ts";
 import type { Device } from "../site/model.ts";
 import type { Site } from "../site/site.ts";
-import { type Instance, OS_IMAGE_ID } from "../site/tenancy.ts";
+import { ASSIGNMENT_STEPS, type Instance, OS_IMAGE_ID } from "../site/tenancy.ts";
 import { decodeIds, internal, invalid, lookUp, type Machine, notFound } from "./arguments.ts";
 import type { Context } from "./call.ts";
 import {
@@ -25,6 +25,11 @@ const precondition = (message: string): ConnectError => new ConnectError(message
 const hasAlert = (site: Site, device: Device, classification: string): boolean =>
   hostAlerts(site, device).some((alert) => alert.classifications.includes(classification));
 
+function shownState({ state, device }: Instance, isApplied: boolean): keyof typeof tenant.TenantState {
+  if (state === "PROVISIONING" && ASSIGNMENT_STEPS.includes(machineState(device))) return "INVALID";
+  return state === "READY" && !isApplied ? "CONFIGURING" : state;
+}
+
 function instanceView({ tenancy }: Site, instance: Instance): MessageInitShape<typeof tenant.InstanceSchema> {
   // Addresses show once the DPU has reported.
   const reported = instance.state === "READY" || instance.state === "TERMINATING";
@@ -36,7 +41,7 @@ function instanceView({ tenancy }: Site, instance: Instance): MessageInitShape<t
     config: clone(tenant.InstanceConfigSchema, instance.config),
     configVersion: versionText(instance.version, instance.versionAt),
     status: {
-      tenant: { state: tenant.TenantState[instance.state === "READY" && !isApplied ? "CONFIGURING" : instance.state] },
+      tenant: { state: tenant.TenantState[shownState(instance, isApplied)] },
       nvlink: { configsSynced: isApplied ? tenant.SyncState.SYNCED : tenant.SyncState.PENDING },
       network: { interfaces: instance.leases.map(({ address }) => ({ addresses: reported ? [address] : [] })) },
     },

@@ -4,6 +4,7 @@ import { hardwareId } from "./ids.ts";
 import type { Device, DeviceType } from "./model.ts";
 import { isHalted, newPowerRow } from "./power-manager.ts";
 import type { Site } from "./site.ts";
+import { ASSIGNMENT_STEPS } from "./tenancy.ts";
 
 const CREATED_PER_PASS: [DeviceType, number][] = [
   ["compute", 4],
@@ -147,6 +148,7 @@ export function machineState(device: Device): string {
   const state = device.record?.state ?? "";
   if (device.flags.has("assigned_reprovisioning")) return "Assigned/Reprovision/WaitingForNetworkInstall";
   if (!hasTenant(device) || (device.flags.has("just_allocated") && state === "Ready")) return state;
+  if (ASSIGNMENT_STEPS.includes(state)) return state;
   const step = state.match(/^HostReprovisioning\/(.*)/)?.[1];
   return step ? `Assigned/HostReprovision { reprovision_state: ${step} }` : "Assigned/Ready";
 }

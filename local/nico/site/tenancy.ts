@@ -9,6 +9,9 @@ export const SITE_FABRIC_PREFIX = "172.16.0.0/12";
 export const OS_IMAGE_ID = "0b5e7a1c-24d4-4c04-9a3e-6f1d2b8c7e50";
 export const GPUS_PER_TRAY = 4;
 
+/** The states between Ready and Assigned. NICo calls an instance INVALID while its host is in one. */
+export const ASSIGNMENT_STEPS = ["PreAssignedMeasuring/SpdmMeasuring", "StartAssignmentCycle"];
+
 export interface Metadata {
   name: string;
   description: string;
@@ -132,7 +135,7 @@ export class Tenancy {
     site.after(site.timings.machineLoop, () => {
       if (!this.instances.has(instance.id)) return;
       device.flags.add("tenant");
-      site.changed(device);
+      this.beginAssignment(device, ASSIGNMENT_STEPS);
       const canBoot = (): boolean =>
         device.on &&
         !isHalted(site, device) &&
@@ -141,6 +144,16 @@ export class Tenancy {
       site.proceed(device, site.timings.instanceBoot, canBoot, () => {
         if (instance.state === "PROVISIONING") instance.state = device.flags.has("instance_fails") ? "FAILED" : "READY";
       });
+    });
+  }
+
+  private beginAssignment(device: Device, [state, ...later]: readonly string[]): void {
+    const { site } = this;
+    // With the flag `tenant`, Ready shows as Assigned/Ready.
+    site.setState(device, state ?? "Ready");
+    if (!state) return;
+    site.after(site.timings.machineLoop, () => {
+      if (device.record?.state === state) this.beginAssignment(device, later);
     });
   }
 

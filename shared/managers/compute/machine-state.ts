@@ -31,6 +31,10 @@ const MEANINGS = new Map<string, Meaning>([
   ["ForceDeletion", { bringUp: "failed", tenant: "unknown" }],
 ]);
 
+const meaningOf = (state: string): Meaning => MEANINGS.get(/^\w*/.exec(state)?.[0] ?? "") ?? UNCLASSIFIED;
+
+export const tenantIn = (state: string): Presence["tenant"] => meaningOf(state).tenant;
+
 /** Where a host stands in an update of its own firmware. `manual` waits for an operator. */
 export function updateStep(state: string): "none" | "moving" | "manual" | "failed" {
   if (!state.includes("HostReprovision")) return "none";
@@ -42,7 +46,7 @@ export function trayPresence(location: Location<Machine>): Presence {
   const { mac, record, bmcIp } = location;
   if (!record) return presenceWithoutRecord(location);
   if (record.kind === "dpu") return presenceWithoutRecord({ mac, doubt: "NICo has this MAC as a DPU, not as a host" });
-  const meaning = MEANINGS.get(/^\w*/.exec(record.state)?.[0] ?? "") ?? UNCLASSIFIED;
+  const meaning = meaningOf(record.state);
   const step = updateStep(record.state);
   const dpuFlashing = /^(Reprovisioning|Assigned\/Reprovision)\b/.test(record.state);
   return {
