@@ -6,7 +6,7 @@ import { forge } from "../../shared/nico/wire.ts";
 import { type Check, changing, errorOf, eventually, NOWHERE, needed, reading, refused } from "../check.ts";
 import type { Site } from "../site.ts";
 import { freshReport } from "./exploration.ts";
-import { withReport } from "./machines.ts";
+import { readHost, withReport } from "./machines.ts";
 
 const Action = forge.AdminPowerControlRequest_SystemPowerControl;
 const MAINTENANCE = { alerts: [{ id: "Maintenance", classifications: ["SuppressExternalAlerting"] }] };
@@ -112,6 +112,17 @@ export const powerChecks: Check[] = [
     await offAndOn(site, { machineId: id, action: Action.ForceOff }, async () => {
       assert.equal((await site.flow.desiredPower([id])).get(id), "on");
     });
+  }),
+
+  changing("The explorer bars tenants from a host that is off, and lifts that once it is on", async (site) => {
+    const { id } = await site.host();
+    const isBarred = (wanted: boolean): Promise<void> =>
+      eventually(site, async () => {
+        const alert = (await readHost(site, id)).health?.alerts.find((each) => each.id === "PoweredOff");
+        assert.equal(alert?.classifications.includes("PreventAllocations") ?? false, wanted);
+      });
+    await offAndOn(site, { machineId: id, action: Action.ForceOff }, () => isBarred(true));
+    await isBarred(false);
   }),
 
   changing("GracefulShutdown by address and MAC shows in a fresh report", async (site) => {

@@ -1,4 +1,5 @@
 import { bmcAnswers, readBmc } from "./hardware.ts";
+import { auditHost } from "./health.ts";
 import type { BmcError, Device, Endpoint, Reading } from "./model.ts";
 import { preingest } from "./preingestion.ts";
 import type { Site } from "./site.ts";
@@ -14,6 +15,8 @@ export class Explorer {
   private readonly unexplored = new Set<Device>();
   /** Oldest report first. */
   private readonly rotation = new Set<Device>();
+  /** Read since the last pass, which is when a reading becomes an alert. */
+  private readonly unaudited = new Set<Device>();
   private quietPasses = 0;
 
   constructor(site: Site) {
@@ -50,6 +53,8 @@ export class Explorer {
     }
     this.quietPasses++;
     for (const device of due) if (!device.endpoint?.refreshing) this.explore(device);
+    for (const device of this.unaudited) auditHost(this.site, device);
+    this.unaudited.clear();
     this.site.ingestion.pass();
 
     // Once a whole rotation has found nothing new, only the last one before the horizon leaves a trace.
@@ -74,6 +79,7 @@ export class Explorer {
     endpoint.writtenAt = this.site.now;
     this.rotation.delete(device);
     this.rotation.add(device);
+    if (device.host) this.unaudited.add(device);
     if (endpoint.error !== error || endpoint.reading?.firmware !== reading?.firmware) this.site.changed(device);
     preingest(this.site, device);
     if (!device.record) this.site.ingestion.nominate(device);

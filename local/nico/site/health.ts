@@ -8,6 +8,7 @@ type Holder = { reports: Map<string, Report> } | undefined;
 const LEAKING_TRAYS_FOR_RACK_ALERT = 2;
 const RACK_SOURCE = "hardware-health.rack-leak-detection";
 const BUILDING_SOURCE = "dsx-exchange-consumer";
+const EXPLORER_SOURCE = "site-explorer";
 const AGENT_SOURCE = "forge-dpu-agent";
 const QUIET_AGENT: Alert = {
   id: "HeartbeatTimeout",
@@ -72,6 +73,19 @@ export function syncSensorReports(site: Site, device: Device): void {
   const wet = rack.devices.filter((member) => alertsFrom(member, SUMMARY_SOURCE)).length;
   const leak = wet >= LEAKING_TRAYS_FOR_RACK_ALERT ? `Leak detected in ${wet} trays` : undefined;
   if (leak || rack.reports.has(RACK_SOURCE)) putSensorReport(site, rack, summary(RACK_SOURCE, leak));
+}
+
+/** The explorer bars tenants from a host that its last report shows off or unread. Its report with no alert is left out. */
+export function auditHost(site: Site, { record, endpoint, ip }: Device): void {
+  const alert = (id: string, message: string): Alert[] => [
+    { id, target: ip, message, classifications: ["PreventAllocations"] },
+  ];
+  const alerts = [
+    ...(endpoint?.error ? alert("BmcExplorationFailure", `The BMC could not be read: ${endpoint.error}`) : []),
+    ...(endpoint?.reading?.power === "Off" ? alert("PoweredOff", "The system is off") : []),
+  ];
+  if (alerts.length > 0) putReport(site, record, EXPLORER_SOURCE, "Merge", alerts);
+  else record?.reports.delete(EXPLORER_SOURCE);
 }
 
 /** Raises or clears an alert of the building management system. */

@@ -5,17 +5,23 @@ const ALERTS_KEPT = 5;
 const LONGEST_MESSAGE = 200;
 const MAINTENANCE = "Maintenance";
 const UPDATING = "HostUpdateInProgress";
+const POWERED_OFF = "PoweredOff";
+const UNREAD = "BmcExplorationFailure";
 const OWN_SOURCE = /^rackwright-/;
 const OWN_MESSAGE = /^Rackwright /;
 
 /** What NICo's aggregate report says of a component. No report is `unknown`, never healthy. */
 export function healthOf(record: Machine | Device | undefined): Pick<Component, "health" | "blockedBy"> {
   if (!record?.health) return { health: { state: "unknown", alerts: [] }, blockedBy: undefined };
-  const sources = "healthSources" in record ? record.healthSources : [];
+  const sources = record.healthSources;
   const reported = record.health.alerts;
 
+  // Power and a silent BMC are shown from our own readings, which are newer and know what was switched off on purpose.
+  // A host's DPUs go quiet with it, so theirs count only while its own BMC answers.
+  const isUnread = reported.some(({ id, target }) => id === UNREAD && target === record.bmcIp);
+  const noFault = [MAINTENANCE, UPDATING, POWERED_OFF, ...(isUnread ? [UNREAD] : [])];
   const alerts = reported
-    .filter(({ id }) => id !== MAINTENANCE && id !== UPDATING)
+    .filter(({ id }) => !noFault.includes(id))
     .map(({ id, target, message }) => ({
       id,
       message: (target ? `${target}: ${message}` : message).slice(0, LONGEST_MESSAGE),
