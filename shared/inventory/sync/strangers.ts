@@ -57,13 +57,20 @@ export async function findUnknownBmcs(nico: NicoClient, known: Known): Promise<S
   );
   if (ports.length === 0) return [];
   const expected = new Map<string, Pick<Stranger, "type" | "rack">>();
+  // The May 2026 Core never ties a switch's BMC interface to the switch, so only the linked list shows its record.
+  const recorded = new Set<string>();
   for (const [type, lists] of Object.entries(LISTS) as [ManagedType, Lists][]) {
-    for (const row of await lists.expected(nico)) expected.set(row.bmcMac, { type, rack: rackOf(known, row.rackId) });
+    for (const { bmcMac, rackId, nicoId } of await lists.expected(nico)) {
+      expected.set(bmcMac, { type, rack: rackOf(known, rackId) });
+      if (nicoId) recorded.add(bmcMac);
+    }
   }
-  return ports.map(({ mac, addresses }) => ({
-    id: mac,
-    source: "unknownBmcs",
-    bmcIp: addresses[0],
-    ...expected.get(mac),
-  }));
+  return ports
+    .filter(({ mac }) => !recorded.has(mac))
+    .map(({ mac, addresses }) => ({
+      id: mac,
+      source: "unknownBmcs",
+      bmcIp: addresses[0],
+      ...expected.get(mac),
+    }));
 }
