@@ -15,7 +15,8 @@ const HOUR = 60 * MINUTE;
 const TYPES = ["nvswitch", "powershelf"] as const;
 const RELEASE = { nvswitch: SWITCH_BUNDLE, powershelf: SHELF_PMC_VERSION };
 const NAMED = { nvswitch: { bundle: SWITCH_BUNDLE }, powershelf: { pmc: SHELF_PMC_VERSION } };
-const REPORTED = { ...NAMED, nvswitch: { ...SWITCH_BUNDLES.get(SWITCH_BUNDLE) } };
+const { nvos: _unreported, ...SWITCH_PARTS } = { ...SWITCH_BUNDLES.get(SWITCH_BUNDLE) };
+const REPORTED = { ...NAMED, nvswitch: SWITCH_PARTS };
 
 function device(type: (typeof TYPES)[number], options: Partial<SimulatorOptions>, versions: object = NAMED[type]) {
   const site = createSite({ rackShape: { compute: 1, nvswitch: 2, powershelf: 2 }, ...options });
@@ -81,7 +82,7 @@ describe.each(CORES.flatMap((core) => TYPES.map((type) => [type, core] as const)
       expect(await status(results)).toMatchObject({ state: "flashing", message: expect.stringContaining("no longer") });
       await site.clock.advance(HOUR);
       expect(await status(results)).toMatchObject({ state: "current" });
-      expect(site.truthOf(mac)?.firmwareCurrent).toBe(true);
+      expect(site.truthOf(mac)?.firmware).toMatchObject(REPORTED[type]);
       expect((await reset(results))?.outcome).toBe("done");
     });
 

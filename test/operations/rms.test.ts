@@ -6,7 +6,8 @@ import { leakSite } from "../health/leaks/site.ts";
 import { HOUR, MINUTE, type World } from "../simulation/world.ts";
 import { RACK, smallWorld } from "./helpers.ts";
 
-const PARTS = { ...SWITCH_BUNDLES.get(SWITCH_BUNDLE) };
+// The BMC reports every part but NVOS.
+const { nvos = "", ...PARTS } = { ...SWITCH_BUNDLES.get(SWITCH_BUNDLE) };
 const flashes = (world: World) => world.simulator.calls().filter(({ rpc }) => rpc === "UpdateComponentFirmware");
 const theSwitch = (world: World) => ({ components: [world.mac("nvswitch")] });
 const powerOff = async (world: World) =>
@@ -46,7 +47,7 @@ describe.each(["flat", "nested"] as const)("RMS behind a %s Core", (core) => {
   test("confirms by the versions an update that Core has forgotten", async () => {
     const world = await smallWorld(site);
     expect((await world.finished(await restartMidFlash(world, PARTS))).state).toBe("succeeded");
-    expect(world.truth({ mac: world.mac("nvswitch") })).toMatchObject([{ firmwareCurrent: true }]);
+    expect(world.truth({ mac: world.mac("nvswitch") })).toMatchObject([{ firmware: PARTS, flashing: false }]);
     expect(flashes(world)).toHaveLength(1);
   });
 
@@ -61,9 +62,12 @@ describe.each(["flat", "nested"] as const)("RMS behind a %s Core", (core) => {
     expect((await powerOff(world))?.outcome).toBe("done");
   });
 
-  test("leaves a forgotten bundle unconfirmed, and guarded until the deadline", async () => {
+  test.each([
+    ["bundle", undefined],
+    ["update of NVOS", { ...PARTS, nvos }],
+  ])("leaves a forgotten %s unconfirmed, and guarded until the deadline", async (_, versions) => {
     const world = await smallWorld(site);
-    const { results } = await world.finished(await restartMidFlash(world));
+    const { results } = await world.finished(await restartMidFlash(world, versions));
 
     expect(results).toMatchObject([{ outcome: "unconfirmed", error: { code: "flash_timeout" } }]);
     expect((await powerOff(world))?.outcome).toBe("refused");

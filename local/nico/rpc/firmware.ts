@@ -1,5 +1,5 @@
 import { forge } from "../../../shared/nico/wire.ts";
-import { DESIRED_TRAY_FIRMWARE, inventoryId, MODELS, OTHER_HOST_MODEL } from "../site/catalogue.ts";
+import { DESIRED_TRAY_FIRMWARE, MODELS, OTHER_HOST_MODEL, trayInventoryId } from "../site/catalogue.ts";
 import { decodeIds, internal, invalid, lookUpAll, requireMachine } from "./arguments.ts";
 import { FLOW_AND_ADMIN, type Rpcs } from "./call.ts";
 
@@ -26,7 +26,7 @@ export const firmwareRpcs: Rpcs = {
           model,
           version,
           type: part.toUpperCase(),
-          inventoryNameRegex: `^${inventoryId({ type: "compute" }, part)}$`,
+          inventoryNameRegex: `^${trayInventoryId(part)}$`,
           needsExplicitStart: model === MODELS.compute.model && site.config.needsExplicitStart,
         })),
       ),

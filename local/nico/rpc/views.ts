@@ -2,7 +2,7 @@
 import type { MessageInitShape } from "@bufbuild/protobuf";
 import { timestampFromMs } from "@bufbuild/protobuf/wkt";
 import { explorer } from "../../../shared/nico/wire.ts";
-import { inventoryId, MODELS } from "../site/catalogue.ts";
+import { inventoryOf, MODELS } from "../site/catalogue.ts";
 import { versionText } from "../site/ids.ts";
 import type { BmcError, Device, Endpoint } from "../site/model.ts";
 import { preingestionText } from "../site/preingestion.ts";
@@ -35,10 +35,7 @@ export function reportView(
   if (!reading) return { endpointType: "Unknown", lastExplorationError };
   const { vendor, manufacturer, model } = MODELS[device.type];
   const identity = { manufacturer, model, serialNumber: device.serial };
-  const inventories = Object.entries(reading.firmware).map(([part, version]) => ({
-    id: inventoryId(device, part),
-    version,
-  }));
+  const inventories = inventoryOf(device.type, reading.firmware);
   return {
     endpointType: "Bmc",
     lastExplorationError,

@@ -1,4 +1,4 @@
-import type { Device, DeviceType, Versions } from "./model.ts";
+import type { DeviceType, Versions } from "./model.ts";
 
 export const MODELS = {
   compute: { vendor: "nvidia", manufacturer: "NVIDIA", model: "GB200 NVL" },
@@ -59,7 +59,15 @@ export function outdatedPart(type: DeviceType, installed: Versions): string | un
   return Object.keys(newest).find((part) => installed[part] !== newest[part]);
 }
 
-export function inventoryId(device: Pick<Device, "type">, part: string): string {
-  const name = part.toUpperCase();
-  return { compute: `FW_${name}_0`, nvswitch: `MGX_FW_${name}_0`, powershelf: `${name}_0` }[device.type];
+/** As a real switch's BMC names them. It does not list NVOS, and does list a root of trust beside each processor. */
+const SWITCH_IDS: Partial<Record<string, string>> = { bmc: "MGX_FW_BMC_0", bios: "MGX_FW_CPU_0", cpld: "CPLD_0" };
+
+export const trayInventoryId = (part: string): string => `FW_${part.toUpperCase()}_0`;
+
+export function inventoryOf(type: DeviceType, firmware: Versions): { id: string; version: string }[] {
+  const entries = Object.entries(firmware);
+  if (type === "compute") return entries.map(([part, version]) => ({ id: trayInventoryId(part), version }));
+  if (type === "powershelf") return entries.map(([part, version]) => ({ id: `${part.toUpperCase()}_0`, version }));
+  const parts = entries.flatMap(([part, version]) => (SWITCH_IDS[part] ? { id: SWITCH_IDS[part], version } : []));
+  return [...parts, ...["BMC", "CPU"].map((part) => ({ id: `MGX_FW_ERoT_${part}_0`, version: "01.04.0026" }))];
 }

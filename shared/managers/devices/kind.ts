@@ -63,15 +63,14 @@ export function requireSuccess(results: readonly forge.ComponentResult[], id: st
 
 /** The BMC's firmware inventory under our names for the parts. A name that fits no entry, or entries that differ, is left out. */
 export function installedParts({ inventory, versions }: Endpoint, parts: readonly string[]): Versions {
-  const entries = Object.entries({ ...inventory, ...versions });
+  const entries = Object.entries({ ...inventory, ...versions })
+    .map(([id, version]) => [id.toLowerCase().split(/[^a-z]+/), version] as const)
+    // A root of trust is named after the part that it guards, as in MGX_FW_ERoT_BMC_0.
+    .filter(([words]) => !words.includes("erot"));
   return Object.fromEntries(
     parts.flatMap((part) => {
-      const fitting = entries.filter(([id]) =>
-        id
-          .toLowerCase()
-          .split(/[^a-z]+/)
-          .includes(part),
-      );
+      // A switch lists its BIOS as MGX_FW_CPU_0.
+      const fitting = entries.filter(([words]) => words.includes(part) || (part === "bios" && words.includes("cpu")));
       const [version, ...others] = new Set(fitting.map(([, each]) => each));
       return version && others.length === 0 ? [[part, version]] : [];
     }),

@@ -142,7 +142,8 @@ describe.each(FRONT_ENDS)("firmware, %s", (frontEnd) => {
     );
     expect(truth("switch1")).toMatchObject({ firmwareCurrent: true, power: "on", flashing: false });
     const versions = (await cached("switch1")).report?.service[0]?.inventories.map(({ version }) => version);
-    expect(versions).toHaveLength(4);
+    // Three parts, and two roots of trust. NVOS is not among them.
+    expect(versions).toHaveLength(5);
     expect(versions).not.toContain(SWITCH_BUNDLE);
   });
 
