@@ -1,5 +1,4 @@
-import { trayPresence } from "../shared/managers/compute/machine-state.ts";
-import { invalid, messageOf } from "../shared/platform/errors.ts";
+import { messageOf } from "../shared/platform/errors.ts";
 import { type Check, Skipped } from "./check.ts";
 import { deviceChecks } from "./checks/devices.ts";
 import { expectedChecks } from "./checks/expected.ts";
@@ -13,6 +12,7 @@ import { permissionChecks } from "./checks/permissions.ts";
 import { powerChecks } from "./checks/power.ts";
 import { rackChecks } from "./checks/racks.ts";
 import { transportChecks } from "./checks/transport.ts";
+import { requireIdleRack } from "./idle-rack.ts";
 import type { Site } from "./site.ts";
 
 export const CHECKS: Check[] = [
@@ -43,22 +43,6 @@ export interface RunOptions {
   onItem?(item: Item): void;
   /** Once aborted, the check under way ends, the rest are skipped, and the clean-up still runs. */
   signal?: AbortSignal;
-}
-
-/** Throws a `RequestError`, with nothing changed, unless the test rack exists and nobody is using it. */
-export async function requireIdleRack(site: Site): Promise<void> {
-  const hosts = await site.hosts();
-  if (hosts.length === 0) throw invalid(`rack: NICo has no host in a rack with the id ${site.testRack}`);
-  const busy = hosts.find((record) => {
-    const { tenant, flashing } = trayPresence({ mac: "", record });
-    return tenant !== "none" || flashing;
-  });
-  if (busy) throw invalid(`rack: ${site.testRack} is in use. Its host ${busy.id} is ${busy.state}`);
-  // A host that has just been allocated still reads Ready. Flow's identity alone cannot see that.
-  for (const { id } of site.hasPrivilege ? hosts : []) {
-    if (await site.privileged.hasInstance(id))
-      throw invalid(`rack: ${site.testRack} is in use. Its host ${id} is allocated`);
-  }
 }
 
 async function runCheck(site: Site, { name, changes, run }: Check, signal?: AbortSignal): Promise<Item> {

@@ -1,9 +1,11 @@
 // Switches and power shelves, and the component manager behind them.
 import assert from "node:assert/strict";
 import { Code } from "@connectrpc/connect";
+import { isActive, readUpdates } from "../../shared/managers/devices/updates.ts";
 import { asIds, type RequestOf } from "../../shared/nico/client.ts";
 import { common, forge } from "../../shared/nico/wire.ts";
 import { type Check, changing, errorOf, NOWHERE, needed, reading, refused } from "../check.ts";
+import { requireIdleRack } from "../idle-rack.ts";
 import { type Site, withManager } from "../site.ts";
 import { freshReport } from "./exploration.ts";
 import { reaches } from "./power.ts";
@@ -99,8 +101,18 @@ const checksOf = (kind: Kind): Check[] => [
 
   changing(`FORCE_OFF and ON reach a ${kind} at once, and show in a fresh report`, async (site) => {
     const { id, bmcIp } = await site[kind]();
-    needed(kind === "switch" || (await site.shelves()).length > 1, "It is the rack's only shelf");
+    // The rack was idle when the run began, which can be an hour ago.
+    await requireIdleRack(site);
+    const { rows, blind } = (await readUpdates(site.flow, kind === "switch" ? "nvswitch" : "powershelf", [id]))(id);
+    needed(!blind && !rows.some(isActive), blind ?? `The ${kind} is being updated`);
     needed((await freshReport(site, bmcIp)).power === "on", `The ${kind} is not on`);
+    if (kind === "shelf") {
+      const other = (await site.shelves()).find((shelf) => shelf.id !== id)?.bmcIp;
+      needed(
+        other !== undefined && (await freshReport(site, other)).power === "on",
+        "No other shelf is known to be on",
+      );
+    }
     try {
       assert.deepEqual(outcomes(await power(site, kind, id, FORCE_OFF)), [[id, "SUCCESS", ""]]);
       await reaches(site, bmcIp, "off");

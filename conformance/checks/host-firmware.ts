@@ -4,7 +4,7 @@ import { Code } from "@connectrpc/connect";
 import { desiredEntries, isModel } from "../../shared/managers/compute/firmware-status.ts";
 import { asIds } from "../../shared/nico/client.ts";
 import { forge } from "../../shared/nico/wire.ts";
-import { type Check, changing, NOWHERE, needed, reading, refused } from "../check.ts";
+import { type Check, changing, errorOf, NOWHERE, needed, reading, refused } from "../check.ts";
 import type { Site } from "../site.ts";
 import { storedReport } from "./exploration.ts";
 import { readHost } from "./machines.ts";
@@ -66,14 +66,11 @@ export const hostFirmwareChecks: Check[] = [
     await refused(setWindow(site, ids, now() - 7200, now() - 3600), Code.InvalidArgument, /end occurs in the past/);
   }),
 
-  changing("A firmware window resets update_complete, and two zeros close it", async (site) => {
+  // A window cannot be read back, so one that the host had is lost.
+  changing("A firmware window passes over an unknown id beside a known one, and takes two zeros", async (site) => {
     const { id } = await site.host();
-    try {
-      await setWindow(site, [id, NOWHERE.host], now() + YEAR, now() + 2 * YEAR);
-      assert.equal((await readHost(site, id)).updateComplete, false);
-    } finally {
-      await setWindow(site, [id], 0, 0);
-    }
+    const opening = await errorOf(setWindow(site, [id, NOWHERE.host], now() + YEAR, now() + 2 * YEAR));
+    assert.deepEqual([opening, await errorOf(setWindow(site, [id], 0, 0))], [undefined, undefined]);
   }),
 
   changing("A firmware window for no known host is INTERNAL", (site) =>

@@ -21,6 +21,12 @@ const USER_DATA = "#cloud-config\n";
 type Allocation = MessageInitShape<typeof InstanceAllocationRequestSchema>;
 
 async function allocation(site: Site, hostId: string, id = randomUUID()): Promise<Allocation> {
+  const segment = await site.fixture(readySegment);
+  // Also for one that should be refused, since a Core that differs may take it.
+  site.afterwards(`The instance ${id}`, async () => {
+    await unlessNotFound(release(site, id));
+    await eventually(site, async () => assert.equal(await find(site, id), undefined, "It is still terminating"));
+  });
   return {
     instanceId: { value: id },
     machineId: { id: hostId },
@@ -28,7 +34,7 @@ async function allocation(site: Site, hostId: string, id = randomUUID()): Promis
     config: {
       tenant: { tenantOrganizationId: TENANT },
       os: { variant: { case: "ipxe", value: { ipxeScript: "#!ipxe\nexit" } }, userData: USER_DATA },
-      network: { interfaces: [{ networkSegmentId: { value: await site.fixture(readySegment) } }] },
+      network: { interfaces: [{ networkSegmentId: { value: segment } }] },
     },
   };
 }
@@ -59,10 +65,6 @@ async function freeHost(site: Site): Promise<string> {
 async function allocated(site: Site): Promise<{ id: string; hostId: string }> {
   const [id, hostId] = [randomUUID(), await freeHost(site)];
   const request = await allocation(site, hostId, id);
-  site.afterwards(`The instance ${id}`, async () => {
-    await unlessNotFound(release(site, id));
-    await eventually(site, async () => assert.equal(await find(site, id), undefined, "It is still terminating"));
-  });
   await site.siteAgent.send(method.allocateInstances, { instanceRequests: [request] });
   return { id, hostId };
 }

@@ -11,18 +11,17 @@ import type { Site } from "../site.ts";
 export const TENANT = "rackwright-conformance";
 const { method } = Tenant;
 
-function createVpc({ siteAgent }: Site, value: string, name = TENANT): Promise<Vpc> {
-  return siteAgent.send(method.createVpc, { id: { value }, tenantOrganizationId: TENANT, metadata: { name } });
+function createVpc(site: Site, value: string, name = TENANT): Promise<Vpc> {
+  return site.siteAgent.send(method.createVpc, { id: { value }, tenantOrganizationId: TENANT, metadata: { name } });
 }
 
 const deleteVpc = ({ siteAgent }: Site, value: string): Promise<unknown> =>
   siteAgent.send(method.deleteVpc, { id: { value } });
 
-async function vpc(site: Site): Promise<string> {
-  const { siteAgent } = site;
-  const id = randomUUID();
+async function vpc(site: Site, name = TENANT): Promise<string> {
+  const [id, { siteAgent }] = [randomUUID(), site];
   site.afterwards(`The VPC ${id}`, () => unlessNotFound(siteAgent.send(method.deleteVpc, { id: { value: id } })));
-  await createVpc(site, id);
+  await createVpc(site, id, name);
   return id;
 }
 
@@ -78,9 +77,7 @@ export const networkChecks: Check[] = [
     await refused(createVpc(site, await site.fixture(vpc)), Code.Internal, /duplicate key/);
   }),
 
-  changing("A name of one character is refused", (site) =>
-    refused(createVpc(site, randomUUID(), "x"), Code.InvalidArgument, /name/),
-  ),
+  changing("A name of one character is refused", (site) => refused(vpc(site, "x"), Code.InvalidArgument, /name/)),
 
   changing("A deleted VPC is gone at once, and its id cannot be used again", async (site) => {
     const value = await vpc(site);

@@ -4,6 +4,7 @@ import { Code } from "@connectrpc/connect";
 import type { RequestOf } from "../../shared/nico/client.ts";
 import { forge } from "../../shared/nico/wire.ts";
 import { type Check, changing, errorOf, eventually, NOWHERE, needed, reading, refused } from "../check.ts";
+import { requireIdleRack } from "../idle-rack.ts";
 import type { Site } from "../site.ts";
 import { freshReport } from "./exploration.ts";
 import { readHost, withReport } from "./machines.ts";
@@ -33,6 +34,7 @@ async function runningHost(site: Site): ReturnType<Site["host"]> {
 
 /** Switches the host off by this command, and on again whatever happens. */
 async function offAndOn(site: Site, off: Command, whileOff?: () => Promise<void>): Promise<void> {
+  await requireIdleRack(site);
   const { id, bmcIp } = await runningHost(site);
   try {
     await command(site, off);
@@ -63,7 +65,11 @@ export const powerChecks: Check[] = [
   changing("Desired Off is refused without a maintenance mark", async (site) => {
     const { id, health } = await runningHost(site);
     needed(!health?.alerts.some((alert) => alert.id === "Maintenance"), "The host is already in maintenance");
-    await refused(desire(site, id, forge.PowerState.Off), Code.InvalidArgument, /must have a 'Maintenance'/);
+    try {
+      await refused(desire(site, id, forge.PowerState.Off), Code.InvalidArgument, /must have a 'Maintenance'/);
+    } finally {
+      await errorOf(desire(site, id, forge.PowerState.On));
+    }
   }),
 
   changing("Under a Merge mark desired Off is stored, and switches nothing off", async (site) => {

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { present } from "../../shared/managers/locator.ts";
 import { parseInput } from "../../shared/platform/errors.ts";
-import { requireIdleRack } from "../run.ts";
+import { requireIdleRack } from "../idle-rack.ts";
 import type { Site } from "../site.ts";
 import { runProgram, type TargetOptions, targetCommand, withSite } from "../target.ts";
 import { type Call, databaseReads, hardwareCalls, liveRead, powerOn, runningHosts } from "./calls.ts";
@@ -21,14 +21,15 @@ async function* measureAlone(calls: Record<string, Call>): AsyncGenerator<Row> {
   for (const [name, call] of Object.entries(calls)) yield await time(name, [call], ROUNDS_ALONE);
 }
 
-async function* measure(site: Site, levels: number[]): AsyncGenerator<Row> {
+async function* measure(site: Site, levels: number[], wholeSite = false): AsyncGenerator<Row> {
   yield* measureAlone(await databaseReads(site));
   if (!site.testRack) return;
   await requireIdleRack(site);
   yield* measureAlone(await hardwareCalls(site));
 
-  // Core reads one BMC only once at a time, so each caller needs its own, and one rack has too few.
-  const addresses = [...new Set(present((await site.flow.linkedMachines()).map(({ bmcIp }) => bmcIp)))];
+  // Core reads one BMC only once at a time, so each caller needs its own.
+  const trays = wholeSite ? await site.flow.linkedMachines() : await site.hosts();
+  const addresses = [...new Set(present(trays.map(({ bmcIp }) => bmcIp)))];
   for (const level of levels.filter((level) => level <= addresses.length)) {
     const callers = addresses.slice(0, level).map((address) => liveRead(site, address));
     yield await time("Live reads of trays", callers, ROUNDS_TOGETHER);
@@ -47,14 +48,18 @@ function print({ measure, atOnce, calls, failed, medianMs, p95Ms, perSecond, err
 }
 
 await runProgram(async () => {
-  const { json, atOnce, ...target } = targetCommand("bench:nico", "Time NICo's calls, alone and many at once")
-    .option("--at-once <counts>", "the numbers of callers to try. Live reads go to trays of the whole site", "1,4,16")
+  const { json, atOnce, wholeSite, ...target } = targetCommand(
+    "bench:nico",
+    "Time NICo's calls, alone and many at once",
+  )
+    .option("--at-once <counts>", "the numbers of callers to try", "1,4,16")
+    .option("--whole-site", "read trays of other racks too, for more live reads at once than one rack has trays")
     .parse()
-    .opts<TargetOptions & { json?: boolean; atOnce: string }>();
+    .opts<TargetOptions & { json?: boolean; atOnce: string; wholeSite?: boolean }>();
   const levels = parseInput(levelsSchema, { atOnce }).atOnce;
   const items: Row[] = [];
   await withSite(target, async (site) => {
-    for await (const row of measure(site, levels)) {
+    for await (const row of measure(site, levels, wholeSite)) {
       items.push(row);
       if (!json) print(row);
     }
