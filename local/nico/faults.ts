@@ -54,6 +54,8 @@ const deviceFaults = {
   firmware_never_starts: flag("firmware_never_starts"),
   leak: flag("leak", ["compute", "nvswitch"], syncSensorReports),
   leak_detector_unreadable: flag("leak_detector_unreadable", ["compute", "nvswitch"], syncSensorReports),
+  rms_errs_midway: flag("rms_errs_midway", ["nvswitch", "powershelf"]),
+  nvos_job_fails: flag("nvos_job_fails", ["nvswitch"]),
   no_dpu: flag("no_dpu", TRAYS),
   preingestion_flash: flag("preingestion_flash", TRAYS, preingest),
   tenant: flag("tenant", TRAYS),

@@ -34,5 +34,7 @@ export async function rememberStart(
   { rack, id, type }: Component,
   startedUpdate: StartedUpdate | undefined,
 ): Promise<void> {
-  if (type !== "compute") await updateComponent(ports, rack, id, (current) => ({ ...current, startedUpdate }));
+  if (type === "compute") return;
+  // From now on NVOS, which the parts do not show, may differ from what the last update left.
+  await updateComponent(ports, rack, id, (current) => ({ ...current, startedUpdate, lastUpdate: undefined }));
 }

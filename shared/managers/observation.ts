@@ -11,6 +11,10 @@ export const startedUpdateSchema = z.object({
   sentBy: z.number(),
   /** While NICo does not show it, it counts as running until its versions show or this time has come. */
   until: z.number(),
+  /** RMS may have begun it, or half of it, with Core tracking none or only that half. Its rows then prove nothing. */
+  unaccepted: z.boolean().optional(),
+  /** It runs as two jobs that Core shows as one row, so a failure there leaves the other running. */
+  twoJobs: z.boolean().optional(),
 });
 export type StartedUpdate = z.infer<typeof startedUpdateSchema>;
 

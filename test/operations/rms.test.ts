@@ -1,4 +1,4 @@
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { SHELF_PMC_VERSION, SWITCH_BUNDLE, SWITCH_BUNDLES } from "../../local/nico/index.ts";
 import { rmsManifest } from "../../local/nico/site/catalogue.ts";
 import type { AdminRequest } from "../../shared/operations/request.ts";
@@ -75,10 +75,33 @@ describe.each(["flat", "nested"] as const)("RMS behind a %s Core", (core) => {
     expect((await powerOff(world))?.outcome).toBe("done");
   });
 
+  test("neither confirms nor frees an update that ended in an error after RMS had begun", async () => {
+    const world = await smallWorld(site);
+    const mac = world.mac("nvswitch");
+    await world.run(update(theSwitch(world)));
+    world.fault("old_firmware", mac);
+    world.fault("rms_errs_midway", mac);
+    const { id } = await world.submit(update(theSwitch(world)));
+    expect((await world.finished(id)).results).toMatchObject([{ outcome: "unconfirmed" }]);
+
+    await world.clock.advance(2 * HOUR);
+    const again = await world.submit(update(theSwitch(world)));
+    await world.until(() => world.truth({ mac, flashing: true }).length > 0);
+    await world.ok("POST", `/v1/operations/${again.id}/cancel`);
+    await world.finished(again.id);
+    expect(await powerOff(world)).toMatchObject({ outcome: "refused", error: { code: "flashing" } });
+  });
+
+  test("confirms such an update by the versions, where the BMC reports them all", async () => {
+    const world = await smallWorld(site);
+    world.fault("rms_errs_midway", world.mac("nvswitch"));
+    expect((await world.run(update(theSwitch(world), PARTS))).state).toBe("succeeded");
+  });
+
   test("does not guard an update that was seen to fail before the restart", async () => {
     const world = await smallWorld(site);
     world.fault("firmware_fails", world.mac("nvswitch"));
-    expect((await world.run(update(theSwitch(world)))).results[0]?.error?.code).toBe("firmware_failed");
+    expect((await world.run(update(theSwitch(world), PARTS))).results[0]?.error?.code).toBe("firmware_failed");
     world.fault("core_restarted");
     expect((await powerOff(world))?.outcome).toBe("done");
   });
@@ -110,4 +133,32 @@ test("a switch's restart waits out a short outage of NSM", async () => {
   world.fault("component_manager_down", undefined, false);
 
   expect((await world.finished(id)).state).toBe("succeeded");
+});
+
+test("a switch stays guarded when its NVOS job fails, since the other job goes on", async () => {
+  const world = await smallWorld({ core: "nested", backend: "rms" });
+  const mac = world.mac("nvswitch");
+  const manifests = { nvswitch: rmsManifest("nested", "nvswitch", SWITCH_BUNDLE) };
+  world.fault("nvos_job_fails", mac);
+  const firmware = { versions: { nvswitch: SWITCH_BUNDLE }, manifests };
+  const { results } = await world.run({ action: "firmware_update", target: theSwitch(world), firmware });
+  await world.until(() => world.truth({ mac, flashing: true }).length > 0);
+
+  expect(results).toMatchObject([{ outcome: "failed", error: { code: "firmware_failed" } }]);
+  expect(await powerOff(world)).toMatchObject({ outcome: "refused", error: { code: "flashing" } });
+});
+
+test("a job whose status RMS cannot give holds power back", async () => {
+  const world = await smallWorld({ core: "nested", backend: "rms" });
+  const call = world.ports.nico.call.bind(world.ports.nico);
+  vi.spyOn(world.ports.nico, "call").mockImplementation(async (name, request) => {
+    const reply = await call(name, request);
+    for (const { result } of "statuses" in reply ? reply.statuses : []) {
+      Object.assign(result ?? {}, { error: "RMS could not report status for firmware job 7" });
+    }
+    return reply;
+  });
+
+  expect((await powerOff(world))?.error?.code).toBe("flashing_unknown");
+  expect(world.powerCalls()).toEqual([]);
 });

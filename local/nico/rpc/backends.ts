@@ -102,11 +102,21 @@ function rms(site: Site): Backend {
       const releases = [...releasesOf(type)];
       const [, release] = releases.find(([version]) => nameOf(rmsManifest(core, type, version)) === name) ?? [];
       const every = core === "nested" ? Object.keys(device.firmware) : [];
-      queueUpdate(site, device, parts.length > 0 ? parts : every, release);
-      return undefined;
+      const asked = parts.length > 0 ? parts : every;
+      // A nested Core asks for NVOS as a job of its own, and shows the two as one row, in which a failure wins.
+      const isTwoJobs = core === "nested" && asked.includes("nvos") && asked.length > 1;
+      const errs = device.flags.has("rms_errs_midway");
+      const losesNvos = isTwoJobs && (errs || device.flags.has("nvos_job_fails"));
+      const job = queueUpdate(site, device, losesNvos ? asked.filter((part) => part !== "nvos") : asked, release);
+      if (losesNvos && errs) return "the NVOS image could not be applied";
+      if (losesNvos)
+        device.updates.push({ part: "nvos", version: undefined, job, state: "FAILED", error: "bad image" });
+      // Core never learns this job's id, and goes on showing the one before.
+      job.tracked = !errs;
+      return errs ? "RMS did not answer in time" : undefined;
     },
     status({ type, updates }) {
-      const parts = lastJob(updates).filter(({ job }) => job.tracked);
+      const parts = lastJob(updates.filter(({ job }) => job.tracked));
       const noun = type === "nvswitch" ? "switch" : "power shelf";
       if (parts.length === 0) return [{ state: "UNKNOWN", error: `no firmware job tracked for this ${noun}` }];
       if (outage) return [{ state: "UNKNOWN", error: outage }];

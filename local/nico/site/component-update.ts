@@ -21,11 +21,17 @@ export function isPending({ state }: ComponentUpdate): boolean {
 }
 
 /** Queues one record for each part. A device works through its records in order. */
-export function queueUpdate(site: Site, device: Device, parts: string[], release: Versions | undefined): void {
+export function queueUpdate(
+  site: Site,
+  device: Device,
+  parts: string[],
+  release: Versions | undefined,
+): ComponentUpdate["job"] {
   const idle = !device.updates.some(isPending);
   const job = { parts: parts.length, tracked: true };
   for (const part of parts) device.updates.push({ part, version: release?.[part], job, state: "QUEUED", error: "" });
   if (idle) startNext(site, device);
+  return job;
 }
 
 function startNext(site: Site, device: Device): void {

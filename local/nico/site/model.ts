@@ -24,6 +24,8 @@ export type DeviceFlag =
   | "leak"
   | "leak_detector_unreadable"
   | "no_dpu"
+  | "rms_errs_midway"
+  | "nvos_job_fails"
   | "tenant"
   | "just_allocated"
   | "assigned_reprovisioning"

@@ -16,7 +16,8 @@ import { register } from "../registration.ts";
 import { checkFirmware, startFirmware } from "./firmware.ts";
 import { judgeDevice, showsVersions } from "./firmware-status.ts";
 import { type DeviceKind, requireSuccess, targetOf } from "./kind.ts";
-import { isActive, isCompleted, readUpdates, renewReceipt, type Updates } from "./updates.ts";
+import { mayRunUnseen } from "./started-update.ts";
+import { isActive, isCompleted, isUnaccepted, readUpdates, renewReceipt, type Updates } from "./updates.ts";
 
 /** NICo's gate is for trays only, so there is no `bring_up_control`. */
 export function deviceDescriptor(type: Descriptor["type"]): Descriptor {
@@ -53,15 +54,11 @@ const BRING_UP = new Map<string, Presence["bringUp"]>([
 
 interface Found extends Location<Device> {
   updates: Updates;
-  /** An update that was started, and of which NICo now shows nothing. */
+  /** An update that was started, and which may be running though NICo does not show it. */
   lost?: StartedUpdate;
 }
 
 const NO_UPDATES: Updates = { rows: [], backend: "unknown" };
-
-/** NSM and PSM keep their records, so where they answer, no record means no update. */
-const mayHideUpdate = ({ rows, backend, blind, unresolved }: Updates): boolean =>
-  rows.length === 0 && (backend === "rms" || (blind ?? unresolved) !== undefined);
 
 export function createDeviceDriver(nico: NicoClient, clock: Clock, kind: DeviceKind): Driver {
   const addressBook = createAddressBook(clock, kind.directory.linked);
@@ -81,7 +78,7 @@ export function createDeviceDriver(nico: NicoClient, clock: Clock, kind: DeviceK
     return locations.map((location, index) => {
       const updates = (location.record && updatesOf?.(location.record.id)) ?? NO_UPDATES;
       const started = targets[index]?.startedUpdate;
-      const isLost = started && clock.now() < started.until && mayHideUpdate(updates);
+      const isLost = started && clock.now() < started.until && mayRunUnseen(started, updates);
       return { ...location, updates, lost: isLost ? started : undefined };
     });
   }
@@ -108,7 +105,11 @@ export function createDeviceDriver(nico: NicoClient, clock: Clock, kind: DeviceK
       versions: reading.endpoint?.explored ? kind.installed(reading.endpoint) : undefined,
       firmware: query && {
         ...judgeDevice(kind, evidence, query),
-        receipt: query.receipt && renewReceipt(query.receipt, found.updates.rows),
+        receipt:
+          query.receipt &&
+          (isUnaccepted(query.receipt, found.updates)
+            ? query.receipt
+            : renewReceipt(query.receipt, found.updates.rows)),
       },
     };
   }

@@ -5,7 +5,16 @@ import type { FirmwareStatus } from "../observation.ts";
 import type { FirmwareQuery } from "../primitives.ts";
 import type { Reading } from "../readings.ts";
 import type { DeviceKind } from "./kind.ts";
-import { isActive, isCancelled, isCompleted, isFailed, isQueued, ownRows, type Updates } from "./updates.ts";
+import {
+  isActive,
+  isCancelled,
+  isCompleted,
+  isFailed,
+  isQueued,
+  isUnaccepted,
+  ownRows,
+  type Updates,
+} from "./updates.ts";
 
 export interface Evidence extends Updates {
   reading: Reading;
@@ -34,9 +43,12 @@ export function judgeDevice(kind: DeviceKind, evidence: Evidence, query: Firmwar
     desired: versions,
     message,
   });
-  if (unseen) return status("flashing", "NICo no longer shows the update, which may still be running");
   const active = rows.filter(isActive);
   const underWay = active.every(isQueued) ? "queued" : "flashing";
+  const ours = receipt === undefined ? [] : ownRows(receipt, rows);
+  // The parts after a failed one are cancelled.
+  const failure = ours.find((row) => isFailed(row) && !isCancelled(row)) ?? ours.find(isFailed);
+  if (unseen && !failure) return status("flashing", "NICo no longer shows the update, which may still be running");
   if (Object.keys(versions).length === 0) {
     return active.length > 0 ? status(underWay) : status("unknown", `NICo has no desired firmware for a ${kind.noun}`);
   }
@@ -44,9 +56,6 @@ export function judgeDevice(kind: DeviceKind, evidence: Evidence, query: Firmwar
   if (!isWellFormed) return status("unsupported", kind.usage);
   const wanted = describeVersions(versions);
 
-  const ours = receipt === undefined ? [] : ownRows(receipt, rows);
-  // The parts after a failed one are cancelled.
-  const failure = ours.find((row) => isFailed(row) && !isCancelled(row)) ?? ours.find(isFailed);
   if (failure) {
     const reason = failure.result?.error || (isCancelled(failure) ? "it was cancelled" : "NICo gives no reason");
     return status("failed", `The update to ${wanted} failed: ${reason.slice(0, 600)}. NICo does not retry it`);
@@ -58,6 +67,12 @@ export function judgeDevice(kind: DeviceKind, evidence: Evidence, query: Firmwar
   }
   const differing = describeVersions(contradictions(kind, evidence, versions));
   if (ours.some(isCompleted)) {
+    if (!differing && receipt !== undefined && isUnaccepted(receipt, evidence)) {
+      return status(
+        "unknown",
+        `NICo did not accept all of the update to ${wanted}, and the BMC cannot show what is missing`,
+      );
+    }
     // For what the BMC does not report, such as a bundle's name, NICo's word is all there is.
     if (!differing) return status("current");
     const mismatch = `NICo calls the update to ${wanted} complete, but the ${kind.noun} reports ${differing}`;

@@ -34,7 +34,7 @@ export const isCompleted = ({ state, result }: UpdateRow): boolean =>
 export const isFailed = (row: UpdateRow): boolean => !isActive(row) && !isCompleted(row);
 
 // "No job" comes as an error, in each backend's own words.
-const NO_RMS_JOB = /no firmware job tracked|RMS could not report status|\bjob\b.* not found/i;
+const NO_RMS_JOB = /no firmware job tracked|\bjob\b.* not found/i;
 const NO_PSM_JOB = /firmware update not found/i;
 /** It comes as UNAVAILABLE, like an outage, but lasts until NSM is set up anew. */
 const NO_BUNDLES = /firmware manager not initialized/i;
@@ -105,6 +105,10 @@ export function renewReceipt(receipt: string, rows: readonly UpdateRow[]): strin
   const leftOver = rows.filter((row) => !own.includes(row));
   return receiptOf("beside", leftOver);
 }
+
+/** A job that RMS runs after an error from Core can be half of the update, so seeing it run settles nothing. */
+export const isUnaccepted = (receipt: string, { backend }: Pick<Updates, "backend">): boolean =>
+  backend === "rms" && receipt.startsWith("before");
 
 export function ownRows(receipt: string, rows: readonly UpdateRow[]): UpdateRow[] {
   const renewed = renewReceipt(receipt, rows);

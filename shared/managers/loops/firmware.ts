@@ -1,5 +1,6 @@
 import { toTimestamp } from "../../platform/clock.ts";
 import type { Versions } from "../component.ts";
+import { startedUpdateOf } from "../devices/started-update.ts";
 import { ComponentError } from "../errors.ts";
 import { type FirmwareManifest, firmwareManifestSchema, manifestText } from "../firmware-manifest.ts";
 import type { FirmwareStatus, Observation, StartedUpdate } from "../observation.ts";
@@ -122,17 +123,19 @@ async function updateOne(loop: Loop, target: Target, order: Omit<FirmwareStart, 
   const afterSend = (given: string): void => {
     receipt = given;
   };
-  const sent = (): Pick<Result, "receipt" | "startedUpdate"> => {
+  const sent = (accepted: boolean): Pick<Result, "receipt" | "startedUpdate"> => {
     const sentBy = loop.clock.now();
-    return receipt ? { receipt, startedUpdate: { versions, sentBy, until: sentBy + LONGEST_FLASH_MS } } : {};
+    return receipt
+      ? { receipt, startedUpdate: startedUpdateOf(order, { sentBy, until: sentBy + LONGEST_FLASH_MS }, accepted) }
+      : {};
   };
   try {
     await loop.driver.startFirmware(seen, { ...order, beforeSend, afterSend });
   } catch (error) {
     const result = toResult(id, error);
-    return cleanUp(loop, seen, undo, { ...result, ...(result.outcome === "unconfirmed" ? sent() : { receipt }) });
+    return cleanUp(loop, seen, undo, { ...result, ...(result.outcome === "unconfirmed" ? sent(false) : { receipt }) });
   }
-  if (!undo.window) return { id, outcome: "accepted", ...sent() };
+  if (!undo.window) return { id, outcome: "accepted", ...sent(true) };
   const note =
     "NICo picks the host when it has a free slot. Afterwards, pass `undo` to the manager to close the window";
   return { id, outcome: "accepted", undo, note };

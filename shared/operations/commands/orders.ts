@@ -4,6 +4,7 @@ import { rememberStart, rememberUpdate, withKnownFirmware } from "../../inventor
 import { getLatches, latchOver } from "../../inventory/latches.ts";
 import { recordObservation } from "../../inventory/observations.ts";
 import { getRack } from "../../inventory/racks.ts";
+import { startedUpdateOf } from "../../managers/devices/started-update.ts";
 import { asComponentStep } from "../../managers/driver.ts";
 import { ComponentError } from "../../managers/errors.ts";
 import { registerRack, requireRackMade } from "../../managers/rack-registration.ts";
@@ -53,7 +54,7 @@ async function startFirmware(attempt: Attempt, { window }: OrderOf<"firmware">):
   const versions = task.options.versions[member.type] ?? {};
   const manifest = await getManifest(ports.store, task.operationId, member.type);
   const store: Done["store"] = {};
-  let isRemembered = false;
+  let times: { sentBy: number; until: number } | undefined;
   try {
     await manager.startFirmware(await checkGuards(attempt, "firmware"), {
       ...{ versions, manifest, window },
@@ -61,8 +62,8 @@ async function startFirmware(attempt: Attempt, { window }: OrderOf<"firmware">):
         const sending = { sendingAt: ports.clock.now(), undo: mergeUndo(attempt.record.undo, undo), receipt };
         const beginBy = await attempt.lease(sending, 2);
         const sentBy = attempt.record.leaseUntil ?? beginBy;
-        isRemembered = true;
-        await rememberStart(ports, component, { versions, sentBy, until: sentBy + updateStart + flash });
+        times = { sentBy, until: sentBy + updateStart + flash };
+        await rememberStart(ports, component, startedUpdateOf({ versions, manifest }, times, false));
         await checkGuards(attempt, "firmware");
         attempt.requireBefore(beginBy);
         attempt.sentAt = ports.clock.now();
@@ -74,9 +75,13 @@ async function startFirmware(attempt: Attempt, { window }: OrderOf<"firmware">):
   } catch (error) {
     const isRefused = error instanceof ComponentError && error.errorClass !== "unknown";
     // If this fails too, the guard only lasts longer than it need.
-    if (isRemembered && (attempt.sentAt === undefined || isRefused))
+    if (times && (attempt.sentAt === undefined || isRefused))
       await rememberStart(ports, component, undefined).catch(() => {});
     throw error;
+  }
+  if (times && manifest !== undefined) {
+    // If this fails, the update is only doubted more than it need be.
+    await rememberStart(ports, component, startedUpdateOf({ versions, manifest }, times, true)).catch(() => {});
   }
   return { changed: true, store };
 }
