@@ -27,17 +27,18 @@ async function* measure(site: Site, levels: number[], wholeSite = false): AsyncG
   await requireIdleRack(site);
   yield* measureAlone(await hardwareCalls(site));
 
+  const hosts = await runningHosts(site);
+  for (const level of levels) {
+    const callers = Array.from({ length: level }, (_, index) => powerOn(site, hosts[index % hosts.length] ?? hosts[0]));
+    yield await time("Power commands to trays", callers, ROUNDS_TOGETHER);
+  }
+  // These come last, since too many of them can leave BMCs locked for a minute.
   // Core reads one BMC only once at a time, so each caller needs its own.
   const trays = wholeSite ? await site.flow.linkedMachines() : await site.hosts();
   const addresses = [...new Set(present(trays.map(({ bmcIp }) => bmcIp)))];
   for (const level of levels.filter((level) => level <= addresses.length)) {
     const callers = addresses.slice(0, level).map((address) => liveRead(site, address));
     yield await time("Live reads of trays", callers, ROUNDS_TOGETHER);
-  }
-  const hosts = await runningHosts(site);
-  for (const level of levels) {
-    const callers = Array.from({ length: level }, (_, index) => powerOn(site, hosts[index % hosts.length] ?? hosts[0]));
-    yield await time("Power commands to trays", callers, ROUNDS_TOGETHER);
   }
 }
 

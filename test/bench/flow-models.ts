@@ -1,11 +1,13 @@
 // Models of the default power-on of Flow, NICo's own rack orchestrator: its calls and waits, and none of its code.
-// Its workflow engine and database are charged no time.
+// The model of 1.6 was compared with the real one, call for call. docs/nico.md has that run.
 import { common, explorer, forge } from "../../shared/nico/wire.ts";
 import type { Cloud } from "../simulation/cloud/cloud.ts";
 import { clientOf, idsOf, SECOND, type Type, targetOf } from "./site.ts";
 
 const POLL_MS = 10 * SECOND;
 const TRAY_STAGGER_MS = 2 * SECOND;
+/** What Temporal and PostgreSQL took before each stage's first call, in that run. */
+const STAGE_START_MS = 170;
 
 async function pollUntil({ clock }: Cloud, isDone: () => Promise<boolean>): Promise<void> {
   while (!(await isDone())) await clock.sleep(POLL_MS);
@@ -14,6 +16,7 @@ async function pollUntil({ clock }: Cloud, isDone: () => Promise<boolean>): Prom
 /** One command for the whole type, then the explorer's cached reports until all of them say on. */
 async function powerTogether(cloud: Cloud, type: Type): Promise<void> {
   const nico = clientOf(cloud.simulator);
+  await cloud.clock.sleep(STAGE_START_MS);
   const target = targetOf(type, idsOf(cloud.simulator, type));
   await nico.call("componentPowerControl", { target, action: common.SystemPowerControl.ON });
   await pollUntil(cloud, async () => {
@@ -25,6 +28,7 @@ async function powerTogether(cloud: Cloud, type: Type): Promise<void> {
 async function powerTraysInTurn(cloud: Cloud): Promise<void> {
   const nico = clientOf(cloud.simulator);
   const ids = idsOf(cloud.simulator, "compute");
+  await cloud.clock.sleep(STAGE_START_MS);
   const source = "flow-model";
   const report = { source, alerts: [{ id: "Maintenance", classifications: ["SuppressExternalAlerting"] }] };
   for (const id of ids) {

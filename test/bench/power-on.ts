@@ -16,26 +16,31 @@ function floorOf({ simulator, memory }: Cloud, off: readonly Type[]): number {
   return freshRead + sum(off.map((type) => before[type] + bmcCommand + powerTransition + freshRead));
 }
 
+/** When the last component came on, which is before anyone has confirmed it. */
+const lastOnAt = ({ simulator }: Cloud): number => simulator.powerHistory().findLast(({ to }) => to === "on")?.at ?? 0;
+
 async function ours(off: readonly Type[]) {
   const runs = [];
   for (const seed of SEEDS) {
     const cloud = await importedSite({ seed });
     await switchOff(cloud, off);
     cloud.meter.reset();
+    const startedAt = cloud.clock.now();
     const took = await runOperation(cloud, { action: "power_on", target: { all: true } });
     requireAllOn(cloud);
-    runs.push({ took, floor: floorOf(cloud, off), usage: cloud.meter.reset() });
+    runs.push({ took, untilOn: lastOnAt(cloud) - startedAt, floor: floorOf(cloud, off), usage: cloud.meter.reset() });
   }
   return {
     seconds: mean(runs.map(({ took }) => took)) / SECOND,
+    untilOn: mean(runs.map(({ untilOn }) => untilOn)) / SECOND,
     floor: runs[0].floor / SECOND,
     cost: mean(runs.map(({ usage }) => costOf(usage))),
     bills: runs.map(({ usage }) => billOf(usage)),
   };
 }
 
-async function theirs(powerOn: (cloud: Cloud) => Promise<void>, powerManager: boolean): Promise<number> {
-  const times = [];
+async function theirs(powerOn: (cloud: Cloud) => Promise<void>, powerManager: boolean) {
+  const [times, untilOn] = [[], []] as number[][];
   for (const seed of SEEDS) {
     const cloud = new Cloud({ seed, watchesLeaks: false });
     cloud.simulator.setFault({ fault: "power_manager", active: powerManager });
@@ -43,26 +48,29 @@ async function theirs(powerOn: (cloud: Cloud) => Promise<void>, powerManager: bo
     const startedAt = cloud.clock.now();
     await cloud.clock.run(powerOn(cloud), { within: 3600 * SECOND });
     times.push(cloud.clock.now() - startedAt);
+    untilOn.push(lastOnAt(cloud) - startedAt);
     requireAllOn(cloud);
   }
-  return mean(times) / SECOND;
+  return { seconds: mean(times) / SECOND, untilOn: mean(untilOn) / SECOND };
 }
 
 export async function measure(): Promise<Figure[]> {
   const cases = { "shelves on": await ours(LOADS), "shelves off": await ours([...LOADS, "powershelf"]) };
   const flow16 = await theirs(flow16PowerOn, true);
   const laterFlow = await theirs(laterFlowPowerOn, false);
-  const { seconds } = cases["shelves on"];
+  const { seconds, untilOn } = cases["shelves on"];
   return [
     ...Object.entries(cases).flatMap(([shelves, { seconds, floor }]) => [
       atMost(1.1, `Power-on of one rack, ${shelves}: × the floor`, seconds / floor),
       figure("· Rackwright, s", seconds),
       figure("· the floor, s", floor),
     ]),
-    atLeast(5, "Power-on, shelves on: × faster than the model of Flow 1.6", flow16 / seconds),
-    figure("· the model, s", flow16),
-    atLeast(2.5, "Power-on, shelves on: × faster than the model of the later Flow", laterFlow / seconds),
-    figure("· the model, s", laterFlow),
+    atLeast(5, "Power-on, shelves on: × faster than the model of Flow 1.6", flow16.seconds / seconds),
+    figure("· the model, s", flow16.seconds),
+    figure("· × faster until the hardware is on", flow16.untilOn / untilOn),
+    atLeast(2.5, "Power-on, shelves on: × faster than the model of the later Flow", laterFlow.seconds / seconds),
+    figure("· the model, s", laterFlow.seconds),
+    figure("· × faster until the hardware is on", laterFlow.untilOn / untilOn),
     ...Object.entries(cases).flatMap(([shelves, { cost, bills }]) => [
       under(0.005, `AWS cost of one rack's power-on, ${shelves}: $`, cost),
       ...Object.keys(bills[0]).map((service) => figure(`· ${service}`, mean(bills.map((bill) => bill[service])))),

@@ -152,8 +152,8 @@ describe("the programs", () => {
     const { items } = JSON.parse((await run("measure/main.ts", "--at-once", "4", "--json")).stdout);
 
     expect(items.slice(-2)).toMatchObject([
-      { measure: "Live reads of trays", atOnce: 4, calls: 12, failed: 0 },
       { measure: "Power commands to trays", atOnce: 4, calls: 12, failed: 0 },
+      { measure: "Live reads of trays", atOnce: 4, calls: 12, failed: 0 },
     ]);
   });
 
