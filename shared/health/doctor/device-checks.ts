@@ -24,9 +24,7 @@ const KINDS: Record<DeviceType, Kind> = {
     id: "switch_backend",
     plural: "switches",
     creation: "create_switches",
-    access:
-      "A switch needs its NVOS MACs and login in its expected record, and a lease on one of those MACs. " +
-      "Core stores the login only with site_explorer.rotate_switch_nvos_credentials on.",
+    access: "A switch needs its NVOS MACs and login in its expected record, and a lease on one of those MACs.",
     ids: (nico) => nico.switchIds(),
     linked: (nico) => nico.linkedSwitches(),
   },

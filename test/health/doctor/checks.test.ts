@@ -140,7 +140,7 @@ describe("GET /v1/doctor", () => {
         statuses.length === 0 &&
         statuses.push({ state: 0, result: { componentId: "", status: 2, error: "NVOS credentials unavailable" } }),
       "switch_backend",
-      "rotate_switch_nvos_credentials",
+      "NVOS MACs and login",
     ],
   ])("names the setting behind an answer to %s", async (rpc, alter, id, setting) => {
     const world = await siteWith();
