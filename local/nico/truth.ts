@@ -1,5 +1,5 @@
 import { outdatedPart } from "./site/catalogue.ts";
-import { hasBuildingAlert } from "./site/health.ts";
+import { EXPLORER_SOURCE, hasBuildingAlert } from "./site/health.ts";
 import { hasTenant, machineState } from "./site/ingestion.ts";
 import type { DesiredPower, Device, DeviceType } from "./site/model.ts";
 import type { Site } from "./site/site.ts";
@@ -21,6 +21,7 @@ export interface Truth {
   ingested: boolean;
   nicoId: string | null;
   nicoState: string | null;
+  /** Without the explorer's own report, which only follows the power. */
   healthSources: string[];
   autoUpdate: boolean | null;
   /** A firmware window is stored and has not ended. It may start later. */
@@ -49,7 +50,7 @@ export function truthOf(site: Site, device: Device): Truth {
     ingested: record !== undefined && (host?.discovered ?? true),
     nicoId: record?.id ?? null,
     nicoState: record ? machineState(device) : null,
-    healthSources: [...(record?.reports.keys() ?? [])],
+    healthSources: [...(record?.reports.keys() ?? [])].filter((source) => source !== EXPLORER_SOURCE),
     autoUpdate: host?.autoUpdate ?? null,
     windowOpen: (host?.window?.end ?? 0) > site.now,
     tenant: hasTenant(device),

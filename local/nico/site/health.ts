@@ -8,7 +8,7 @@ type Holder = { reports: Map<string, Report> } | undefined;
 const LEAKING_TRAYS_FOR_RACK_ALERT = 2;
 const RACK_SOURCE = "hardware-health.rack-leak-detection";
 const BUILDING_SOURCE = "dsx-exchange-consumer";
-const EXPLORER_SOURCE = "site-explorer";
+export const EXPLORER_SOURCE = "site-explorer";
 const AGENT_SOURCE = "forge-dpu-agent";
 const QUIET_AGENT: Alert = {
   id: "HeartbeatTimeout",

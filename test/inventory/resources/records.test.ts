@@ -199,6 +199,8 @@ describe("the events", () => {
       "status",
       "status",
       "status",
+      // NICo bars tenants from a host whose BMC it cannot read, which is a taint.
+      "spec",
       "status",
     ]);
     expect(sent).toEqual(notifier.changes.map(({ part, record }) => record[part]));

@@ -16,10 +16,12 @@ describe("the sync", () => {
 
     for (const { mac, firmware } of world.truth()) {
       const component = await view(world, mac);
+      // A switch's BMC does not list NVOS.
+      const { nvos: _, ...reported } = firmware;
       expect(component).toMatchObject({
         bringUp: "ready",
         power: { observed: "on", source: "explorer" },
-        firmware,
+        firmware: reported,
         health: { state: "healthy", alerts: [] },
       });
       expect((await view(world, component.nicoId)).id).toBe(mac);
