@@ -1,4 +1,4 @@
-export * from "./cli/client/index.ts";
+export * from "./client/index.ts";
 export type { ComponentView } from "./shared/api/components/views.ts";
 export * from "./shared/api/events.ts";
 export type { RackView } from "./shared/api/racks/views.ts";
@@ -10,7 +10,7 @@ export {
 } from "./shared/health/conditions/views.ts";
 export { type Check, type DoctorView, doctorViewSchema } from "./shared/health/doctor/views.ts";
 export * from "./shared/inventory/drift/views.ts";
-export * from "./shared/inventory/resources/index.ts";
+export * from "./shared/inventory/node-records/index.ts";
 export * from "./shared/managers/component.ts";
 export * as compute from "./shared/managers/compute/index.ts";
 export { ComponentError, type ErrorClass } from "./shared/managers/errors.ts";

@@ -1,7 +1,7 @@
 import { Duration, Tags } from "aws-cdk-lib";
 import { ComparisonOperator, TreatMissingData } from "aws-cdk-lib/aws-cloudwatch";
 import { Construct } from "constructs";
-import { LEAK_METRICS, WATCH_MARGIN_MS } from "../shared/health/leaks/constants.ts";
+import { LEAK_METRICS, WATCH_MARGIN_MS } from "../shared/leaks/constants.ts";
 import { formatDuration } from "../shared/platform/duration.ts";
 import type { Deployment } from "./deployment.ts";
 import { RackwrightFunction } from "./function.ts";

@@ -36,8 +36,14 @@ const chains: BuildStep[][] = [
     { name: "functions", inputs: ["functions", "shared"], run: bundleFunctions },
     { name: "template", inputs: ["functions", "shared", "infra", "cdk.json"], run: synthesise },
   ],
-  [{ name: "lib", inputs: ["index.ts", "shared", "infra", "cli", "local", "tsconfig.build.json"], run: compile }],
-  [{ name: "console", inputs: ["console", "cli", "shared"], run: bundleConsole }],
+  [
+    {
+      name: "lib",
+      inputs: ["index.ts", "shared", "infra", "client", "cli", "local", "tsconfig.build.json"],
+      run: compile,
+    },
+  ],
+  [{ name: "console", inputs: ["console", "client", "shared"], run: bundleConsole }],
 ];
 
 const wanted = process.argv.slice(2);

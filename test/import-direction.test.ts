@@ -7,6 +7,7 @@ const LAYERS = [
   ["api"],
   ["schedules", "provisioning", "telemetry"],
   ["health"],
+  ["leaks"],
   ["operations"],
   ["inventory"],
   ["managers"],
@@ -20,10 +21,11 @@ const MAY_IMPORT: Record<string, string[]> = {
   functions: ["shared"],
   infra: ["shared", "functions"],
   local: ["shared", "infra"],
-  cli: ["shared", "local"],
-  console: ["shared", "cli"],
+  client: ["shared"],
+  cli: ["shared", "client", "local"],
+  console: ["shared", "client"],
   conformance: ["shared", "local"],
-  scripts: ["shared", "infra", "local", "cli"],
+  scripts: ["shared", "infra", "local", "client", "cli"],
 };
 
 interface Import {
@@ -90,6 +92,7 @@ describe("the direction of imports", () => {
     ["shared/schedules/a.ts", 'export * from "../telemetry/a.ts";'],
     ["shared/platform/a.ts", 'const a = await import("../../local/memory/index.ts");'],
     ["shared/health/a.ts", 'import { SQSClient } from "@aws-sdk/client-sqs";'],
+    ["console/a.tsx", 'import { plural } from "../cli/frame/text.ts";'],
     ["local/a.ts", 'import { App } from "aws-cdk-lib";'],
   ])("is seen to be broken in %s by %j", (path, source) => {
     expect(importsOf(path, source).map(faultOf)).toEqual([expect.any(String)]);

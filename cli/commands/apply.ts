@@ -1,3 +1,4 @@
+import { plural } from "../../client/words.ts";
 import { durationText } from "../../shared/platform/duration.ts";
 import type { Declaration } from "../../shared/provisioning/declaration.ts";
 import { secretKeysOf } from "../../shared/provisioning/spec.ts";
@@ -5,7 +6,6 @@ import { type ApplyResult, applyResultSchema } from "../../shared/provisioning/v
 import type { Cli } from "../frame/cli.ts";
 import { badInput, CliError, EXIT } from "../frame/errors.ts";
 import { type ChangeOptions, changeOptions, checkedBy, type Define, examples } from "../frame/options.ts";
-import { plural } from "../frame/text.ts";
 import { describeChanges } from "../provisioning/describe.ts";
 import { follow, readSet, setPath } from "../provisioning/follow.ts";
 import { readDeclaration } from "../provisioning/read-file.ts";

@@ -1,13 +1,14 @@
 import pMap from "p-map";
+import { collect } from "../../client/http-client.ts";
+import { actionText } from "../../client/operation-words.ts";
+import { ago, pairs } from "../../client/words.ts";
 import type { ComponentView } from "../../shared/api/components/views.ts";
 import { type ComponentType, componentTypeSchema } from "../../shared/inventory/names.ts";
-import { collect } from "../client/http-client.ts";
 import type { Cli } from "../frame/cli.ts";
 import { badInput, EXIT, hintOn } from "../frame/errors.ts";
-import { ago, fields, pairs, section, stateWord, table } from "../frame/format.ts";
+import { fields, section, stateWord, table } from "../frame/format.ts";
 import { choice, type Define, examples } from "../frame/options.ts";
 import { type Line, styled } from "../frame/text.ts";
-import { actionText } from "../operations/describe.ts";
 import { rackNames } from "../operations/request-options.ts";
 
 const READS_AT_ONCE = 8;

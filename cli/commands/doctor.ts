@@ -1,13 +1,14 @@
+import { isLoopback } from "../../client/address.ts";
+import type { ApiClient } from "../../client/api-client.ts";
+import { ApiError, ClientError, CredentialsError } from "../../client/errors.ts";
+import { plural } from "../../client/words.ts";
 import { type AccessView, type Check, check } from "../../shared/health/doctor/views.ts";
 import { messageOf } from "../../shared/platform/errors.ts";
-import { isLoopback } from "../client/address.ts";
-import type { ApiClient } from "../client/api-client.ts";
-import { ApiError, ClientError, CredentialsError } from "../client/errors.ts";
 import type { Cli } from "../frame/cli.ts";
 import { EXIT, toCliError } from "../frame/errors.ts";
 import { aligned } from "../frame/format.ts";
 import { type Define, examples } from "../frame/options.ts";
-import { type Line, plural, type Style, styled } from "../frame/text.ts";
+import { type Line, type Style, styled } from "../frame/text.ts";
 
 const STYLES: Record<Check["status"], Style> = { ok: "green", warning: "yellow", failed: "red", skipped: "dim" };
 const ALLOWS = { operate: "import racks and run operations", admin: "override guards and clear leaks" };

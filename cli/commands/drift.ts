@@ -1,9 +1,10 @@
 import pMap from "p-map";
+import type { DriftReport } from "../../client/api-client.ts";
+import { ago } from "../../client/words.ts";
 import { type Drift, type DriftKind, driftKindSchema } from "../../shared/inventory/drift/views.ts";
-import type { DriftReport } from "../client/api-client.ts";
 import type { Cli } from "../frame/cli.ts";
 import { EXIT } from "../frame/errors.ts";
-import { ago, section, table } from "../frame/format.ts";
+import { section, table } from "../frame/format.ts";
 import { choice, type Define, examples } from "../frame/options.ts";
 import { type Line, styled } from "../frame/text.ts";
 import { rackNames } from "../operations/request-options.ts";

@@ -1,9 +1,10 @@
 import pMap from "p-map";
+import { collect } from "../../client/http-client.ts";
+import { pairs } from "../../client/words.ts";
 import type { ComponentView } from "../../shared/api/components/views.ts";
 import { type ManagedType, managedTypeSchema, type Versions } from "../../shared/managers/component.ts";
-import { collect } from "../client/http-client.ts";
 import type { Cli } from "../frame/cli.ts";
-import { pairs, table } from "../frame/format.ts";
+import { table } from "../frame/format.ts";
 import { choice, type Define, examples } from "../frame/options.ts";
 import { type Line, styled } from "../frame/text.ts";
 import { rackNames } from "../operations/request-options.ts";

@@ -1,3 +1,5 @@
+import { apiPath } from "../../client/address.ts";
+import { ago } from "../../client/words.ts";
 import { reasonSchema } from "../../shared/api/components/views.ts";
 import {
   type AlertView,
@@ -8,11 +10,10 @@ import {
   type LatchView,
   leakListSchema,
   type UnwatchedView,
-} from "../../shared/health/leaks/views.ts";
-import { apiPath } from "../client/address.ts";
+} from "../../shared/leaks/views.ts";
 import type { Cli } from "../frame/cli.ts";
 import { hintOn } from "../frame/errors.ts";
-import { ago, section, table } from "../frame/format.ts";
+import { section, table } from "../frame/format.ts";
 import { type ChangeOptions, changeOptions, checkedBy, type Define, examples } from "../frame/options.ts";
 import { type Line, styled } from "../frame/text.ts";
 

@@ -1,4 +1,8 @@
 import type { Command } from "commander";
+import { apiPath } from "../../client/address.ts";
+import { ApiError } from "../../client/errors.ts";
+import { type ApiRequest, collect } from "../../client/http-client.ts";
+import { plural } from "../../client/words.ts";
 import { duration } from "../../shared/platform/duration.ts";
 import { toYaml } from "../../shared/telemetry/build/part.ts";
 import { type KubeconfigChoice, readKubeconfig, writeKubeconfig } from "../../shared/telemetry/kube/kubeconfig.ts";
@@ -9,13 +13,10 @@ import {
   monitorChangeSchema,
   monitorViewSchema,
 } from "../../shared/telemetry/views.ts";
-import { apiPath } from "../client/address.ts";
-import { ApiError } from "../client/errors.ts";
-import { type ApiRequest, collect } from "../client/http-client.ts";
 import type { Cli } from "../frame/cli.ts";
 import { badInput, CliError, EXIT, toCliError } from "../frame/errors.ts";
 import { type ChangeOptions, changeOptions, checkedBy, type Define, examples } from "../frame/options.ts";
-import { clean, plural } from "../frame/text.ts";
+import { clean } from "../frame/text.ts";
 import { clusterTable, headline, monitorLines, monitorTable } from "../monitors/describe.ts";
 import { readMonitorFiles, readText } from "../monitors/files.ts";
 import { MONITORS_PATH, monitorPath, settled } from "../monitors/wait.ts";

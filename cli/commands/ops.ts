@@ -1,15 +1,16 @@
 import type { Command } from "commander";
+import type { OperationFilter } from "../../client/api-client.ts";
+import { collect } from "../../client/http-client.ts";
+import { actionText } from "../../client/operation-words.ts";
+import { ago } from "../../client/words.ts";
 import { type Outcome, operationStateSchema, outcomeSchema } from "../../shared/operations/outcomes.ts";
 import type { OperationView } from "../../shared/operations/views.ts";
-import type { OperationFilter } from "../client/api-client.ts";
-import { collect } from "../client/http-client.ts";
 import type { Cli } from "../frame/cli.ts";
 import { hintOn } from "../frame/errors.ts";
-import { ago, section, stateWord, table } from "../frame/format.ts";
+import { section, stateWord, table } from "../frame/format.ts";
 import { changeOptions, choice, type Define, examples, wholeNumber } from "../frame/options.ts";
 import { control, retry } from "../operations/controls.ts";
 import {
-  actionText,
   countsLine,
   notableResults,
   operationFields,

@@ -1,13 +1,14 @@
 import pMap from "p-map";
+import { collect } from "../../client/http-client.ts";
+import { actionText, totalOf } from "../../client/operation-words.ts";
+import { ago, pairs, plural } from "../../client/words.ts";
 import type { RackView } from "../../shared/api/racks/views.ts";
 import { listSome } from "../../shared/operations/outcomes.ts";
-import { collect } from "../client/http-client.ts";
 import type { Cli } from "../frame/cli.ts";
 import { EXIT, hintOn, interrupted, toCliError } from "../frame/errors.ts";
-import { ago, fields, pairs, section, table } from "../frame/format.ts";
+import { fields, section, table } from "../frame/format.ts";
 import { type ChangeOptions, changeOptions, type Define, examples } from "../frame/options.ts";
-import { type Line, plural, styled } from "../frame/text.ts";
-import { actionText, totalOf } from "../operations/describe.ts";
+import { type Line, styled } from "../frame/text.ts";
 import { keyAndValue, rackNames } from "../operations/request-options.ts";
 import { componentsTable } from "./components.ts";
 

@@ -1,6 +1,7 @@
+import { collect } from "../../client/http-client.ts";
+import { ago } from "../../client/words.ts";
 import { setSummarySchema } from "../../shared/provisioning/views.ts";
-import { collect } from "../client/http-client.ts";
-import { ago, stateWord, table } from "../frame/format.ts";
+import { stateWord, table } from "../frame/format.ts";
 import { type Define, examples } from "../frame/options.ts";
 import { describeSet } from "../provisioning/describe.ts";
 import { readSet } from "../provisioning/follow.ts";

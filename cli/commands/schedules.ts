@@ -1,14 +1,16 @@
+import { apiPath } from "../../client/address.ts";
+import { collect } from "../../client/http-client.ts";
+import { actionText } from "../../client/operation-words.ts";
+import { ago } from "../../client/words.ts";
 import { type Action, actionSchema } from "../../shared/operations/request.ts";
 import { operationViewSchema } from "../../shared/operations/views.ts";
 import { type ScheduleView, scheduleViewSchema, type Timing } from "../../shared/schedules/views.ts";
-import { apiPath } from "../client/address.ts";
-import { collect } from "../client/http-client.ts";
 import type { Cli } from "../frame/cli.ts";
 import { hintOn } from "../frame/errors.ts";
-import { ago, fields, section, table } from "../frame/format.ts";
+import { fields, section, table } from "../frame/format.ts";
 import { type ChangeOptions, changeOptions, choice, type Define, examples } from "../frame/options.ts";
 import type { Line } from "../frame/text.ts";
-import { actionText, dryRunLines } from "../operations/describe.ts";
+import { dryRunLines } from "../operations/describe.ts";
 import { firmwareOptions, type RequestOptions, requestFrom, requestOptions } from "../operations/request-options.ts";
 import { follow, idempotencyOption, type RunOptions, startOnce } from "../operations/run.ts";
 

@@ -1,11 +1,12 @@
+import { actionText } from "../../client/operation-words.ts";
+import { plural } from "../../client/words.ts";
 import type { ProblemView, StatusView } from "../../shared/health/conditions/views.ts";
 import { holds } from "../../shared/inventory/condition.ts";
 import { listSome } from "../../shared/operations/outcomes.ts";
 import type { Cli } from "../frame/cli.ts";
 import { hintOn } from "../frame/errors.ts";
 import { type ChangeOptions, changeOptions, type Define, examples } from "../frame/options.ts";
-import { type Line, plural, styled } from "../frame/text.ts";
-import { actionText } from "../operations/describe.ts";
+import { type Line, styled } from "../frame/text.ts";
 
 const OPERATIONS_SHOWN = 5;
 

@@ -1,7 +1,7 @@
 // The server signs with the operator's credentials, so no other page and no other user of the machine may drive it.
 import { timingSafeEqual } from "node:crypto";
 import type { IncomingMessage } from "node:http";
-import { BAD_TOKEN, TOKEN_HEADER } from "./protocol.ts";
+import { BAD_TOKEN, TOKEN_HEADER } from "../../client/console-protocol.ts";
 import { Refusal } from "./refusal.ts";
 
 const POLICY = [

@@ -1,9 +1,9 @@
 import type { IncomingMessage } from "node:http";
 import { buffer } from "node:stream/consumers";
+import { urlOf } from "../../client/address.ts";
+import { CredentialsError } from "../../client/errors.ts";
+import type { Fetch } from "../../client/http-client.ts";
 import { messageOf } from "../../shared/platform/errors.ts";
-import { urlOf } from "../client/address.ts";
-import { CredentialsError } from "../client/errors.ts";
-import type { Fetch } from "../client/http-client.ts";
 import { type Answer, Refusal } from "./refusal.ts";
 
 const METHODS = ["GET", "PUT", "POST", "DELETE"];

@@ -3,13 +3,13 @@ import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { createServer, type IncomingMessage } from "node:http";
 import type { AddressInfo } from "node:net";
+import { parseApiUrl } from "../../client/address.ts";
+import { TOKEN_FRAGMENT } from "../../client/console-protocol.ts";
+import { type SigningOptions, signingFetch } from "../../client/signing.ts";
 import { messageOf } from "../../shared/platform/errors.ts";
-import { parseApiUrl } from "../client/address.ts";
-import { type SigningOptions, signingFetch } from "../client/signing.ts";
 import { badInput } from "../frame/errors.ts";
 import { checkAddress, checkToken, SECURITY_HEADERS } from "./guards.ts";
 import { loadPageFiles } from "./page-files.ts";
-import { TOKEN_FRAGMENT } from "./protocol.ts";
 import { forward } from "./proxy.ts";
 import { type Answer, Refusal } from "./refusal.ts";
 

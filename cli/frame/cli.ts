@@ -1,6 +1,6 @@
 import { createInterface } from "node:readline";
+import type { ApiClient } from "../../client/api-client.ts";
 import { REASON_HEADER } from "../../shared/api/reason-header.ts";
-import type { ApiClient } from "../client/api-client.ts";
 import { badInput, CliError, EXIT, interrupted } from "./errors.ts";
 import { Printer } from "./printer.ts";
 import { clean } from "./text.ts";
@@ -30,7 +30,7 @@ export class Cli extends Printer {
   }
 
   async api(): Promise<ApiClient> {
-    const { createClient } = await import("../client/index.ts");
+    const { createClient } = await import("../../client/index.ts");
     const headers = this.reason
       ? { [REASON_HEADER]: encodeURIComponent([...this.reason].slice(0, 300).join("")) }
       : undefined;

@@ -1,5 +1,5 @@
+import { AddressError, ApiError, BadReplyError, CredentialsError, UnreachableError } from "../../client/errors.ts";
 import { messageOf, RequestError } from "../../shared/platform/errors.ts";
-import { AddressError, ApiError, BadReplyError, CredentialsError, UnreachableError } from "../client/errors.ts";
 
 export const EXIT = { ok: 0, failed: 1, badInput: 2, unreachable: 3, interrupted: 130 } as const;
 

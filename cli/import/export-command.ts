@@ -1,13 +1,14 @@
 import { writeFile } from "node:fs/promises";
 import pMap from "p-map";
+import { collect } from "../../client/http-client.ts";
+import { plural } from "../../client/words.ts";
 import type { Manifest } from "../../shared/inventory/manifest/schema.ts";
 import { listSome } from "../../shared/operations/outcomes.ts";
 import { messageOf } from "../../shared/platform/errors.ts";
-import { collect } from "../client/http-client.ts";
 import type { Cli } from "../frame/cli.ts";
 import { badInput } from "../frame/errors.ts";
 import { choice, type Define, examples } from "../frame/options.ts";
-import { plural, toJson } from "../frame/text.ts";
+import { toJson } from "../frame/text.ts";
 import { rackNames } from "../operations/request-options.ts";
 import { writeCsv } from "./csv.ts";
 import { CALLS_AT_ONCE, fetchManifest } from "./rack-api.ts";

@@ -1,12 +1,12 @@
 import { normalizeEncoding } from "@exodus/bytes/encoding.js";
 import { InvalidArgumentError } from "commander";
+import { plural } from "../../client/words.ts";
 import type { AdoptionPage } from "../../shared/inventory/adopt/views.ts";
 import type { ImportResult } from "../../shared/inventory/import/result.ts";
 import { formatPath } from "../../shared/platform/errors.ts";
 import type { Cli } from "../frame/cli.ts";
 import { badInput } from "../frame/errors.ts";
 import { type ChangeOptions, changeOptions, choice, type Define, examples } from "../frame/options.ts";
-import { plural } from "../frame/text.ts";
 import { rackNames } from "../operations/request-options.ts";
 import { rackNamesIn } from "./assemble.ts";
 import { findingText, leakLines, previewLines, totalsText } from "./preview.ts";

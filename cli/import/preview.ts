@@ -1,8 +1,10 @@
 // What an import would do, and what is wrong with its files, as text.
+
+import { plural } from "../../client/words.ts";
 import type { AdoptionPage } from "../../shared/inventory/adopt/views.ts";
 import type { ComponentChange, FieldChange, ImportResult } from "../../shared/inventory/import/result.ts";
 import { aligned, indented, section } from "../frame/format.ts";
-import { type Line, plural, type Style, styled } from "../frame/text.ts";
+import { type Line, type Style, styled } from "../frame/text.ts";
 import type { Finding } from "./sources.ts";
 
 const NAMES_SHOWN = 4;

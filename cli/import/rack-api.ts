@@ -1,10 +1,10 @@
 // The API calls of import and export.
 import pMap from "p-map";
 import pRetry from "p-retry";
+import { type ApiClient, ApiError, apiPath } from "../../client/index.ts";
 import { type AdoptionPage, adoptionPageSchema } from "../../shared/inventory/adopt/views.ts";
 import { type ImportResult, importResultSchema } from "../../shared/inventory/import/result.ts";
 import { type Manifest, manifestSchema } from "../../shared/inventory/manifest/schema.ts";
-import { type ApiClient, ApiError, apiPath } from "../client/index.ts";
 import type { RackImport } from "./assemble.ts";
 
 export const CALLS_AT_ONCE = 6;

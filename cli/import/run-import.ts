@@ -1,10 +1,11 @@
 // Checks every rack of an import before it stores any, so that a problem anywhere stores nothing.
 import pMap from "p-map";
+import { type ApiClient, ApiError } from "../../client/index.ts";
+import { plural } from "../../client/words.ts";
 import type { ImportResult } from "../../shared/inventory/import/result.ts";
-import { type ApiClient, ApiError } from "../client/index.ts";
 import type { Cli } from "../frame/cli.ts";
 import { CliError, EXIT, interrupted, toCliError } from "../frame/errors.ts";
-import { clean, plural } from "../frame/text.ts";
+import { clean } from "../frame/text.ts";
 import { assemble, locate, type RackImport, rackNamesIn } from "./assemble.ts";
 import { findingText } from "./preview.ts";
 import { CALLS_AT_ONCE, fetchStored, putRack } from "./rack-api.ts";

@@ -1,5 +1,5 @@
 // What files are read into, before they meet what is stored.
-import type { FieldNote } from "../../shared/inventory/field-errors.ts";
+import type { FieldNote } from "../../shared/inventory/manifest/field-errors.ts";
 import type { Cells } from "./columns.ts";
 
 /** A problem or a remark, with its place in a file. It never quotes a value that could be a password. */

@@ -1,6 +1,7 @@
+import { ago } from "../../client/words.ts";
 import { type Condition, conditionOf } from "../../shared/inventory/condition.ts";
 import type { ClusterView, MonitorView } from "../../shared/telemetry/views.ts";
-import { ago, fields, section, stateWord, table } from "../frame/format.ts";
+import { fields, section, stateWord, table } from "../frame/format.ts";
 import type { Line } from "../frame/text.ts";
 
 /** The one thing that most needs saying about a monitor. */

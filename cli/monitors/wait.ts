@@ -1,8 +1,8 @@
 import { setTimeout as delay } from "node:timers/promises";
+import { apiPath } from "../../client/address.ts";
+import { ApiError } from "../../client/errors.ts";
 import { holds } from "../../shared/inventory/condition.ts";
 import { type MonitorView, monitorViewSchema } from "../../shared/telemetry/views.ts";
-import { apiPath } from "../client/address.ts";
-import { ApiError } from "../client/errors.ts";
 import type { Cli } from "../frame/cli.ts";
 import { interrupted } from "../frame/errors.ts";
 import { headline } from "./describe.ts";

@@ -1,12 +1,14 @@
 // Cancel, pause, resume and retry, with their dry runs.
+
+import { collect } from "../../client/http-client.ts";
+import { isSuccess, titleOf } from "../../client/operation-words.ts";
+import { plural } from "../../client/words.ts";
 import { isFinal } from "../../shared/operations/outcomes.ts";
 import type { OperationView } from "../../shared/operations/views.ts";
-import { collect } from "../client/http-client.ts";
 import type { Cli } from "../frame/cli.ts";
 import { CliError } from "../frame/errors.ts";
 import { section } from "../frame/format.ts";
-import { plural } from "../frame/text.ts";
-import { dryRunLines, groupedResults, isSuccess, someLines, titleOf } from "./describe.ts";
+import { dryRunLines, groupedResults, someLines } from "./describe.ts";
 import { follow, hintAtYes, printDryRun, type RunOptions } from "./run.ts";
 import { endingLines, watchOperation } from "./watch.ts";
 

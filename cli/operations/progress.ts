@@ -1,12 +1,14 @@
 // Two ways to show a watch: a display that redraws itself on a terminal, and a log of changes anywhere else.
 import { createLogUpdate } from "log-update";
+import { newestCounts, timeTaken, totalOf, waitText } from "../../client/operation-words.ts";
+import { span } from "../../client/words.ts";
 import { isFinal } from "../../shared/operations/outcomes.ts";
 import type { OperationView, TaskView } from "../../shared/operations/views.ts";
-import { indented, span, stateWord } from "../frame/format.ts";
+import { indented, stateWord } from "../frame/format.ts";
 import type { Printer } from "../frame/printer.ts";
 import { isScreen } from "../frame/terminal.ts";
 import { type Line, render, styled } from "../frame/text.ts";
-import { countsLine, newestCounts, someLines, tasksTable, timeTaken, totalOf, waitText } from "./describe.ts";
+import { countsLine, someLines, tasksTable } from "./describe.ts";
 
 export interface Snapshot {
   operation: OperationView;

@@ -1,10 +1,10 @@
 // The flags of an operation request, and the request that they make.
 import { readFileSync } from "node:fs";
 import { type Command, InvalidArgumentError, Option } from "commander";
+import type { NewOperation } from "../../client/api-client.ts";
 import { managedTypeSchema } from "../../shared/managers/component.ts";
 import { type Action, adminRequestSchema, MOST_RACKS, manifestTypeSchema } from "../../shared/operations/request.ts";
 import { formatPath, messageOf } from "../../shared/platform/errors.ts";
-import type { NewOperation } from "../client/api-client.ts";
 import { badInput } from "../frame/errors.ts";
 import { choice, repeated, wholeNumber } from "../frame/options.ts";
 import { expandNames } from "../frame/ranges.ts";

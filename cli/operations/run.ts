@@ -2,16 +2,18 @@
 import { randomUUID } from "node:crypto";
 import type { Command } from "commander";
 import { z } from "zod";
+import type { NewOperation } from "../../client/api-client.ts";
+import { BadReplyError, isPassing } from "../../client/errors.ts";
+import { titleOf } from "../../client/operation-words.ts";
+import { plural } from "../../client/words.ts";
 import type { Action } from "../../shared/operations/request.ts";
 import type { DryRunView, OperationView } from "../../shared/operations/views.ts";
-import type { NewOperation } from "../client/api-client.ts";
-import { BadReplyError, isPassing } from "../client/errors.ts";
 import type { Cli } from "../frame/cli.ts";
 import { EXIT, hintOn, toCliError } from "../frame/errors.ts";
 import { indented } from "../frame/format.ts";
 import { type ChangeOptions, changeOptions, checkedBy } from "../frame/options.ts";
-import { type Line, plural, shellWord, styled } from "../frame/text.ts";
-import { dryRunLines, titleOf } from "./describe.ts";
+import { type Line, shellWord, styled } from "../frame/text.ts";
+import { dryRunLines } from "./describe.ts";
 import { firmwareOptions, type RequestOptions, requestFrom, requestOptions } from "./request-options.ts";
 import { endingLines, followHints, watchOperation } from "./watch.ts";
 

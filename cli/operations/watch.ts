@@ -1,24 +1,16 @@
 import { setTimeout as delay } from "node:timers/promises";
+import type { ApiClient } from "../../client/api-client.ts";
+import { isPassing } from "../../client/errors.ts";
+import { collect } from "../../client/http-client.ts";
+import { FAILURES, timeTaken, titleOf, totalOf, waitText } from "../../client/operation-words.ts";
 import { isFinal } from "../../shared/operations/outcomes.ts";
 import type { OperationView, ResultView, TaskView } from "../../shared/operations/views.ts";
 import { messageOf } from "../../shared/platform/errors.ts";
-import type { ApiClient } from "../client/api-client.ts";
-import { isPassing } from "../client/errors.ts";
-import { collect } from "../client/http-client.ts";
 import type { Cli } from "../frame/cli.ts";
 import { interrupted, toCliError } from "../frame/errors.ts";
 import { indented, stateWord } from "../frame/format.ts";
 import { type Line, styled } from "../frame/text.ts";
-import {
-  countsLine,
-  FAILURES,
-  groupedResults,
-  notableResults,
-  timeTaken,
-  titleOf,
-  totalOf,
-  waitText,
-} from "./describe.ts";
+import { countsLine, groupedResults, notableResults } from "./describe.ts";
 import { type Progress, progressFor } from "./progress.ts";
 
 const QUICKEST_POLL_MS = 250;

@@ -1,6 +1,6 @@
 import { setTimeout as delay } from "node:timers/promises";
+import { apiPath } from "../../client/address.ts";
 import { type ApplyResult, isBusy, type SetView, setViewSchema } from "../../shared/provisioning/views.ts";
-import { apiPath } from "../client/address.ts";
 import type { Cli } from "../frame/cli.ts";
 import { CliError, EXIT, interrupted, toCliError } from "../frame/errors.ts";
 import { shellWord, styled } from "../frame/text.ts";

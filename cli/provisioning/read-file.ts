@@ -1,7 +1,7 @@
 import { createReadStream } from "node:fs";
 import { legacyHookDecode } from "@exodus/bytes/encoding.js";
 import { isNode, LineCounter, parseAllDocuments } from "yaml";
-import { describeField, fieldsOf } from "../../shared/inventory/field-errors.ts";
+import { describeField, fieldsOf } from "../../shared/inventory/manifest/field-errors.ts";
 import { messageOf } from "../../shared/platform/errors.ts";
 import { type Declaration, declarationSchema } from "../../shared/provisioning/declaration.ts";
 import { badInput } from "../frame/errors.ts";

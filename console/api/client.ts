@@ -1,6 +1,6 @@
 import { MutationCache, QueryClient } from "@tanstack/react-query";
-import { ApiClient } from "../../cli/client/api-client.ts";
-import { TOKEN_FRAGMENT, TOKEN_HEADER } from "../../cli/console/protocol.ts";
+import { ApiClient } from "../../client/api-client.ts";
+import { TOKEN_FRAGMENT, TOKEN_HEADER } from "../../client/console-protocol.ts";
 
 const TOKEN_KEY = "token";
 

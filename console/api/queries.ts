@@ -7,13 +7,13 @@ import {
   useInfiniteQuery,
   useQuery,
 } from "@tanstack/react-query";
-import type { OperationFilter } from "../../cli/client/api-client.ts";
-import { collect, type Page } from "../../cli/client/http-client.ts";
-import { FAILURES } from "../../cli/operations/describe.ts";
+import type { OperationFilter } from "../../client/api-client.ts";
+import { collect, type Page } from "../../client/http-client.ts";
+import { FAILURES } from "../../client/operation-words.ts";
 import type { ComponentView } from "../../shared/api/components/views.ts";
 import type { RackView } from "../../shared/api/racks/views.ts";
 import type { StatusView } from "../../shared/health/conditions/views.ts";
-import { type AlertView, type LatchView, leakListSchema, type UnwatchedView } from "../../shared/health/leaks/views.ts";
+import { type AlertView, type LatchView, leakListSchema, type UnwatchedView } from "../../shared/leaks/views.ts";
 import { isFinal } from "../../shared/operations/outcomes.ts";
 import {
   type OperationView,

@@ -1,7 +1,7 @@
 import { ListChecks } from "lucide-react";
 import { type ReactNode, useDeferredValue, useMemo, useState } from "react";
 import { Input, Label, SearchField, ToggleButton, ToggleButtonGroup } from "react-aria-components";
-import { plural } from "../../cli/frame/text.ts";
+import { plural } from "../../client/words.ts";
 import type { RackView } from "../../shared/api/racks/views.ts";
 import { useRacks, useStatus } from "../api/queries.ts";
 import { useParam, useTitle } from "../navigation.ts";

@@ -1,6 +1,6 @@
 // One word for a rack, from its conditions, latches and tasks.
 import { Check, CircleHelp, Droplets, LoaderCircle, Minus, TriangleAlert } from "lucide-react";
-import { actionText } from "../../cli/operations/describe.ts";
+import { actionText } from "../../client/operation-words.ts";
 import type { RackView } from "../../shared/api/racks/views.ts";
 import type { Condition } from "../../shared/inventory/condition.ts";
 import type { Look } from "../ui/badge.tsx";

@@ -1,7 +1,7 @@
 import { type ReactNode, useState } from "react";
 import { Button } from "react-aria-components";
 import { useLocation } from "wouter";
-import { titleOf } from "../../cli/operations/describe.ts";
+import { titleOf } from "../../client/operation-words.ts";
 import { isFinal } from "../../shared/operations/outcomes.ts";
 import type { OperationView } from "../../shared/operations/views.ts";
 import { api } from "../api/client.ts";

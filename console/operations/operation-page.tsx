@@ -1,7 +1,7 @@
 import { Hourglass } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
-import { FAILURES, newestCounts, timeTaken, titleOf, waitText } from "../../cli/operations/describe.ts";
+import { FAILURES, newestCounts, timeTaken, titleOf, waitText } from "../../client/operation-words.ts";
 import type { OperationView } from "../../shared/operations/views.ts";
 import { type OperationData, useOperation } from "../api/queries.ts";
 import { operationLink, useParam, useTitle } from "../navigation.ts";

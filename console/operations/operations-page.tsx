@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { Button } from "react-aria-components";
 import { Link } from "wouter";
-import { timeTaken, titleOf, waitText } from "../../cli/operations/describe.ts";
+import { timeTaken, titleOf, waitText } from "../../client/operation-words.ts";
 import { operationStateSchema } from "../../shared/operations/outcomes.ts";
 import type { OperationView } from "../../shared/operations/views.ts";
 import { useOperations } from "../api/queries.ts";

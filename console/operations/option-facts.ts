@@ -1,4 +1,4 @@
-import { pairs } from "../../cli/frame/format.ts";
+import { pairs } from "../../client/words.ts";
 import { describeManifest } from "../../shared/managers/firmware-manifest.ts";
 import type { FirmwareRequest, Manifests, Rollout } from "../../shared/operations/request.ts";
 

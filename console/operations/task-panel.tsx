@@ -1,8 +1,8 @@
 import { Check, CircleDashed, LoaderCircle, Square } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
-import { span } from "../../cli/frame/format.ts";
-import { waitText } from "../../cli/operations/describe.ts";
+import { waitText } from "../../client/operation-words.ts";
+import { span } from "../../client/words.ts";
 import type { ResultView, TaskView } from "../../shared/operations/views.ts";
 import { useResults } from "../api/queries.ts";
 import { rackLink } from "../navigation.ts";

@@ -1,8 +1,7 @@
 import { memo, type ReactNode } from "react";
 import { Header, ListBox, ListBoxItem, ListBoxSection } from "react-aria-components";
-import { span } from "../../cli/frame/format.ts";
-import { plural } from "../../cli/frame/text.ts";
-import { stageText, waitText } from "../../cli/operations/describe.ts";
+import { stageText, waitText } from "../../client/operation-words.ts";
+import { plural, span } from "../../client/words.ts";
 import { isFinal } from "../../shared/operations/outcomes.ts";
 import type { TaskView } from "../../shared/operations/views.ts";
 import { StateBadge } from "../ui/badge.tsx";

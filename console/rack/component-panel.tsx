@@ -2,7 +2,7 @@ import { useMutation } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
 import { Button } from "react-aria-components";
 import { Link } from "wouter";
-import { actionText } from "../../cli/operations/describe.ts";
+import { actionText } from "../../client/operation-words.ts";
 import type { ComponentView } from "../../shared/api/components/views.ts";
 import { api } from "../api/client.ts";
 import { operationLink } from "../navigation.ts";

@@ -1,8 +1,7 @@
 import type { ReactNode } from "react";
 import { Link } from "wouter";
-import { pairs } from "../../cli/frame/format.ts";
-import { plural } from "../../cli/frame/text.ts";
-import { actionText } from "../../cli/operations/describe.ts";
+import { actionText } from "../../client/operation-words.ts";
+import { pairs, plural } from "../../client/words.ts";
 import { type RackData, useRack } from "../api/queries.ts";
 import { STANDINGS, standingOf } from "../fleet/standing.ts";
 import { operationLink, operationsLink, useParam, useTitle } from "../navigation.ts";

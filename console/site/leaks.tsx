@@ -1,8 +1,8 @@
 import { Droplets } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
-import { plural } from "../../cli/frame/text.ts";
-import type { LatchView } from "../../shared/health/leaks/views.ts";
+import { plural } from "../../client/words.ts";
+import type { LatchView } from "../../shared/leaks/views.ts";
 import { listSome } from "../../shared/operations/outcomes.ts";
 import { useLeaks } from "../api/queries.ts";
 import { rackLink } from "../navigation.ts";

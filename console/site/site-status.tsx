@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { Link } from "wouter";
-import { plural } from "../../cli/frame/text.ts";
-import { titleOf } from "../../cli/operations/describe.ts";
+import { titleOf } from "../../client/operation-words.ts";
+import { plural } from "../../client/words.ts";
 import type { ProblemView, StatusView } from "../../shared/health/conditions/views.ts";
 import { STANDINGS } from "../fleet/standing.ts";
 import { operationLink, rackLink } from "../navigation.ts";

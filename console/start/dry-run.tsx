@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
-import type { NewOperation } from "../../cli/client/api-client.ts";
-import { plural } from "../../cli/frame/text.ts";
+import type { NewOperation } from "../../client/api-client.ts";
+import { plural } from "../../client/words.ts";
 import { listSome } from "../../shared/operations/outcomes.ts";
 import type { DryRunView } from "../../shared/operations/views.ts";
 import { Causes } from "../operations/causes.tsx";

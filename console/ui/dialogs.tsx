@@ -1,7 +1,7 @@
 import { useMutation } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
 import { Button, Dialog, Form, Heading, Modal } from "react-aria-components";
-import { isPassing } from "../../cli/client/errors.ts";
+import { isPassing } from "../../client/errors.ts";
 import { Field } from "./fields.tsx";
 import { Failure } from "./states.tsx";
 

@@ -1,8 +1,8 @@
 import { Info, LoaderCircle, type LucideIcon, TriangleAlert } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { Button } from "react-aria-components";
-import { ApiError, UnreachableError } from "../../cli/client/errors.ts";
-import { BAD_TOKEN } from "../../cli/console/protocol.ts";
+import { BAD_TOKEN } from "../../client/console-protocol.ts";
+import { ApiError, UnreachableError } from "../../client/errors.ts";
 import type { Tone } from "./badge.tsx";
 import { Ago } from "./time.tsx";
 

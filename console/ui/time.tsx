@@ -1,5 +1,5 @@
 import { type ReactNode, useEffect, useState } from "react";
-import { ago } from "../../cli/frame/format.ts";
+import { ago } from "../../client/words.ts";
 
 /** Keeps ages moving while the data stands still. */
 export function useNow(): number {

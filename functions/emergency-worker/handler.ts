@@ -1,4 +1,4 @@
-import { runEmergencyCommand } from "../../shared/health/leaks/shutdown/run.ts";
+import { runEmergencyCommand } from "../../shared/leaks/shutdown/run.ts";
 import { queueHandler } from "../queue-handler.ts";
 import { connectSite } from "../site.ts";
 

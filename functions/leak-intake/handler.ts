@@ -1,4 +1,4 @@
-import { takeLeakEvent } from "../../shared/health/leaks/intake.ts";
+import { takeLeakEvent } from "../../shared/leaks/intake.ts";
 import { queueHandler } from "../queue-handler.ts";
 import { connectSite } from "../site.ts";
 

@@ -1,4 +1,4 @@
-import { watchLeaks } from "../../shared/health/leaks/watch.ts";
+import { watchLeaks } from "../../shared/leaks/watch.ts";
 import { lambdaHandler } from "../runtime.ts";
 import { connectSite } from "../site.ts";
 

@@ -1,6 +1,6 @@
 import pMap from "p-map";
 import { z } from "zod";
-import { findComponent, listComponents } from "../inventory/components.ts";
+import { findComponent, listComponents } from "../inventory/components/components.ts";
 import { findDrift } from "../inventory/drift/find.ts";
 import { pageStrangers, strangersOf, toDrift } from "../inventory/drift/unexpected.ts";
 import {
@@ -11,10 +11,10 @@ import {
   driftPageSchema,
   driftSourceSchema,
 } from "../inventory/drift/views.ts";
-import { getLatches } from "../inventory/latches.ts";
+import { getLatches } from "../inventory/latches/latches.ts";
 import { rackNameSchema } from "../inventory/names.ts";
-import { getRack, noSuchRack } from "../inventory/racks.ts";
-import { listRackDigests } from "../inventory/sync/digest.ts";
+import { getRack, noSuchRack } from "../inventory/racks/racks.ts";
+import { listRackDigests } from "../inventory/status/digest.ts";
 import { getSyncStatus, isStale, type SyncStatus } from "../inventory/sync/status.ts";
 import { readTurn } from "../operations/turns/turn.ts";
 import { toTimestamp } from "../platform/clock.ts";

@@ -1,7 +1,7 @@
 // The detail of every event, by its detail type.
 import { conditionChangedSchema } from "../health/conditions/views.ts";
-import { leakEventSchemas, leakReportSchema } from "../health/leaks/views.ts";
-import { componentStatusUpdatedSchema, componentUpdatedSchema } from "../inventory/resources/schemas.ts";
+import { componentStatusUpdatedSchema, componentUpdatedSchema } from "../inventory/node-records/schemas.ts";
+import { leakEventSchemas, leakReportSchema } from "../leaks/views.ts";
 import { eventRequestSchema } from "../operations/request.ts";
 import { operationEventSchemas } from "../operations/views.ts";
 import { STATE_CHANGED, stateChangedSchema } from "../provisioning/views.ts";

@@ -3,7 +3,7 @@ import { readStatus } from "../health/conditions/assess-health.ts";
 import { dismissalViewSchema, statusViewSchema } from "../health/conditions/views.ts";
 import { runChecks } from "../health/doctor/run-checks.ts";
 import { ACCESS_PATHS, accessViewSchema, doctorViewSchema } from "../health/doctor/views.ts";
-import { requireRack } from "../inventory/racks.ts";
+import { requireRack } from "../inventory/racks/racks.ts";
 import { dismissFailures } from "../operations/rack-activity.ts";
 import { type Access, defineRoute, type Route } from "./route.ts";
 

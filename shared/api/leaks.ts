@@ -1,12 +1,12 @@
 import pMap from "p-map";
 import { z } from "zod";
-import { alertView, listLeakAlerts } from "../health/leaks/alerts.ts";
-import { clearLeak } from "../health/leaks/clear.ts";
-import { latchFields } from "../health/leaks/latch.ts";
-import { isNewLeak, readRackLeaks } from "../health/leaks/shutdown/record.ts";
-import { clearResultSchema, type LatchView, leakListSchema } from "../health/leaks/views.ts";
-import { LATCH_PARTITION, rackLatches } from "../inventory/latches.ts";
+import { LATCH_PARTITION, rackLatches } from "../inventory/latches/latches.ts";
 import { getUnwatched } from "../inventory/sync/unwatched.ts";
+import { alertView, listLeakAlerts } from "../leaks/alerts.ts";
+import { clearLeak } from "../leaks/clear.ts";
+import { latchFields } from "../leaks/latch.ts";
+import { isNewLeak, readRackLeaks } from "../leaks/shutdown/record.ts";
+import { clearResultSchema, type LatchView, leakListSchema } from "../leaks/views.ts";
 import type { Ports } from "../platform/ports.ts";
 import { reasonSchema } from "./components/views.ts";
 import { defineRoute, pagingQuery, type Route } from "./route.ts";

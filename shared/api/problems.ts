@@ -1,5 +1,5 @@
 import { STATUS_CODES } from "node:http";
-import { FieldsError } from "../inventory/field-errors.ts";
+import { FieldsError } from "../inventory/manifest/field-errors.ts";
 import { ComponentError } from "../managers/errors.ts";
 import { NicoError } from "../nico/errors.ts";
 import { RequestError } from "../platform/errors.ts";

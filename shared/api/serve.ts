@@ -2,7 +2,7 @@ import { isUtf8 } from "node:buffer";
 import { unescape as unescapeQuery } from "node:querystring";
 import type { APIGatewayProxyEventV2, APIGatewayProxyStructuredResultV2 } from "aws-lambda";
 import { z } from "zod";
-import { FieldsError, fieldsOf } from "../inventory/field-errors.ts";
+import { FieldsError, fieldsOf } from "../inventory/manifest/field-errors.ts";
 import type { SitePorts } from "../managers/site-ports.ts";
 import { invalid, messageOf, notFound, RequestError } from "../platform/errors.ts";
 import { partAt } from "./parts.ts";

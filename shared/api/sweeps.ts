@@ -1,9 +1,9 @@
 import { siteStatuses } from "../health/conditions/site-status.ts";
-import { leakSweeps } from "../health/leaks/sweeps.ts";
-import { deletionSweep } from "../inventory/delete-rack.ts";
-import { componentSweep, strayReportSweep } from "../inventory/holds.ts";
+import { componentSweep, strayReportSweep } from "../inventory/components/holds.ts";
+import { deletionSweep } from "../inventory/import/delete-rack.ts";
 import { journalSweep } from "../inventory/import/journal.ts";
-import { rackStatuses } from "../inventory/rack-status.ts";
+import { rackStatuses } from "../inventory/status/rack-status.ts";
+import { leakSweeps } from "../leaks/sweeps.ts";
 import type { SitePorts } from "../managers/site-ports.ts";
 import { operationSweeps } from "../operations/sweeps.ts";
 import { outboxSweep, type Sweep } from "../platform/sweeper.ts";

@@ -1,7 +1,7 @@
 // Reads operations for people.
 import pMap from "p-map";
-import { resolveComponent } from "../inventory/components.ts";
-import { requireRack } from "../inventory/racks.ts";
+import { resolveComponent } from "../inventory/components/components.ts";
+import { requireRack } from "../inventory/racks/racks.ts";
 import { toTimestamp } from "../platform/clock.ts";
 import { notFound } from "../platform/errors.ts";
 import type { Key, Page, Store } from "../platform/ports.ts";

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import type { SimulatorOptions } from "../../local/nico/index.ts";
-import { HOLD_SOURCE } from "../../shared/inventory/holds.ts";
+import { HOLD_SOURCE } from "../../shared/inventory/components/holds.ts";
 import { type ApiSite, CALLER, createApiSite } from "./site.ts";
 
 async function imported(options: Partial<SimulatorOptions> = {}) {

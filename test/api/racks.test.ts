@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { rackPartition } from "../../shared/inventory/keys.ts";
-import { rackStatuses } from "../../shared/inventory/rack-status.ts";
+import { rackStatuses } from "../../shared/inventory/status/rack-status.ts";
 import { createApiSite } from "./site.ts";
 
 const trayOf = (manifest, nth = 0) => manifest.components.filter(({ type }) => type === "compute")[nth];

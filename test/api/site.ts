@@ -6,8 +6,8 @@ import { NicoSimulator, type SimulatorOptions } from "../../local/nico/index.ts"
 import { allRoutes as routes } from "../../shared/api/all-routes.ts";
 import { type ApiEvent, routeKeyOf, serveRoutes } from "../../shared/api/serve.ts";
 import { sweeps } from "../../shared/api/sweeps.ts";
-import { listComponents } from "../../shared/inventory/components.ts";
-import { coveredByLeak, rackLatches } from "../../shared/inventory/latches.ts";
+import { listComponents } from "../../shared/inventory/components/components.ts";
+import { coveredByLeak, rackLatches } from "../../shared/inventory/latches/latches.ts";
 import { createRegistry } from "../../shared/managers/registry.ts";
 import type { SitePorts } from "../../shared/managers/site-ports.ts";
 import { createNicoClient } from "../../shared/nico/client.ts";

@@ -2,8 +2,8 @@
 
 import { sweeps } from "../../shared/api/sweeps.ts";
 import { assessHealth } from "../../shared/health/conditions/assess-health.ts";
-import { watchLeaks } from "../../shared/health/leaks/index.ts";
 import { ONE_REPEAT_EVERY_MS, syncInventory } from "../../shared/inventory/sync/sync.ts";
+import { watchLeaks } from "../../shared/leaks/index.ts";
 import type { SitePorts } from "../../shared/managers/site-ports.ts";
 import { RELOAD_AFTER_MS } from "../../shared/nico/connection.ts";
 import { toAttributes } from "../../shared/platform/aws/table-item.ts";

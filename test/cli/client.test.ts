@@ -8,7 +8,7 @@ import {
   collect,
   createClient,
   UnreachableError,
-} from "../../cli/client/index.ts";
+} from "../../client/index.ts";
 import { anOperation, page, problem, scriptedApi } from "./scripted-api.ts";
 
 const request = { action: "warm_reset", target: { racks: ["r001"] } } as const;
@@ -118,6 +118,6 @@ describe("signing", () => {
 
 it("has a core that bundles for a browser", async () => {
   const options = { bundle: true, write: false, platform: "browser", logLevel: "silent" } as const;
-  const { outputFiles } = await build({ ...options, entryPoints: ["cli/client/api-client.ts"] });
+  const { outputFiles } = await build({ ...options, entryPoints: ["client/api-client.ts"] });
   expect(outputFiles[0].text).not.toMatch(/\bBuffer\.|\bprocess\.env/);
 });

@@ -85,9 +85,7 @@ describe("what is loaded", async () => {
 
   it("by naming a command is neither the local site nor an AWS SDK", () => {
     const definitions = inputs["cli/commands/index.ts"].imports.map(({ path }) => path);
-    expect(loadedBy(...definitions, "cli/client/index.ts").filter((path) => /^(local\/|@aws-sdk)/.test(path))).toEqual(
-      [],
-    );
+    expect(loadedBy(...definitions, "client/index.ts").filter((path) => /^(local\/|@aws-sdk)/.test(path))).toEqual([]);
   });
 
   it("is never the CDK", () => {

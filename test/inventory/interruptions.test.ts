@@ -1,7 +1,11 @@
 import { describe, expect, it } from "vitest";
-import { listComponents } from "../../shared/inventory/components.ts";
-import { forgetPasswordsIfRegistered, getExpectation, markRegistered } from "../../shared/inventory/credentials.ts";
-import { componentSweep } from "../../shared/inventory/holds.ts";
+import { listComponents } from "../../shared/inventory/components/components.ts";
+import {
+  forgetPasswordsIfRegistered,
+  getExpectation,
+  markRegistered,
+} from "../../shared/inventory/components/credentials.ts";
+import { componentSweep } from "../../shared/inventory/components/holds.ts";
 import { type ApiSite, createApiSite } from "../api/site.ts";
 
 /** The site's ports, with `before` run ahead of each call to the table or the secrets. */

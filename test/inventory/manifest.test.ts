@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { describeField, fieldsOf } from "../../shared/inventory/field-errors.ts";
+import { describeField, fieldsOf } from "../../shared/inventory/manifest/field-errors.ts";
 import { manifestSchema } from "../../shared/inventory/manifest/schema.ts";
 import { normaliseMac } from "../../shared/inventory/names.ts";
 

@@ -1,6 +1,10 @@
 import { describe, expect, it } from "vitest";
-import { getComponent, listComponents } from "../../shared/inventory/components.ts";
-import { recordDesiredPower, recordNoSupply, recordObservation } from "../../shared/inventory/observations.ts";
+import { getComponent, listComponents } from "../../shared/inventory/components/components.ts";
+import {
+  recordDesiredPower,
+  recordNoSupply,
+  recordObservation,
+} from "../../shared/inventory/components/observations.ts";
 import type { Observation, PowerReading } from "../../shared/managers/observation.ts";
 import { createApiSite } from "../api/site.ts";
 

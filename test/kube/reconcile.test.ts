@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { beforeAll, describe, expect, inject, it, vi } from "vitest";
 import { parse } from "yaml";
 import { createMemoryPorts } from "../../local/memory/index.ts";
-import { listComponents } from "../../shared/inventory/components.ts";
+import { listComponents } from "../../shared/inventory/components/components.ts";
 import { conditionOf } from "../../shared/inventory/condition.ts";
 import { systemClock } from "../../shared/platform/clock.ts";
 import { renderMonitor } from "../../shared/telemetry/build/monitor.ts";

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { SHELF_PMC_VERSION, SWITCH_BUNDLE } from "../../local/nico/index.ts";
 import { rmsManifest } from "../../local/nico/site/catalogue.ts";
 import { getManifest } from "../../shared/operations/manifests.ts";
-import { leakSite } from "../health/leaks/site.ts";
+import { leakSite } from "../leaks/site.ts";
 import { HOUR, MINUTE } from "../simulation/world.ts";
 import { outcomesOf, RACK, smallWorld } from "./helpers.ts";
 

@@ -2,7 +2,7 @@ import { describe, expect, test, vi } from "vitest";
 import { SHELF_PMC_VERSION, SWITCH_BUNDLE, SWITCH_BUNDLES } from "../../local/nico/index.ts";
 import { rmsManifest } from "../../local/nico/site/catalogue.ts";
 import type { AdminRequest } from "../../shared/operations/request.ts";
-import { leakSite } from "../health/leaks/site.ts";
+import { leakSite } from "../leaks/site.ts";
 import { HOUR, MINUTE, type World } from "../simulation/world.ts";
 import { RACK, smallWorld } from "./helpers.ts";
 

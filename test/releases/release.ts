@@ -5,7 +5,7 @@ import { readFileSync } from "node:fs";
 import { gunzipSync } from "node:zlib";
 import { type DescMethodUnary, fromJson } from "@bufbuild/protobuf";
 import { METHODS } from "../../conformance/checks/permissions.ts";
-import { runEmergencyCommand } from "../../shared/health/leaks/index.ts";
+import { runEmergencyCommand } from "../../shared/leaks/index.ts";
 import { Site } from "../provisioning/site.ts";
 
 export async function upgradeFrom(commit: string) {

@@ -1,6 +1,6 @@
 import pMap from "p-map";
 import { beforeAll, describe, expect, it } from "vitest";
-import { watchPass } from "../../shared/health/leaks/index.ts";
+import { watchPass } from "../../shared/leaks/index.ts";
 import { isFinal } from "../../shared/operations/outcomes.ts";
 import type { Json, Site } from "../provisioning/site.ts";
 import { MINUTE, type World } from "../simulation/world.ts";

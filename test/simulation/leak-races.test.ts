@@ -1,6 +1,6 @@
 // Interleavings of the leak watch, its worker and a clear that once went wrong.
 import { describe, expect, it } from "vitest";
-import { getLatches } from "../../shared/inventory/latches.ts";
+import { getLatches } from "../../shared/inventory/latches/latches.ts";
 import { plainScenario } from "./scenario.ts";
 import { runScript, type Script } from "./script.ts";
 

@@ -1,8 +1,8 @@
 // The times at which the product said things, and the calls that it made. What it said is only ever the claim under
 // test: the checks hold it against the simulator.
 import type { Call, Truth } from "../../local/nico/index.ts";
-import type { Component } from "../../shared/inventory/components.ts";
-import type { RackLatches } from "../../shared/inventory/latches.ts";
+import type { Component } from "../../shared/inventory/components/components.ts";
+import type { RackLatches } from "../../shared/inventory/latches/latches.ts";
 import type { CommandMessage } from "../../shared/operations/commands/command.ts";
 import type { Operation } from "../../shared/operations/operation.ts";
 import { isFinal, type Outcome } from "../../shared/operations/outcomes.ts";

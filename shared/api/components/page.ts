@@ -1,8 +1,8 @@
-import { type Component, listComponents } from "../../inventory/components.ts";
+import { type Component, listComponents } from "../../inventory/components/components.ts";
 import type { ComponentType } from "../../inventory/names.ts";
-import { listRacks, requireRack } from "../../inventory/racks.ts";
+import { listRacks, requireRack } from "../../inventory/racks/racks.ts";
 import { invalid } from "../../platform/errors.ts";
-import type { ViewPorts } from "./resources.ts";
+import type { ViewPorts } from "./node-records.ts";
 import { readViewer } from "./to-view.ts";
 import type { ComponentView } from "./views.ts";
 

@@ -1,7 +1,7 @@
 import { z } from "zod";
-import { type Component, isManaged, resolveComponent } from "../../inventory/components.ts";
-import { readFresh } from "../../inventory/fresh-read.ts";
-import { holdComponent, releaseComponent } from "../../inventory/holds.ts";
+import { type Component, isManaged, resolveComponent } from "../../inventory/components/components.ts";
+import { readFresh } from "../../inventory/components/fresh-read.ts";
+import { holdComponent, releaseComponent } from "../../inventory/components/holds.ts";
 import { componentType } from "../../inventory/manifest/fields.ts";
 import { rackNameSchema } from "../../inventory/names.ts";
 import type { SitePorts } from "../../managers/site-ports.ts";

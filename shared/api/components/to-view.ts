@@ -1,12 +1,12 @@
-import { holdIsUnsettled, type Power } from "../../inventory/component-record.ts";
-import { type Component, isManaged } from "../../inventory/components.ts";
-import { getLatches, latchOver } from "../../inventory/latches.ts";
-import { componentSpecSchema } from "../../inventory/rack-spec.ts";
-import { readSlotHistories } from "../../inventory/slot-history.ts";
+import { holdIsUnsettled, type Power } from "../../inventory/components/component-record.ts";
+import { type Component, isManaged } from "../../inventory/components/components.ts";
+import { readSlotHistories } from "../../inventory/components/slot-history.ts";
+import { getLatches, latchOver } from "../../inventory/latches/latches.ts";
+import { componentSpecSchema } from "../../inventory/racks/rack-spec.ts";
 import { readTurn, type Turn } from "../../operations/turns/turn.ts";
 import { toTimestamp } from "../../platform/clock.ts";
 import { toLeakView } from "../racks/to-view.ts";
-import { resourceReader, type ViewPorts } from "./resources.ts";
+import { resourceReader, type ViewPorts } from "./node-records.ts";
 import type { ComponentView } from "./views.ts";
 
 function powerView({ desired, nicoDesired, observed, observedAt, source, silent }: Power): ComponentView["power"] {

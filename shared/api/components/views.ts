@@ -1,8 +1,8 @@
 // What the API says of components. Free of server code, so that clients can import it.
 import { z } from "zod";
-import { componentSchema, healthSchema } from "../../inventory/component-record.ts";
-import { componentSpecSchema } from "../../inventory/rack-spec.ts";
-import { fetchedResourcesSchema } from "../../inventory/resources/schemas.ts";
+import { componentSchema, healthSchema } from "../../inventory/components/component-record.ts";
+import { fetchedResourcesSchema } from "../../inventory/node-records/schemas.ts";
+import { componentSpecSchema } from "../../inventory/racks/rack-spec.ts";
 import { onOffSchema, versionsSchema } from "../../managers/component.ts";
 import { actionSchema } from "../../operations/request.ts";
 import { leakViewSchema } from "../racks/views.ts";

@@ -2,7 +2,7 @@
 import { z } from "zod";
 import { conditionSchema, relatedObjectSchema } from "../../inventory/condition.ts";
 import { componentTypeSchema } from "../../inventory/names.ts";
-import { rackSpecSchema } from "../../inventory/rack-spec.ts";
+import { rackSpecSchema } from "../../inventory/racks/rack-spec.ts";
 import { actionSchema } from "../../operations/request.ts";
 
 export { type ImportResult, importResultSchema } from "../../inventory/import/result.ts";

@@ -2,8 +2,8 @@
 import pMap from "p-map";
 import { mergeConditions } from "../../inventory/condition.ts";
 import { rackActivityKey, storedAlike } from "../../inventory/keys.ts";
-import { rackStatusKey } from "../../inventory/rack-status.ts";
-import { listRacks, rackKey } from "../../inventory/racks.ts";
+import { listRacks, rackKey } from "../../inventory/racks/racks.ts";
+import { rackStatusKey } from "../../inventory/status/rack-status.ts";
 import { getSyncStatus } from "../../inventory/sync/status.ts";
 import type { SitePorts } from "../../managers/site-ports.ts";
 import { type Operation, operationKey, operations } from "../../operations/operation.ts";

@@ -2,11 +2,11 @@
 import pMap from "p-map";
 import { conditionOf, mergeConditions, type RelatedObject } from "../../inventory/condition.ts";
 import { rackSecretName, storedAlike } from "../../inventory/keys.ts";
-import type { Latch } from "../../inventory/latches.ts";
-import { digestIdOf, hardwareOf, readInService } from "../../inventory/rack-hardware.ts";
-import { type RackStatus, rackStatuses, rackStatusKey } from "../../inventory/rack-status.ts";
-import { getRack, type Rack } from "../../inventory/racks.ts";
-import { refreshRackDigest } from "../../inventory/sync/digest.ts";
+import type { Latch } from "../../inventory/latches/latches.ts";
+import { getRack, type Rack } from "../../inventory/racks/racks.ts";
+import { refreshRackDigest } from "../../inventory/status/digest.ts";
+import { digestIdOf, hardwareOf, readInService } from "../../inventory/status/rack-hardware.ts";
+import { type RackStatus, rackStatuses, rackStatusKey } from "../../inventory/status/rack-status.ts";
 import { lastTaskOf } from "../../operations/rack-activity.ts";
 import { getTask } from "../../operations/tasks/task.ts";
 import { messageOf } from "../../platform/errors.ts";

@@ -1,5 +1,5 @@
 // Whether a task is hung: it has made no progress, and is in no wait that it has declared. Pure.
-import type { HungClock } from "../../inventory/rack-status.ts";
+import type { HungClock } from "../../inventory/status/rack-status.ts";
 import type { Task } from "../../operations/tasks/task.ts";
 import type { WaitReason } from "../../operations/waiting.ts";
 import type { Settings } from "../../platform/settings.ts";

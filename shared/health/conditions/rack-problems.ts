@@ -1,13 +1,13 @@
 // Everything that is wrong with one rack, at every level. Pure.
-import type { Latch } from "../../inventory/latches.ts";
-import type { RackHardware } from "../../inventory/rack-hardware.ts";
-import type { HungClock } from "../../inventory/rack-status.ts";
-import type { Rack } from "../../inventory/racks.ts";
-import type { Tally } from "../../inventory/sync/digest.ts";
+import type { Latch } from "../../inventory/latches/latches.ts";
+import type { Rack } from "../../inventory/racks/racks.ts";
+import type { Tally } from "../../inventory/status/digest.ts";
+import type { RackHardware } from "../../inventory/status/rack-hardware.ts";
+import type { HungClock } from "../../inventory/status/rack-status.ts";
+import type { LeakAlert } from "../../leaks/alerts.ts";
 import { listSome } from "../../operations/outcomes.ts";
 import type { Failure, RackActivity } from "../../operations/rack-activity.ts";
 import { toTimestamp } from "../../platform/clock.ts";
-import type { LeakAlert } from "../leaks/alerts.ts";
 import { byLevel, count, type Problem, sentence } from "./problem.ts";
 
 export interface RackFacts {

@@ -1,15 +1,15 @@
 // Reads what racks are judged from: single items for a few racks, and whole partitions for more.
 
 import { rackActivityKey } from "../../inventory/keys.ts";
-import { getLatches, LATCH_PARTITION, rackLatches } from "../../inventory/latches.ts";
-import type { InService } from "../../inventory/rack-hardware.ts";
-import { type RackStatus, rackStatuses, rackStatusKey } from "../../inventory/rack-status.ts";
-import type { Rack } from "../../inventory/racks.ts";
-import { getRackDigest, listRackDigests, type RackDigest } from "../../inventory/sync/digest.ts";
+import { getLatches, LATCH_PARTITION, rackLatches } from "../../inventory/latches/latches.ts";
+import type { Rack } from "../../inventory/racks/racks.ts";
+import { getRackDigest, listRackDigests, type RackDigest } from "../../inventory/status/digest.ts";
+import type { InService } from "../../inventory/status/rack-hardware.ts";
+import { type RackStatus, rackStatuses, rackStatusKey } from "../../inventory/status/rack-status.ts";
+import { type LeakAlert, listLeakAlerts } from "../../leaks/alerts.ts";
 import { getRackActivity, rackActivities } from "../../operations/rack-activity.ts";
 import { queryAll, type Stored } from "../../platform/collection.ts";
 import type { Ports } from "../../platform/ports.ts";
-import { type LeakAlert, listLeakAlerts } from "../leaks/alerts.ts";
 import { getLink, type Link } from "./link.ts";
 import type { RackFacts } from "./rack-problems.ts";
 

@@ -1,11 +1,11 @@
 // The site's problems and conditions, from its own facts and those of its racks. Pure.
 import { conditionOf, holds, type Verdict } from "../../inventory/condition.ts";
 import { isStale, type SyncStatus } from "../../inventory/sync/status.ts";
+import type { LeakAlert } from "../../leaks/alerts.ts";
 import { groupBy } from "../../managers/locator.ts";
 import type { Operation } from "../../operations/operation.ts";
 import { listSome } from "../../operations/outcomes.ts";
 import { toTimestamp } from "../../platform/clock.ts";
-import type { LeakAlert } from "../leaks/alerts.ts";
 import type { Assessment } from "./assess-racks.ts";
 import { expiryProblem, type Link, linkProblem } from "./link.ts";
 import { byLevel, count, degradedBy, type Problem, sentence, verdict } from "./problem.ts";

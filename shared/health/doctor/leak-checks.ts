@@ -1,5 +1,5 @@
 // Whether a leak would reach us through NICo, and whether its end could be proven.
-import { dryDetectors, hiddenBy, isWatched, wetDetectors } from "../../inventory/leak-reports.ts";
+import { dryDetectors, hiddenBy, isWatched, wetDetectors } from "../../inventory/latches/leak-reports.ts";
 import type { NicoClient } from "../../nico/client.ts";
 import type { Machine } from "../../nico/records.ts";
 import { count } from "../conditions/problem.ts";

@@ -2,14 +2,14 @@
 import pMap from "p-map";
 import type { SitePorts } from "../../managers/site-ports.ts";
 import { invalid, notFound } from "../../platform/errors.ts";
-import { findComponent, isManaged, listComponents } from "../components.ts";
-import { describeField, fieldsOf } from "../field-errors.ts";
-import { coveredByLeak } from "../latches.ts";
+import { findComponent, isManaged, listComponents } from "../components/components.ts";
+import { coveredByLeak } from "../latches/latches.ts";
 import { toListed, toManifest } from "../manifest/convert.ts";
+import { describeField, fieldsOf } from "../manifest/field-errors.ts";
 import { type Manifest, manifestSchema } from "../manifest/schema.ts";
 import { isRackName } from "../names.ts";
-import type { ComponentSpec } from "../rack-spec.ts";
-import { getRack } from "../racks.ts";
+import type { ComponentSpec } from "../racks/rack-spec.ts";
+import { getRack } from "../racks/racks.ts";
 import { type Found, findLeakingRacks, readRackMembers, readSiteLists, type SiteLists } from "./read-site.ts";
 import type { AdoptableRack, AdoptionPage } from "./views.ts";
 

@@ -2,7 +2,7 @@
 import type { ManagedType } from "../../managers/component.ts";
 import { asIds, type NicoClient } from "../../nico/client.ts";
 import { type Linked, type NicoRecord, toMachine } from "../../nico/records.ts";
-import { findWet, RACK_LEAK_ALERTS, SENSOR_TYPES } from "../leak-reports.ts";
+import { findWet, RACK_LEAK_ALERTS, SENSOR_TYPES } from "../latches/leak-reports.ts";
 
 /** A component as NICo knows it. */
 export interface Found {

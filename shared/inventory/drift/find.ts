@@ -2,9 +2,9 @@
 import type { Versions } from "../../managers/component.ts";
 import { describeVersions, holds } from "../../managers/compute/firmware-status.ts";
 import { groupBy } from "../../managers/locator.ts";
-import { type Component, isManaged, type ManagedComponent } from "../components.ts";
-import { type Latch, latchOver } from "../latches.ts";
-import { hasVersions } from "../resources/conditions.ts";
+import { type Component, isManaged, type ManagedComponent } from "../components/components.ts";
+import { type Latch, latchOver } from "../latches/latches.ts";
+import { hasVersions } from "../node-records/conditions.ts";
 import type { Drift } from "./views.ts";
 
 type Finding = Pick<Drift, "kind" | "expected" | "actual" | "message">;

@@ -9,15 +9,15 @@ import {
   newComponent,
   refsOf,
   updateComponent,
-} from "../components.ts";
-import { writePasswords } from "../credentials.ts";
-import { FieldsError } from "../field-errors.ts";
-import { disownHoldReport } from "../holds.ts";
+} from "../components/components.ts";
+import { writePasswords } from "../components/credentials.ts";
+import { disownHoldReport } from "../components/holds.ts";
+import { addRef, claimants, claimKey, claims } from "../components/refs.ts";
+import { placeOf, recordDeparture } from "../components/slot-history.ts";
 import { storedAlike } from "../keys.ts";
-import { isLeased } from "../rack-lease.ts";
-import { rackKey, racks } from "../racks.ts";
-import { addRef, claimants, claimKey, claims } from "../refs.ts";
-import { placeOf, recordDeparture } from "../slot-history.ts";
+import { FieldsError } from "../manifest/field-errors.ts";
+import { isLeased } from "../racks/rack-lease.ts";
+import { rackKey, racks } from "../racks/racks.ts";
 import { claimedElsewhere } from "./conflicts.ts";
 import { countByType, eachAtOnce, type ImportPorts, noteTouched } from "./journal.ts";
 import { changesRecord, type Entry, type ImportPlan, type StoredState } from "./plan.ts";

@@ -1,7 +1,7 @@
 // Why a well-formed manifest may not be imported now.
-import type { Component } from "../components.ts";
-import type { FieldNote } from "../field-errors.ts";
-import { latchOver, replaces } from "../latches.ts";
+import type { Component } from "../components/components.ts";
+import { latchOver, replaces } from "../latches/latches.ts";
+import type { FieldNote } from "../manifest/field-errors.ts";
 import type { Entry, ImportOptions, ImportPlan, StoredState } from "./plan.ts";
 
 const MOST_SECRET_BYTES = 65_536;

@@ -1,9 +1,9 @@
 import { managedTypeSchema } from "../../managers/component.ts";
-import { type Component, isManaged } from "../components.ts";
+import { type Component, isManaged } from "../components/components.ts";
+import { foldRef } from "../components/refs.ts";
+import { placeOf } from "../components/slot-history.ts";
 import { hasBmc } from "../names.ts";
-import type { ComponentSpec } from "../rack-spec.ts";
-import { foldRef } from "../refs.ts";
-import { placeOf } from "../slot-history.ts";
+import type { ComponentSpec } from "../racks/rack-spec.ts";
 import { changesRecord, type Entry, type ImportPlan } from "./plan.ts";
 import type { ComponentChange, ImportResult } from "./result.ts";
 

@@ -1,19 +1,19 @@
 import pMap from "p-map";
 import { messageOf, RequestError } from "../../platform/errors.ts";
 import type { Store } from "../../platform/ports.ts";
-import { type Component, getComponent, listComponents } from "../components.ts";
-import { readPasswords } from "../credentials.ts";
-import { finishDeletion } from "../delete-rack.ts";
-import { FieldsError } from "../field-errors.ts";
-import { getLatches } from "../latches.ts";
+import { type Component, getComponent, listComponents } from "../components/components.ts";
+import { readPasswords } from "../components/credentials.ts";
+import { claimants, claimKey, claims } from "../components/refs.ts";
+import { getLatches } from "../latches/latches.ts";
 import { toListed } from "../manifest/convert.ts";
+import { FieldsError } from "../manifest/field-errors.ts";
 import type { Manifest } from "../manifest/schema.ts";
 import { isRackName } from "../names.ts";
-import { withRackLease } from "../rack-lease.ts";
-import { getRack } from "../racks.ts";
-import { claimants, claimKey, claims } from "../refs.ts";
+import { withRackLease } from "../racks/rack-lease.ts";
+import { getRack } from "../racks/racks.ts";
 import { applyPlan } from "./apply.ts";
 import { findConflicts } from "./conflicts.ts";
+import { finishDeletion } from "./delete-rack.ts";
 import { describePlan } from "./describe.ts";
 import { type ImportPorts, tidyUp } from "./journal.ts";
 import {

@@ -6,12 +6,12 @@ import { z } from "zod";
 import { Collection } from "../../platform/collection.ts";
 import type { Key, Ports } from "../../platform/ports.ts";
 import type { Sweep } from "../../platform/sweeper.ts";
-import { type Component, type InventoryPorts, listComponents, refsOf } from "../components.ts";
-import { readPasswords, writePasswords } from "../credentials.ts";
+import { type Component, type InventoryPorts, listComponents, refsOf } from "../components/components.ts";
+import { readPasswords, writePasswords } from "../components/credentials.ts";
+import { releaseClaim, removeRef } from "../components/refs.ts";
 import { storedAlike } from "../keys.ts";
-import { LEASE_MS, withRackLease } from "../rack-lease.ts";
-import { type Rack, rackKey, racks } from "../racks.ts";
-import { releaseClaim, removeRef } from "../refs.ts";
+import { LEASE_MS, withRackLease } from "../racks/rack-lease.ts";
+import { type Rack, rackKey, racks } from "../racks/racks.ts";
 
 export type ImportPorts = InventoryPorts & Pick<Ports, "secrets">;
 

@@ -1,12 +1,12 @@
 // What importing a manifest would change: a pure function of the manifest and the stored state.
-import { type Component, isManaged } from "../components.ts";
-import type { Passwords, RackPasswords } from "../credentials.ts";
+import { type Component, isManaged } from "../components/components.ts";
+import type { Passwords, RackPasswords } from "../components/credentials.ts";
 import { storedAlike } from "../keys.ts";
-import type { Latch } from "../latches.ts";
+import type { Latch } from "../latches/latches.ts";
 import { type Listed, toListed, toRackSpec } from "../manifest/convert.ts";
 import type { Manifest } from "../manifest/schema.ts";
-import { type ComponentSpec, componentSpecSchema, type RackSpec, rackSpecSchema } from "../rack-spec.ts";
-import type { Rack } from "../racks.ts";
+import { type ComponentSpec, componentSpecSchema, type RackSpec, rackSpecSchema } from "../racks/rack-spec.ts";
+import type { Rack } from "../racks/racks.ts";
 import type { FieldChange } from "./result.ts";
 
 export interface ImportOptions {

@@ -1,9 +1,9 @@
 // Between a manifest and the records. Each way is the other's inverse, passwords aside.
 import { derivedId } from "../../platform/ids.ts";
-import type { Component } from "../component-record.ts";
-import type { Passwords } from "../credentials.ts";
+import type { Component } from "../components/component-record.ts";
+import type { Passwords } from "../components/credentials.ts";
 import { hasBmc } from "../names.ts";
-import type { ComponentSpec, RackSpec } from "../rack-spec.ts";
+import type { ComponentSpec, RackSpec } from "../racks/rack-spec.ts";
 import { isHostBmc } from "./cross-checks.ts";
 import type { Manifest, ManifestComponent } from "./schema.ts";
 

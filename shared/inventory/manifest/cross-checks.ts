@@ -1,8 +1,8 @@
 // What depends on several fields, and what NICo would refuse only at ingestion. These run on a manifest that may have
 // other mistakes, so any value here can be of the wrong type.
 import { type ManagedType, managedTypeSchema } from "../../managers/component.ts";
-import type { FieldNote } from "../field-errors.ts";
 import { normaliseMac } from "../names.ts";
+import type { FieldNote } from "./field-errors.ts";
 import type { ManifestComponent } from "./schema.ts";
 
 type Path = FieldNote["path"];

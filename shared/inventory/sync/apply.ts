@@ -1,10 +1,10 @@
 // What one pass makes of one component's record. Pure.
 import type { Sighting } from "../../managers/primitives.ts";
-import type { Component } from "../components.ts";
+import type { Component } from "../components/components.ts";
+import { applyObservation } from "../components/observations.ts";
 import { storedAlike } from "../keys.ts";
-import { applyObservation } from "../observations.ts";
-import { hasVersions } from "../resources/conditions.ts";
-import { hardwareOf } from "../resources/hardware.ts";
+import { hasVersions } from "../node-records/conditions.ts";
+import { hardwareOf } from "../node-records/hardware.ts";
 import { healthOf } from "./health.ts";
 
 export interface Report extends Sighting {

@@ -1,15 +1,15 @@
 import pMap from "p-map";
 import { present } from "../../managers/locator.ts";
-import type { Component, InventoryPorts } from "../components.ts";
+import type { Component, InventoryPorts } from "../components/components.ts";
+import { recordSighting } from "../components/observations.ts";
 import { isDark } from "../drift/find.ts";
 import { storedAlike } from "../keys.ts";
-import type { Latch } from "../latches.ts";
-import { recordSighting } from "../observations.ts";
-import type { Rack } from "../racks.ts";
-import { isHost, surroundingsOf } from "../resources/record.ts";
-import { refreshResourceRecords } from "../resources/store.ts";
+import type { Latch } from "../latches/latches.ts";
+import { isHost, surroundingsOf } from "../node-records/record.ts";
+import { refreshResourceRecords } from "../node-records/store.ts";
+import type { Rack } from "../racks/racks.ts";
+import { digestOf, type RackDigest, refreshRackDigest } from "../status/digest.ts";
 import { applyReport, isWorthWriting, type Report } from "./apply.ts";
-import { digestOf, type RackDigest, refreshRackDigest } from "./digest.ts";
 
 const WRITES_AT_ONCE = 8;
 

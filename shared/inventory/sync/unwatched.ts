@@ -2,10 +2,10 @@
 import { z } from "zod";
 import { Collection } from "../../platform/collection.ts";
 import type { Key, Store } from "../../platform/ports.ts";
-import type { Component } from "../components.ts";
+import type { Component } from "../components/components.ts";
 import { storedAlike } from "../keys.ts";
-import { drawsPower } from "../latches.ts";
-import { isWatched, SENSOR_TYPES, type SensorType } from "../leak-reports.ts";
+import { drawsPower } from "../latches/latches.ts";
+import { isWatched, SENSOR_TYPES, type SensorType } from "../latches/leak-reports.ts";
 import type { Report } from "./apply.ts";
 
 /** Of each type. A model without detectors would otherwise list the whole fleet. */

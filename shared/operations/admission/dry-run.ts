@@ -1,7 +1,7 @@
 // Preflight on paper. It reads NICo's database and the explorer's last reports, no BMC, and stores nothing.
 import pMap from "p-map";
-import { withKnownFirmware } from "../../inventory/known-firmware.ts";
-import { getLatches } from "../../inventory/latches.ts";
+import { withKnownFirmware } from "../../inventory/components/known-firmware.ts";
+import { getLatches } from "../../inventory/latches/latches.ts";
 import { managedTypeSchema } from "../../managers/component.ts";
 import { readUpdatePolicy } from "../../managers/compute/update-policy.ts";
 import type { Observation } from "../../managers/observation.ts";

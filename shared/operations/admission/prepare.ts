@@ -1,6 +1,6 @@
 // Everything that a dry run and an admission have in common: the racks, their plans, and the checks that need no BMC.
 import pMap from "p-map";
-import type { ManagedComponent } from "../../inventory/components.ts";
+import type { ManagedComponent } from "../../inventory/components/components.ts";
 import type { Capability } from "../../managers/descriptor.ts";
 import { ComponentError } from "../../managers/errors.ts";
 import type { SitePorts } from "../../managers/site-ports.ts";

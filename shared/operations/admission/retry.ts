@@ -1,6 +1,6 @@
 // A retry is a new operation for the components that did not succeed.
 import pMap from "p-map";
-import { getRack } from "../../inventory/racks.ts";
+import { getRack } from "../../inventory/racks/racks.ts";
 import type { SitePorts } from "../../managers/site-ports.ts";
 import { conflict } from "../../platform/errors.ts";
 import { RACKS_AT_ONCE } from "../advance-operation.ts";

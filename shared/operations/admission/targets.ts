@@ -7,10 +7,10 @@ import {
   type ManagedComponent,
   refsOf,
   resolveComponent,
-} from "../../inventory/components.ts";
+} from "../../inventory/components/components.ts";
+import { foldRef } from "../../inventory/components/refs.ts";
 import { normaliseMac } from "../../inventory/names.ts";
-import { getRack, listRacks, type Rack } from "../../inventory/racks.ts";
-import { foldRef } from "../../inventory/refs.ts";
+import { getRack, listRacks, type Rack } from "../../inventory/racks/racks.ts";
 import { invalid, RequestError } from "../../platform/errors.ts";
 import type { Store } from "../../platform/ports.ts";
 import { listSome } from "../outcomes.ts";

@@ -1,4 +1,4 @@
-import type { Component } from "../../inventory/components.ts";
+import type { Component } from "../../inventory/components/components.ts";
 import { ComponentError } from "../../managers/errors.ts";
 import type { Primitives } from "../../managers/primitives.ts";
 import type { SitePorts } from "../../managers/site-ports.ts";

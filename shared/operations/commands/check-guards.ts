@@ -1,6 +1,6 @@
-import { getComponent, isManaged, listComponents } from "../../inventory/components.ts";
-import { getLatches } from "../../inventory/latches.ts";
-import { getRack } from "../../inventory/racks.ts";
+import { getComponent, isManaged, listComponents } from "../../inventory/components/components.ts";
+import { getLatches } from "../../inventory/latches/latches.ts";
+import { getRack } from "../../inventory/racks/racks.ts";
 import { ComponentError } from "../../managers/errors.ts";
 import type { Presence } from "../../managers/observation.ts";
 import { cutsSupply, type Intent, joinCauses, needsHosts, refusalsFor, type Subject } from "../guards/guards.ts";

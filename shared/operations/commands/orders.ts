@@ -1,9 +1,9 @@
 // How a worker carries out each kind of order. Each returns what to store with its answer.
-import { forgetPasswordsIfRegistered, getExpectation, markRegistered } from "../../inventory/credentials.ts";
-import { rememberStart, rememberUpdate, withKnownFirmware } from "../../inventory/known-firmware.ts";
-import { getLatches, latchOver } from "../../inventory/latches.ts";
-import { recordObservation } from "../../inventory/observations.ts";
-import { getRack } from "../../inventory/racks.ts";
+import { forgetPasswordsIfRegistered, getExpectation, markRegistered } from "../../inventory/components/credentials.ts";
+import { rememberStart, rememberUpdate, withKnownFirmware } from "../../inventory/components/known-firmware.ts";
+import { recordObservation } from "../../inventory/components/observations.ts";
+import { getLatches, latchOver } from "../../inventory/latches/latches.ts";
+import { getRack } from "../../inventory/racks/racks.ts";
 import { startedUpdateOf } from "../../managers/devices/started-update.ts";
 import { asComponentStep } from "../../managers/driver.ts";
 import { ComponentError } from "../../managers/errors.ts";

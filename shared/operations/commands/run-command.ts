@@ -1,5 +1,5 @@
 // The worker. It never enqueues and never throws for what NICo does: it records an answer, and the poll decides.
-import { getComponent, newComponent } from "../../inventory/components.ts";
+import { getComponent, newComponent } from "../../inventory/components/components.ts";
 import { ComponentError } from "../../managers/errors.ts";
 import type { SitePorts } from "../../managers/site-ports.ts";
 import { messageOf } from "../../platform/errors.ts";

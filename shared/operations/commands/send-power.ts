@@ -1,4 +1,4 @@
-import { getLatches, latchOver } from "../../inventory/latches.ts";
+import { getLatches, latchOver } from "../../inventory/latches/latches.ts";
 import type { OnOff, PowerSignal } from "../../managers/component.ts";
 import { ComponentError } from "../../managers/errors.ts";
 import type { Presence } from "../../managers/observation.ts";

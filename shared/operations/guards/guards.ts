@@ -1,5 +1,5 @@
 // Whether one command may go to one component. The dry run, preflight and the worker all ask here.
-import { type Latch, latchOver, type Place } from "../../inventory/latches.ts";
+import { type Latch, latchOver, type Place } from "../../inventory/latches/latches.ts";
 import type { ManagedType, PowerSignal } from "../../managers/component.ts";
 import type { Presence } from "../../managers/observation.ts";
 import { toTimestamp } from "../../platform/clock.ts";

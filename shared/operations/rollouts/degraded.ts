@@ -1,9 +1,9 @@
 // Whether a rack that has soaked counts against its rollout.
 import { holds } from "../../inventory/condition.ts";
-import { getLatches } from "../../inventory/latches.ts";
-import { hardwareOf, hasFaults, readInService } from "../../inventory/rack-hardware.ts";
-import { getRackStatus } from "../../inventory/rack-status.ts";
-import { refreshRackDigest } from "../../inventory/sync/digest.ts";
+import { getLatches } from "../../inventory/latches/latches.ts";
+import { refreshRackDigest } from "../../inventory/status/digest.ts";
+import { hardwareOf, hasFaults, readInService } from "../../inventory/status/rack-hardware.ts";
+import { getRackStatus } from "../../inventory/status/rack-status.ts";
 import type { Ports } from "../../platform/ports.ts";
 import { getRackActivity, lastTaskOf } from "../rack-activity.ts";
 

@@ -1,4 +1,4 @@
-import type { Rack } from "../../inventory/racks.ts";
+import type { Rack } from "../../inventory/racks/racks.ts";
 import { invalid } from "../../platform/errors.ts";
 import { listSome } from "../outcomes.ts";
 import type { Rollout } from "../request.ts";

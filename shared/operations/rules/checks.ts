@@ -1,5 +1,5 @@
 // Mistakes that a rule's form does not show: steps that cannot run, or that could never add up to its operation.
-import type { FieldNote } from "../../inventory/field-errors.ts";
+import type { FieldNote } from "../../inventory/manifest/field-errors.ts";
 import { type ManagedType, managedTypeSchema } from "../../managers/component.ts";
 import { isReset, type PlanAction, stateAfter } from "../plans/plan.ts";
 import { finalPowerOf, SIGNALS, translateSteps } from "../plans/translate.ts";

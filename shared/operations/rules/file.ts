@@ -1,6 +1,6 @@
 // Reads a rule file as Flow writes it, and names each mistake by its line. The CLI and the API both use this.
 import { isNode, LineCounter, parseDocument } from "yaml";
-import { type FieldNote, FieldsError, fieldsOf } from "../../inventory/field-errors.ts";
+import { type FieldNote, FieldsError, fieldsOf } from "../../inventory/manifest/field-errors.ts";
 import { checkRule } from "./checks.ts";
 import { isBuiltIn } from "./defaults.ts";
 import { type RuleBatch, ruleBatchSchema } from "./rule.ts";

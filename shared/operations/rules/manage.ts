@@ -1,7 +1,7 @@
 // Importing, listing and deleting rules, and choosing where they apply. A task keeps the plan that it was admitted with.
 import pMap from "p-map";
 import { storedAlike } from "../../inventory/keys.ts";
-import { listRacks, requireRack } from "../../inventory/racks.ts";
+import { listRacks, requireRack } from "../../inventory/racks/racks.ts";
 import { toTimestamp } from "../../platform/clock.ts";
 import { conflict, notFound } from "../../platform/errors.ts";
 import type { Ports, Store } from "../../platform/ports.ts";

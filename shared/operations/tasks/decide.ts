@@ -1,5 +1,5 @@
 // "What next?" as a pure function of the stored state, the readings and the time.
-import type { Latch } from "../../inventory/latches.ts";
+import type { Latch } from "../../inventory/latches/latches.ts";
 import { energises, intentOf, leakRefusal } from "../guards/guards.ts";
 import { cause } from "../outcomes.ts";
 import { actionsFor, type PlanAction } from "../plans/plan.ts";

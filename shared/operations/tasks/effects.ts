@@ -1,6 +1,7 @@
 // What follows from a stored decision. Every effect is repeatable: after a crash they are all done again.
+
+import { recordDesiredPower, recordNoSupply } from "../../inventory/components/observations.ts";
 import { storedAlike } from "../../inventory/keys.ts";
-import { recordDesiredPower, recordNoSupply } from "../../inventory/observations.ts";
 import type { OnOff } from "../../managers/component.ts";
 import { messageOf } from "../../platform/errors.ts";
 import type { Ports, QueueMessage } from "../../platform/ports.ts";

@@ -1,7 +1,7 @@
 // Reads what a look decides from, and settles the commands that no worker will answer.
-import { listComponents } from "../../inventory/components.ts";
-import { getLatches } from "../../inventory/latches.ts";
-import { getRack } from "../../inventory/racks.ts";
+import { listComponents } from "../../inventory/components/components.ts";
+import { getLatches } from "../../inventory/latches/latches.ts";
+import { getRack } from "../../inventory/racks/racks.ts";
 import { queryAll, type Stored } from "../../platform/collection.ts";
 import type { Ports } from "../../platform/ports.ts";
 import { type Answer, type CommandRecord, commandRecords, recordFor, taskPartition } from "../commands/command.ts";

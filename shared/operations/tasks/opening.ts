@@ -1,8 +1,8 @@
 // The way from the queue to the first stage: the window, the rack's turn, and preflight.
 
-import { type Component, isManaged } from "../../inventory/components.ts";
-import type { Latch } from "../../inventory/latches.ts";
-import type { Rack } from "../../inventory/racks.ts";
+import { type Component, isManaged } from "../../inventory/components/components.ts";
+import type { Latch } from "../../inventory/latches/latches.ts";
+import type { Rack } from "../../inventory/racks/racks.ts";
 import { isLinkFault } from "../../nico/link-fault.ts";
 import { formatDuration } from "../../platform/duration.ts";
 import { pacedLane } from "../commands/lane.ts";

@@ -1,4 +1,4 @@
-import type { ResourceRecord } from "../../inventory/resources/schemas.ts";
+import type { ResourceRecord } from "../../inventory/node-records/schemas.ts";
 import type { Machine } from "../../nico/records.ts";
 import { observe, type Sightings } from "../observe.ts";
 import type { ProvisioningPorts } from "../ports.ts";

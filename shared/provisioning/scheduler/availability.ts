@@ -1,6 +1,6 @@
 import pMap from "p-map";
-import type { ResourceRecord } from "../../inventory/resources/schemas.ts";
-import { getResourceRecord } from "../../inventory/resources/store.ts";
+import type { ResourceRecord } from "../../inventory/node-records/schemas.ts";
+import { getResourceRecord } from "../../inventory/node-records/store.ts";
 import type { NicoClient } from "../../nico/client.ts";
 import type { Machine } from "../../nico/records.ts";
 import type { Store } from "../../platform/ports.ts";

@@ -1,7 +1,7 @@
 import pMap from "p-map";
-import { listRacks, type Rack } from "../../inventory/racks.ts";
-import type { ResourceRecord } from "../../inventory/resources/schemas.ts";
-import { listResourceRecords } from "../../inventory/resources/store.ts";
+import type { ResourceRecord } from "../../inventory/node-records/schemas.ts";
+import { listResourceRecords } from "../../inventory/node-records/store.ts";
+import { listRacks, type Rack } from "../../inventory/racks/racks.ts";
 import { RequestError } from "../../platform/errors.ts";
 import type { ProvisioningPorts } from "../ports.ts";
 import { type HostPick, hostsOf, type ResourceSet } from "../set.ts";

@@ -1,6 +1,6 @@
 import { normaliseMac } from "../../inventory/names.ts";
-import type { RackSpec } from "../../inventory/rack-spec.ts";
-import type { ResourceRecord } from "../../inventory/resources/schemas.ts";
+import type { ResourceRecord } from "../../inventory/node-records/schemas.ts";
+import type { RackSpec } from "../../inventory/racks/rack-spec.ts";
 import { digestOf } from "../set.ts";
 import type { SchedulerSpec } from "../spec.ts";
 

@@ -1,6 +1,6 @@
 // Tells each node its rack, slot and accelerator, from the inventory.
 import pMap from "p-map";
-import { type Component, resolveComponent } from "../../inventory/components.ts";
+import { type Component, resolveComponent } from "../../inventory/components/components.ts";
 import { messageOf, RequestError } from "../../platform/errors.ts";
 import type { Store } from "../../platform/ports.ts";
 import { ACCELERATOR_LABELS } from "../build/placement.ts";

@@ -2,8 +2,8 @@ import { once } from "node:events";
 import { type IncomingMessage, request } from "node:http";
 import { text } from "node:stream/consumers";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { TOKEN_FRAGMENT, TOKEN_HEADER } from "../../../cli/console/protocol.ts";
 import { type ConsoleOptions, startConsole } from "../../../cli/console/server.ts";
+import { TOKEN_FRAGMENT, TOKEN_HEADER } from "../../../client/console-protocol.ts";
 import { rackwright } from "../run.ts";
 import { type Answer, scriptedApi } from "../scripted-api.ts";
 

@@ -1,7 +1,7 @@
 import { describe, expect, it, vi } from "vitest";
 import { createCertificates } from "../../../local/nico/certificates.ts";
 import { conditionChangedSchema, statusViewSchema } from "../../../shared/health/conditions/views.ts";
-import { rackStatuses } from "../../../shared/inventory/rack-status.ts";
+import { rackStatuses } from "../../../shared/inventory/status/rack-status.ts";
 import { createNicoClient } from "../../../shared/nico/client.ts";
 import { rackActivities } from "../../../shared/operations/rack-activity.ts";
 import { HOUR, MINUTE, SMALL_RACK, World } from "../../simulation/world.ts";

@@ -1,7 +1,7 @@
 import { describe, expect, it, vi } from "vitest";
-import { listComponents } from "../../../shared/inventory/components.ts";
+import { listComponents } from "../../../shared/inventory/components/components.ts";
+import { listRackDigests, refreshRackDigest, tallyOf } from "../../../shared/inventory/status/digest.ts";
 import { applyReport, isWorthWriting } from "../../../shared/inventory/sync/apply.ts";
-import { listRackDigests, refreshRackDigest, tallyOf } from "../../../shared/inventory/sync/digest.ts";
 import { getSyncStatus } from "../../../shared/inventory/sync/status.ts";
 import { HOUR, MINUTE, SMALL_RACK, World } from "../../simulation/world.ts";
 import { breakRpc, nextSync, sync, syncedWorld, view, writesOf } from "./site.ts";

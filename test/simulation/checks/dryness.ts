@@ -1,4 +1,4 @@
-import { leakEventSchemas } from "../../../shared/health/leaks/views.ts";
+import { leakEventSchemas } from "../../../shared/leaks/views.ts";
 import { type Evidence, when } from "./evidence.ts";
 
 /** A leak that comes back may cross a clear. One that has lasted from the latch to the clear may not. */

@@ -4,7 +4,7 @@ import { createMemoryPorts, VirtualClock } from "../../../local/memory/index.ts"
 import { NicoSimulator, type SimulatorOptions } from "../../../local/nico/index.ts";
 import { type ApiEvent, handleRequest } from "../../../shared/api/dispatch.ts";
 import { sweeps } from "../../../shared/api/sweeps.ts";
-import { runEmergencyCommand, takeLeakEvent, watchLeaks } from "../../../shared/health/leaks/index.ts";
+import { runEmergencyCommand, takeLeakEvent, watchLeaks } from "../../../shared/leaks/index.ts";
 import { admitEvent } from "../../../shared/operations/admission/events.ts";
 import { runCommand } from "../../../shared/operations/commands/run-command.ts";
 import { advanceTask, taskCursorSchema } from "../../../shared/operations/tasks/advance-task.ts";

@@ -1,0 +1,172 @@
+// The typed routes. Like all that it imports, it runs in a browser too.
+import { type ComponentView, componentViewSchema } from "../shared/api/components/views.ts";
+import { type ImportResult, importResultSchema, type RackView, rackViewSchema } from "../shared/api/racks/views.ts";
+import {
+  type DismissalView,
+  dismissalViewSchema,
+  type StatusView,
+  statusViewSchema,
+} from "../shared/health/conditions/views.ts";
+import {
+  ACCESS_PATHS,
+  type AccessView,
+  accessViewSchema,
+  type DoctorView,
+  doctorViewSchema,
+} from "../shared/health/doctor/views.ts";
+import { type DriftKind, type DriftPage, driftPageSchema } from "../shared/inventory/drift/views.ts";
+import type { ComponentType } from "../shared/inventory/names.ts";
+import type { OperationState, Outcome } from "../shared/operations/outcomes.ts";
+import type { AdminRequest } from "../shared/operations/request.ts";
+import {
+  type DryRunView,
+  dryRunViewSchema,
+  type OperationView,
+  operationViewSchema,
+  type ResultView,
+  type RetryDryRunView,
+  resultViewSchema,
+  retryDryRunViewSchema,
+  type TaskView,
+  taskViewSchema,
+} from "../shared/operations/views.ts";
+import { apiPath, type Query } from "./address.ts";
+import { HttpClient } from "./http-client.ts";
+
+/** A request with an `override` goes to the admin route. */
+export type NewOperation = Omit<AdminRequest, "dryRun">;
+export type ComponentFilter = { rack?: string; type?: ComponentType };
+export type DriftFilter = { rack?: string; kind?: DriftKind };
+export type DriftReport = Omit<DriftPage, "next">;
+export type OperationFilter = { rack?: string; component?: string; state?: OperationState; limit?: number };
+export type ResultFilter = { rack?: string; outcome?: Outcome };
+
+const routeFor = ({ override }: NewOperation): string => (override ? "/v1/admin/operations" : "/v1/operations");
+
+export class ApiClient extends HttpClient {
+  racks(): AsyncGenerator<RackView> {
+    return this.list("/v1/racks", rackViewSchema);
+  }
+
+  rack(name: string): Promise<RackView> {
+    return this.request({ path: apiPath`/v1/racks/${name}`, reply: rackViewSchema });
+  }
+
+  /** Creates or replaces a rack. */
+  putRack(name: string, manifest: unknown, query?: Query): Promise<ImportResult> {
+    const path = apiPath`/v1/racks/${name}`;
+    return this.request({ method: "PUT", path, query, body: manifest, reply: importResultSchema });
+  }
+
+  deleteRack(name: string): Promise<void> {
+    return this.request({ method: "DELETE", path: apiPath`/v1/racks/${name}` });
+  }
+
+  status(): Promise<StatusView> {
+    return this.request({ path: "/v1/status", reply: statusViewSchema });
+  }
+
+  /** Stops counting the rack's failed operations against it. */
+  dismissFailures(name: string, reason?: string): Promise<DismissalView> {
+    const path = apiPath`/v1/racks/${name}/failures`;
+    return this.request({ method: "DELETE", path, query: { reason }, reply: dismissalViewSchema });
+  }
+
+  /** The stack's checks of its way to NICo. A second try would only wait for a dead link again. */
+  doctor(): Promise<DoctorView> {
+    return this.request({ path: "/v1/doctor", reply: doctorViewSchema, repeatable: false });
+  }
+
+  /** Fails with a 403 unless the caller has this access. */
+  access(access: AccessView["access"]): Promise<AccessView> {
+    return this.request({ path: ACCESS_PATHS[access], reply: accessViewSchema });
+  }
+
+  components(filter: ComponentFilter = {}): AsyncGenerator<ComponentView> {
+    return this.list("/v1/components", componentViewSchema, filter);
+  }
+
+  /** `ref` is a BMC MAC, NICo id, serial or name. With `fresh` its BMC is read, and `fresh.state` says how that went. */
+  async component(ref: string, { fresh = false, waitMs = 180_000 } = {}): Promise<ComponentView> {
+    const path = apiPath`/v1/components/${ref}`;
+    const deadline = Date.now() + waitMs;
+    let view: ComponentView | undefined;
+    // The API holds each of these for as long as it can, so the loop needs no pause of its own.
+    do {
+      const query = fresh ? { fresh, ticket: view?.fresh?.ticket } : undefined;
+      view = await this.request({ path, query, reply: componentViewSchema });
+    } while (view.fresh?.state === "pending" && Date.now() < deadline);
+    return view;
+  }
+
+  /** Every page, with the age and the stale sources as of the first. */
+  async drift(filter: DriftFilter = {}): Promise<DriftReport> {
+    const page = (next?: string): Promise<DriftPage> =>
+      this.request({ path: "/v1/drift", query: { ...filter, next }, reply: driftPageSchema });
+    const { next: second, ...report } = await page();
+    for (let next = second; next !== null; ) {
+      const more = await page(next);
+      report.items.push(...more.items);
+      next = more.next;
+    }
+    return report;
+  }
+
+  hold(ref: string, reason: string): Promise<ComponentView> {
+    const path = apiPath`/v1/components/${ref}/hold`;
+    return this.request({ method: "PUT", path, body: { reason }, reply: componentViewSchema });
+  }
+
+  release(ref: string, reason?: string): Promise<ComponentView> {
+    const path = apiPath`/v1/components/${ref}/hold`;
+    return this.request({ method: "DELETE", path, query: { reason }, reply: componentViewSchema, repeatable: true });
+  }
+
+  /** The key makes it safe to send again: the same key and request always give the same operation. */
+  startOperation(body: NewOperation, idempotencyKey: string = crypto.randomUUID()): Promise<OperationView> {
+    const headers = { "idempotency-key": idempotencyKey };
+    const path = routeFor(body);
+    return this.request({ method: "POST", path, body, headers, reply: operationViewSchema, repeatable: true });
+  }
+
+  dryRun(request: NewOperation): Promise<DryRunView> {
+    const body = { ...request, dryRun: true };
+    return this.request({ method: "POST", path: routeFor(request), body, reply: dryRunViewSchema, repeatable: true });
+  }
+
+  /** Newest first. `limit` is the size of a page. */
+  operations(filter: OperationFilter = {}): AsyncGenerator<OperationView> {
+    return this.list("/v1/operations", operationViewSchema, filter);
+  }
+
+  operation(id: string): Promise<OperationView> {
+    return this.request({ path: apiPath`/v1/operations/${id}`, reply: operationViewSchema });
+  }
+
+  /** One for each component. */
+  results(id: string, filter: ResultFilter = {}): AsyncGenerator<ResultView> {
+    return this.list(apiPath`/v1/operations/${id}/results`, resultViewSchema, filter);
+  }
+
+  /** One for each rack. */
+  tasks(id: string): AsyncGenerator<TaskView> {
+    return this.list(apiPath`/v1/operations/${id}/tasks`, taskViewSchema);
+  }
+
+  controlOperation(id: string, control: "cancel" | "pause" | "resume", reason?: string): Promise<OperationView> {
+    const path = apiPath`/v1/operations/${id}/${control}`;
+    return this.request({ method: "POST", path, body: { reason }, reply: operationViewSchema });
+  }
+
+  /** Answers with a new operation, for what did not succeed in this one. An operation has one retry at most. */
+  retryOperation(id: string, reason?: string): Promise<OperationView> {
+    const path = apiPath`/v1/operations/${id}/retry`;
+    return this.request({ method: "POST", path, body: { reason }, reply: operationViewSchema, repeatable: true });
+  }
+
+  dryRunRetry(id: string): Promise<RetryDryRunView> {
+    const path = apiPath`/v1/operations/${id}/retry`;
+    const body = { dryRun: true };
+    return this.request({ method: "POST", path, body, reply: retryDryRunViewSchema, repeatable: true });
+  }
+}

@@ -1,0 +1,154 @@
+// A hold takes a component out of service. For a tray it is mirrored in NICo as a report that keeps new tenants off.
+import { z } from "zod";
+import { ComponentError } from "../../managers/errors.ts";
+import type { SitePorts } from "../../managers/site-ports.ts";
+import { Collection } from "../../platform/collection.ts";
+import { notFound } from "../../platform/errors.ts";
+import type { Key, Store } from "../../platform/ports.ts";
+import type { Sweep } from "../../platform/sweeper.ts";
+import { LEASE_MS } from "../racks/rack-lease.ts";
+import { holdIsUnsettled } from "./component-record.ts";
+import {
+  type Component,
+  components,
+  findComponent,
+  type InventoryPorts,
+  isManaged,
+  updateComponent,
+} from "./components.ts";
+import { recordObservation } from "./observations.ts";
+
+type HoldPorts = InventoryPorts & Pick<SitePorts, "managers">;
+type Attempt = Omit<NonNullable<Component["holdReport"]>, "round">;
+
+export const HOLD_SOURCE = "rackwright-hold";
+const ATTEMPTS_AT_ONCE = 3;
+
+const nextRound = ({ holdReport }: Component): { round: number } => ({ round: (holdReport?.round ?? 0) + 1 });
+
+async function placeReport(ports: HoldPorts, component: Component): Promise<Attempt> {
+  const trays = ports.managers.get("compute");
+  const observedAt = ports.clock.now();
+  const presence = await trays.locate(component);
+  await recordObservation(ports, component, presence, { observedAt, source: "explorer" });
+  if (!presence.nicoId) return { problem: "NICo has no machine for this tray yet" };
+  // `holdReport` is the undo record, and it is stored already.
+  await trays.mark(presence, HOLD_SOURCE, async () => {});
+  return { placedOn: presence.nicoId };
+}
+
+/** Undefined once the report is gone from NICo. */
+async function attempt(ports: HoldPorts, component: Component): Promise<Attempt | undefined> {
+  try {
+    if (component.hold) return await placeReport(ports, component);
+    await ports.managers.get("compute").undo(component, { mark: HOLD_SOURCE });
+    return undefined;
+  } catch (error) {
+    if (error instanceof ComponentError) return { problem: error.message };
+    throw error;
+  }
+}
+
+/** Brings NICo into line with the record. What it cannot do now stays due, and the sweeper tries again. */
+async function settleHold(ports: HoldPorts, start: Component | undefined): Promise<Component | undefined> {
+  let component = start;
+  for (let tries = 0; tries < ATTEMPTS_AT_ONCE && component && holdIsUnsettled(component); tries++) {
+    const before: Component = component;
+    const result = await attempt(ports, before);
+    component = await updateComponent(ports, before.rack, before.id, (current) => {
+      // A hold and a release that cross may reach NICo in either order, so neither result can be trusted.
+      const crossed = current.holdReport?.round !== before.holdReport?.round || current.hold?.at !== before.hold?.at;
+      if (crossed) return { ...current, holdReport: nextRound(current) };
+      if (result?.problem && result.problem === current.holdReport?.problem) return current;
+      return { ...current, holdReport: result && { ...result, ...nextRound(current) } };
+    });
+    if (result?.problem) break;
+  }
+  return component;
+}
+
+async function changeHold(
+  ports: HoldPorts,
+  { rack, id }: Component,
+  change: (current: Component) => Component,
+): Promise<Component> {
+  const component = await settleHold(ports, await updateComponent(ports, rack, id, change));
+  if (!component) throw notFound(`${id} has just been removed from rack ${rack}`);
+  return component;
+}
+
+export function holdComponent(ports: HoldPorts, component: Component, by: string, reason: string): Promise<Component> {
+  const at = ports.clock.now();
+  return changeHold(ports, component, (current) => {
+    const repeats = current.hold?.by === by && current.hold.reason === reason;
+    const isTray = current.type === "compute" && isManaged(current);
+    // A repeat sends the report again, which puts back one that was removed in NICo by hand.
+    return {
+      ...current,
+      hold: repeats ? current.hold : { reason, by, at },
+      holdReport: isTray ? nextRound(current) : undefined,
+    };
+  });
+}
+
+export function releaseComponent(
+  ports: HoldPorts,
+  component: Component,
+  by: string,
+  reason?: string,
+): Promise<Component> {
+  const lastRelease = { by, reason, at: ports.clock.now() };
+  return changeHold(ports, component, (current) =>
+    current.hold
+      ? { ...current, hold: undefined, lastRelease, holdReport: current.holdReport && nextRound(current) }
+      : current,
+  );
+}
+
+/** Publishes a component's waiting events and settles its hold. */
+export const componentSweep: Sweep<HoldPorts> = {
+  kind: components.kind,
+  async resume(item, ports) {
+    const { rack, id } = components.decode(item).value;
+    await settleHold(ports, await updateComponent(ports, rack, id, (current) => current));
+  },
+};
+
+const strayKey = (id: string): Key => ({ pk: `ID#${id}`, sk: "STRAY-HOLD-REPORT" });
+
+/** A hold's report whose component has left the inventory. */
+const strayReports = new Collection({
+  kind: "stray-hold-report",
+  schemaVersion: 1,
+  schema: z.object({
+    id: z.string(),
+    nicoId: z.string().optional(),
+    bmcIp: z.string().optional(),
+    dueAt: z.number(),
+  }),
+  key: ({ id }) => strayKey(id),
+  dueAt: ({ dueAt }) => dueAt,
+});
+
+/** Call before a component is deleted. The sweeper removes its report once the deletion must be over. */
+export async function disownHoldReport(store: Store, component: Component, now: number): Promise<void> {
+  if (!component.holdReport) return;
+  const { id, nicoId, bmcIp } = component;
+  await strayReports.update(store, strayKey(id), () => ({ id, nicoId, bmcIp, dueAt: now + LEASE_MS }));
+}
+
+export const strayReportSweep: Sweep<HoldPorts> = {
+  kind: strayReports.kind,
+  async resume(item, ports) {
+    const stray = strayReports.decode(item).value;
+    if (stray.dueAt > ports.clock.now()) return;
+    if (!(await findComponent(ports.store, stray.id))?.holdReport) {
+      await ports.managers.get("compute").undo(stray, { mark: HOLD_SOURCE });
+      // It may have been imported and held again meanwhile.
+      const back = await findComponent(ports.store, stray.id);
+      if (back?.hold)
+        await updateComponent(ports, back.rack, back.id, (now) => ({ ...now, holdReport: nextRound(now) }));
+    }
+    await ports.store.delete(strayKey(stray.id), item.revision);
+  },
+};

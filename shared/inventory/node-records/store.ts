@@ -1,0 +1,64 @@
+import pMap from "p-map";
+import { messageOf } from "../../platform/errors.ts";
+import type { Store } from "../../platform/ports.ts";
+import {
+  type Component,
+  getComponent,
+  type InventoryPorts,
+  listComponents,
+  updateComponent,
+} from "../components/components.ts";
+import { storedAlike } from "../keys.ts";
+import { getLatches } from "../latches/latches.ts";
+import { getRack } from "../racks/racks.ts";
+import type { ResourceSource } from "./fetcher.ts";
+import { isHost, surroundingsOf, toResourceRecord } from "./record.ts";
+import type { ResourceRecord, Surroundings } from "./schemas.ts";
+
+const WRITES_AT_ONCE = 8;
+const MOST_ROUNDS = 5;
+
+/** Undefined when there is no such rack. */
+async function readSurroundings(store: Store, name: string): Promise<((host: Component) => Surroundings) | undefined> {
+  const [rack, latches] = await Promise.all([getRack(store, name), getLatches(store, name)]);
+  return rack && ((host) => surroundingsOf(host, rack, latches));
+}
+
+/** A rack's hosts from the bottom slot up. Never cached: a hold, a latch or a label shows as soon as it is stored. */
+export async function listResourceRecords(store: Store, rack: string): Promise<ResourceRecord[]> {
+  const [components, around] = await Promise.all([listComponents(store, rack), readSurroundings(store, rack)]);
+  return around ? components.filter(isHost).map((host) => toResourceRecord(host, around(host))) : [];
+}
+
+/** Undefined unless the rack has a host with this BMC MAC. Never cached. */
+export async function getResourceRecord(store: Store, rack: string, id: string): Promise<ResourceRecord | undefined> {
+  const [host, around] = await Promise.all([getComponent(store, rack, id), readSurroundings(store, rack)]);
+  return host && around && isHost(host) ? toResourceRecord(host, around(host)) : undefined;
+}
+
+export function storedResources(store: Store): ResourceSource {
+  return ({ rack, id }) => getResourceRecord(store, rack, id);
+}
+
+/**
+ * Copies a rack's labels, location and latches to its hosts, which sends `Component Updated` for each that changes.
+ * Call it after changing any of those. It never throws: the next sync makes up for a call that failed or was lost.
+ */
+export async function refreshResourceRecords(ports: InventoryPorts, rack: string): Promise<void> {
+  await copySurroundings(ports, rack).catch((error) => {
+    ports.log.warn("Resource records are left for the next sync", { rack, error: messageOf(error) });
+  });
+}
+
+async function copySurroundings(ports: InventoryPorts, rack: string): Promise<void> {
+  // A latch may come or go while the copies are written, so it ends only on a look that finds nothing to do.
+  for (let round = 0; round < MOST_ROUNDS; round++) {
+    const hosts = (await listComponents(ports.store, rack)).filter(isHost);
+    const around = await readSurroundings(ports.store, rack);
+    if (!around) return;
+    const behind = hosts.filter((host) => !storedAlike(host.surroundings, around(host)));
+    if (behind.length === 0) return;
+    const copy = (host: Component): Component => ({ ...host, surroundings: around(host) });
+    await pMap(behind, ({ id }) => updateComponent(ports, rack, id, copy), { concurrency: WRITES_AT_ONCE });
+  }
+}

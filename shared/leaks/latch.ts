@@ -1,0 +1,137 @@
+// Turns evidence of a leak into a latch, and a latch into an emergency command.
+import { listComponents } from "../inventory/components/components.ts";
+import {
+  type Clear,
+  coveredByLeak,
+  isSamePlace,
+  type Latch,
+  latchKey,
+  type Place,
+  type RackLatches,
+  rackLatches,
+  type Sensed,
+} from "../inventory/latches/latches.ts";
+import { isSameDetector } from "../inventory/latches/leak-reports.ts";
+import { refreshResourceRecords } from "../inventory/node-records/store.ts";
+import { toTimestamp } from "../platform/clock.ts";
+import { newId } from "../platform/ids.ts";
+import { flushOutbox, newEvent } from "../platform/outbox.ts";
+import type { Ports } from "../platform/ports.ts";
+import { LEAK_METRICS } from "./constants.ts";
+import type { LatchFields } from "./views.ts";
+
+export interface Evidence extends Pick<Latch, "message" | "sensed"> {
+  /** Absent for a leak of the whole rack. */
+  origin?: Place;
+  reportedBy: string;
+  /** The latest moment at which it can have been true: when NICo was asked, or the event was sent. */
+  at: number;
+  eventId?: string;
+}
+
+const EVENT_IDS_KEPT = 5;
+const LONGEST_MESSAGE = 300;
+
+const toPlace = ({ id, type, name, slot }: Place): Place => ({ id, type, name, slot });
+
+export function latchFields(rack: string, latch: Latch): LatchFields {
+  const view = (place: Place): LatchFields["covers"][number] => ({ ...toPlace(place), slot: place.slot ?? null });
+  const { id, origin, covers, message, reportedBy = "nico", latchedAt } = latch;
+  return {
+    ...{ latchId: id, rack, component: origin?.id ?? null, origin: origin ? view(origin) : null },
+    ...{ covers: covers.map(view), message, reportedBy, latchedAt: toTimestamp(latchedAt) },
+  };
+}
+
+function answers(clear: Clear, { origin, at, eventId }: Evidence): boolean {
+  if (eventId && clear.eventIds.includes(eventId)) return true;
+  return at <= clear.at && (!clear.origin || (origin !== undefined && isSamePlace(clear.origin, origin)));
+}
+
+/** All that NICo has said of one leak. Returns `known` itself if `sensed` adds nothing. */
+function pooled(known: Sensed | undefined, sensed: Sensed | undefined): Sensed | undefined {
+  if (!known || !sensed) return known ?? sensed;
+  const added = <T>(old: T[] = [], seen: T[] = [], isSame: (one: T, other: T) => boolean = Object.is): T[] =>
+    seen.filter((each) => !old.some((other) => isSame(each, other)));
+  const alerts = added(known.alerts, sensed.alerts);
+  const sources = added(known.sources, sensed.sources);
+  const detectors = added(known.detectors, sensed.detectors, isSameDetector);
+  if (alerts.length + sources.length + detectors.length === 0) return known;
+  return {
+    nicoRack: sensed.nicoRack,
+    alerts: [...known.alerts, ...alerts],
+    sources: [...(known.sources ?? []), ...sources],
+    detectors: [...(known.detectors ?? []), ...detectors],
+  };
+}
+
+/** Returns `latch` itself if the evidence adds nothing, so that a lasting leak costs no write. */
+function reinforced(latch: Latch, { sensed, eventId, at }: Evidence, covers: Place[]): Latch {
+  const { eventIds = [] } = latch;
+  const added = covers.filter(({ id }) => !latch.covers.some((place) => place.id === id));
+  const allSensed = pooled(latch.sensed, sensed);
+  const isNewEvent = eventId !== undefined && !eventIds.includes(eventId);
+  const stopsClear = sensed !== undefined && latch.clearingAt !== undefined && at > latch.clearingAt;
+  const isNews = added.length > 0 || isNewEvent || allSensed !== latch.sensed;
+  if (!isNews && !stopsClear) return latch;
+  return {
+    ...latch,
+    clearingAt: undefined,
+    covers: [...latch.covers, ...added],
+    sensed: allSensed,
+    eventIds: isNewEvent ? [...eventIds, eventId].slice(-EVENT_IDS_KEPT) : eventIds,
+  };
+}
+
+function withEvidence(ports: Ports, record: RackLatches, evidence: Evidence, members: Place[]): RackLatches {
+  if (record.clears?.some((clear) => answers(clear, evidence))) return record;
+  const { origin, message, reportedBy, sensed, eventId } = evidence;
+  const covers = coveredByLeak(members, origin).map(toPlace);
+  const known = record.latches.find((latch) => latch.origin?.id === origin?.id);
+  if (known) {
+    const next = reinforced(known, evidence, covers);
+    return next === known ? record : { ...record, latches: record.latches.map((l) => (l === known ? next : l)) };
+  }
+  const latch: Latch = {
+    ...{ id: newId(ports.clock), origin: origin && toPlace(origin), covers, latchedAt: ports.clock.now() },
+    ...{ message: message.slice(0, LONGEST_MESSAGE), reportedBy, sensed, eventIds: eventId ? [eventId] : [] },
+  };
+  const detail = { ...latchFields(record.rack, latch), response: ports.settings.leakResponse };
+  const event = newEvent("Leak Latched", `${latch.id}.latched`, detail);
+  return { ...record, latches: [...record.latches, latch], outbox: [...record.outbox, event] };
+}
+
+/** Each command has a lane of its own, so that none waits behind a silent BMC. Claims keep them apart. */
+export function sendEmergencyCommand({ emergencyQueue }: Ports, rack: string, id: string): Promise<void> {
+  return emergencyQueue.send([{ body: { rack }, lane: id, deduplicationId: id }]);
+}
+
+/** Repeatable. False means that a clear has overtaken all of the evidence. */
+export async function latchLeaks(ports: Ports, rack: string, evidence: readonly Evidence[]): Promise<boolean> {
+  const { store, log, settings } = ports;
+  const key = latchKey(rack);
+  const [members, read] = await Promise.all([listComponents(store, rack), rackLatches.read(store, key)]);
+  const empty: RackLatches = { rack, latches: [], outbox: [] };
+  const change = (current = empty): RackLatches =>
+    evidence.reduce((record, each) => withEvidence(ports, record, each, members), current);
+
+  const before = read?.value ?? empty;
+  let record = change(before);
+  if (record !== before) {
+    // Writing over the read above saves a hop on the way to the force-off.
+    const stored = (await rackLatches.write(store, record, read)) ?? (await rackLatches.update(store, key, change));
+    record = stored?.value ?? record;
+  }
+  // An event that is still unpublished also marks a latch whose first attempt died before its command.
+  const fresh = record.latches.filter(({ id }) => record.outbox.some((e) => e.detail.eventId === `${id}.latched`));
+  const newest = fresh.at(-1);
+  if (newest) {
+    log.metric(LEAK_METRICS.latched, record.latches.length);
+    log.error("A leak is latched", { rack, origins: fresh.map(({ origin }) => origin?.id ?? "rack") });
+    if (settings.leakResponse === "shutdown") await sendEmergencyCommand(ports, rack, newest.id);
+  }
+  await flushOutbox(ports, rackLatches, key, record);
+  // Last, so that the taints never hold up the force-off.
+  if (newest || record !== before) await refreshResourceRecords(ports, rack);
+  return evidence.some((each) => !record.clears?.some((clear) => answers(clear, each)));
+}

@@ -1,0 +1,132 @@
+// How far the shutdown of one latched component has come. It lasts until the latch is cleared and nothing is owed.
+import { z } from "zod";
+import {
+  type Component,
+  isManaged,
+  listComponents,
+  type ManagedComponent,
+} from "../../inventory/components/components.ts";
+import {
+  drawsPower,
+  getLatches,
+  LATCH_PARTITION,
+  type Latch,
+  latchOver,
+  OPEN_LEAKS,
+} from "../../inventory/latches/latches.ts";
+import { managedTypeSchema } from "../../managers/component.ts";
+import { causeSchema, outcomeSchema } from "../../operations/outcomes.ts";
+import { Collection, queryAll, type Stored } from "../../platform/collection.ts";
+import type { Key, Ports, Store } from "../../platform/ports.ts";
+
+const verdictSchema = z.object({ outcome: outcomeSchema.exclude(["pending"]), error: causeSchema.optional() });
+export type Verdict = z.infer<typeof verdictSchema>;
+
+const shutdownSchema = z.object({
+  rack: z.string(),
+  target: z.object({ id: z.string(), name: z.string(), type: managedTypeSchema, slot: z.number().optional() }),
+  /** The latches over it when it was last visited. With none of them left, a latch is a new leak. */
+  latchIds: z.array(z.string()),
+  /** When it was latched, or last found on again. */
+  since: z.number(),
+  /** Until then, a worker holds it or nothing is to be done. */
+  nextAt: z.number(),
+  /** Names the visit that holds it. */
+  claim: z.string().optional(),
+  /** No force-off can have reached the BMC, so the next visit sends one without reading first. */
+  unsent: z.boolean(),
+  /** A visit lost its claim before it could say whether it had sent a force-off. */
+  lapsed: z.boolean().optional(),
+  firstSentAt: z.number().optional(),
+  sentAt: z.number().optional(),
+  /** How many force-offs the BMC has accepted. */
+  accepted: z.number(),
+  /** When the last reading that showed it off began. Absent while it has yet to be seen off. */
+  offAt: z.number().optional(),
+  /** A reading that an older Core has yet to make. */
+  reading: z.object({ ticket: z.string(), begunAt: z.number() }).optional(),
+  problem: causeSchema.optional(),
+  /** The machine on which desired Off is set and the firmware window closed. */
+  heldOn: z.string().optional(),
+  /** Undo records. From `staleAt`, the visit that placed the mark is over, and any other may remove it. */
+  marks: z.array(z.object({ source: z.string(), staleAt: z.number() })),
+  /** The operations that have not been told this component's outcome. One that is `alone` has no other component. */
+  operations: z.array(
+    z.object({
+      id: z.string(),
+      reason: z.string(),
+      at: z.number(),
+      alone: z.boolean(),
+      verdict: verdictSchema.optional(),
+    }),
+  ),
+});
+export type Shutdown = z.infer<typeof shutdownSchema>;
+
+const PREFIX = "SHUTDOWN#";
+/** Leaves the watch time to come first. */
+const SWEEP_AFTER_MS = 15_000;
+
+export const shutdownKey = ({ rack, target }: Shutdown): Key => ({ pk: PREFIX + rack, sk: target.id });
+
+/** The rack of a key in `OPEN_LEAKS`. */
+export const rackOfKey = ({ pk, sk }: Key): string => (pk === LATCH_PARTITION ? sk : pk.slice(PREFIX.length));
+
+export const owesNothing = ({ marks, operations }: Shutdown): boolean => marks.length + operations.length === 0;
+
+export const shutdowns = new Collection<Shutdown>({
+  kind: "leak-shutdown",
+  schemaVersion: 1,
+  schema: shutdownSchema,
+  key: shutdownKey,
+  dueAt: ({ nextAt }) => nextAt + SWEEP_AFTER_MS,
+  listedUnder: (shutdown) => (owesNothing(shutdown) ? undefined : { partition: OPEN_LEAKS, sort: shutdown.rack }),
+});
+
+export async function readShutdowns(store: Store, rack: string): Promise<Stored<Shutdown>[]> {
+  return shutdowns.pick(await queryAll(store, PREFIX + rack));
+}
+
+/** A component that is to be kept off, or was until lately. */
+export interface Subject {
+  /** Absent once it has left the rack. */
+  component?: ManagedComponent;
+  /** The latches that keep it off, widest first. */
+  over: Latch[];
+  stored?: Stored<Shutdown>;
+}
+
+export interface RackLeaks {
+  latches: Latch[];
+  members: Component[];
+  subjects: Subject[];
+}
+
+/** Three reads side by side. Shelves are never subjects: they may feed the network over which the rest is reached. */
+export async function readRackLeaks(
+  { store, settings }: Pick<Ports, "store" | "settings">,
+  rack: string,
+): Promise<RackLeaks> {
+  const [latches, members, records] = await Promise.all([
+    getLatches(store, rack),
+    listComponents(store, rack),
+    readShutdowns(store, rack),
+  ]);
+  const acting = settings.leakResponse === "shutdown" ? [...latches] : [];
+  acting.sort((a, b) => b.covers.length - a.covers.length);
+  const here = members
+    .filter(isManaged)
+    .filter(drawsPower)
+    .map((component) => ({
+      component,
+      over: acting.filter((latch) => latchOver([latch], component)),
+      stored: records.find(({ value }) => value.target.id === component.id),
+    }));
+  const left = records.filter((stored) => !here.some((subject) => subject.stored === stored));
+  const subjects: Subject[] = [...here, ...left.map((stored) => ({ over: [], stored }))];
+  return { latches, members, subjects: subjects.filter(({ over, stored }) => over.length > 0 || stored) };
+}
+
+export function isNewLeak(over: readonly Latch[], shutdown: Shutdown | undefined): boolean {
+  return over.length > 0 && !over.some(({ id }) => shutdown?.latchIds.includes(id));
+}

@@ -1,0 +1,95 @@
+// What the API and the events say of leaks. Free of server code, so that clients can import it.
+import { z } from "zod";
+import { eventEnvelope } from "../platform/outbox.ts";
+
+const placeViewSchema = z.object({ id: z.string(), name: z.string(), type: z.string(), slot: z.number().nullable() });
+
+const latchFieldsSchema = z.object({
+  latchId: z.string(),
+  rack: z.string(),
+  /** The id of the leaking component. Null, like `origin`, for a leak of the whole rack. */
+  component: z.string().nullable(),
+  origin: placeViewSchema.nullable(),
+  covers: z.array(placeViewSchema),
+  message: z.string(),
+  /** `nico`, or `event:ACCOUNT:SOURCE`. */
+  reportedBy: z.string(),
+  latchedAt: z.string(),
+});
+export type LatchFields = z.infer<typeof latchFieldsSchema>;
+
+const responseSchema = z.enum(["shutdown", "alert"]);
+
+export const latchViewSchema = latchFieldsSchema.extend({
+  response: responseSchema,
+  /** The detectors that NICo has shown wet. */
+  detectors: z.array(z.string()).default([]),
+  /** What should be off and has not been seen off. Empty when the response is `alert`. */
+  notOff: z.array(z.object({ id: z.string(), name: z.string(), problem: z.string().nullable() })),
+});
+export type LatchView = z.infer<typeof latchViewSchema>;
+
+export const alertKindSchema = z.enum(["sensor_fault", "unknown_hardware", "bad_report"]);
+
+/** Something that needs a person and latches nothing. */
+export const alertViewSchema = z.object({
+  kind: alertKindSchema,
+  /** NICo's id of the hardware, or the id of the event. */
+  subject: z.string(),
+  /** The imported racks that it concerns. */
+  racks: z.array(z.string()),
+  message: z.string(),
+  since: z.string(),
+});
+export type AlertView = z.infer<typeof alertViewSchema>;
+
+/** The trays and switches that no leak detector reports on, as of the last sync. `items` has up to 50 of each. */
+const unwatchedViewSchema = z.object({
+  total: z.number(),
+  items: z.array(z.object({ id: z.string(), name: z.string(), type: z.string(), rack: z.string() })),
+});
+export type UnwatchedView = z.infer<typeof unwatchedViewSchema>;
+
+export const leakListSchema = z.object({
+  items: z.array(latchViewSchema),
+  next: z.string().nullable(),
+  /** On the first page only. */
+  alerts: z.array(alertViewSchema),
+  /** On the first page only. */
+  unwatched: unwatchedViewSchema.optional(),
+});
+
+/** Why a latch could go. `no_sensor`: no detector of NICo's vouches for it, so it rests on an inspection. */
+const basisSchema = z.enum(["dry", "replaced", "gone", "no_sensor"]);
+export type Basis = z.infer<typeof basisSchema>;
+
+const clearedSchema = latchFieldsSchema.extend({
+  basis: basisSchema,
+  /** With `no_sensor`: NICo's alert has ended, but it never showed which detectors were wet, and a dead one looks alike. */
+  unproven: z.boolean().default(false),
+  clearedBy: z.string(),
+  reason: z.string(),
+  clearedAt: z.string(),
+});
+
+export const clearResultSchema = z.object({
+  dryRun: z.boolean(),
+  cleared: z.array(clearedSchema),
+  /** The rack's other latches. */
+  remaining: z.array(latchFieldsSchema),
+});
+export type ClearResult = z.infer<typeof clearResultSchema>;
+
+const refSchema = z.string().trim().min(1).max(256).nullish();
+
+/** The detail of `Leak Reported`. Other fields are let through, since a leak is too urgent to refuse for one. */
+export const leakReportSchema = z
+  .object({ component: refSchema, rack: refSchema, message: z.string().optional().catch(undefined) })
+  .refine(({ component, rack }) => component || rack, "needs component or rack");
+
+/** The `detail` of each event, by its detail type. */
+export const leakEventSchemas = {
+  "Leak Latched": eventEnvelope.extend(latchFieldsSchema.shape).extend({ response: responseSchema }),
+  "Leak Cleared": eventEnvelope.extend(clearedSchema.shape),
+  "Leak Alert": eventEnvelope.extend(alertViewSchema.shape),
+};

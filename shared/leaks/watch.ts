@@ -1,0 +1,149 @@
+// The leak watch. It asks NICo's database and never a BMC; whatever takes time is left to the emergency worker.
+import { z } from "zod";
+import { OPEN_LEAKS } from "../inventory/latches/latches.ts";
+import { findWet, SENSOR_TYPES, type SensorType } from "../inventory/latches/leak-reports.ts";
+import { groupBy } from "../managers/locator.ts";
+import type { SitePorts } from "../managers/site-ports.ts";
+import type { Rack } from "../nico/records.ts";
+import { Collection } from "../platform/collection.ts";
+import { messageOf } from "../platform/errors.ts";
+import { newId } from "../platform/ids.ts";
+import type { Key } from "../platform/ports.ts";
+import { type Finding, isSameAlert, listLeakAlerts, raiseAlerts } from "./alerts.ts";
+import { LEAK_METRICS, WATCH_MARGIN_MS } from "./constants.ts";
+import { type Evidence, latchLeaks } from "./latch.ts";
+import { identify, leakAlerts, ourRacks, sensedIn, sensorFault } from "./sensors.ts";
+import { allSettledOrThrow } from "./settle.ts";
+import { rackOfKey } from "./shutdown/record.ts";
+import { nominate } from "./shutdown/run.ts";
+
+async function watchComponents(ports: SitePorts, type: SensorType): Promise<void> {
+  const at = ports.clock.now();
+  const sources = await findWet(ports.nico, type);
+  const wet = await identify(ports, type, [...sources.keys()]);
+  const evidence = wet.flatMap(({ component: origin, nicoId, record }) => {
+    if (!origin) return [];
+    const message = `NICo reports a leak in ${origin.name}`;
+    return { at, origin, message, reportedBy: "nico", sensed: sensedIn(record, sources.get(nicoId)) };
+  });
+  const unknown = wet
+    .filter(({ component }) => !component)
+    .map(({ nicoId, mac = "unknown" }): Finding => {
+      const message = `NICo reports a leak in a ${type} (BMC MAC ${mac}) that is in no imported rack. Nothing was shut down.`;
+      return { kind: "unknown_hardware", subject: nicoId, racks: [], message };
+    });
+  await allSettledOrThrow<unknown>([
+    ...[...groupBy(evidence, ({ origin }) => origin.rack)].map(([rack, found]) => latchLeaks(ports, rack, found)),
+    raiseAlerts(ports, type, at, unknown),
+  ]);
+}
+
+async function latchRack(ports: SitePorts, rack: Rack, at: number): Promise<Finding[]> {
+  const alerts = leakAlerts(rack);
+  if (alerts.length === 0) return [];
+  const message = `NICo reports a leak in its rack ${rack.id}: ${alerts.map((a) => a.message || a.id).join("; ")}`;
+  const sensed = { alerts: alerts.map(({ id }) => id), nicoRack: rack.id };
+  const evidence: Evidence = { at, reportedBy: "nico", message, sensed };
+  const names = await ourRacks(ports, rack);
+  await allSettledOrThrow(names.map((name) => latchLeaks(ports, name, [evidence])));
+  if (names.length > 0) return [];
+  return [
+    { kind: "unknown_hardware", subject: rack.id, racks: [], message: `Not imported, so not shut down. ${message}` },
+  ];
+}
+
+async function findSensorFaults(ports: SitePorts, racks: Rack[]): Promise<Finding[]> {
+  const broken = racks.filter(sensorFault);
+  const known = broken.length > 0 ? await listLeakAlerts(ports.store, ports.clock.now()) : [];
+  const findings: Finding[] = [];
+  for (const rack of broken) {
+    const fault = { kind: "sensor_fault", subject: rack.id } as const;
+    // A sensor can stay broken for weeks, so its rack is not worked out again at every pass.
+    const placed = known.find((alert) => isSameAlert(fault, alert) && alert.racks.length > 0)?.racks;
+    const message = sensorFault(rack)?.message || "The rack's leak sensor has failed";
+    findings.push({ ...fault, racks: placed ?? (await ourRacks(ports, rack)), message });
+  }
+  return findings;
+}
+
+async function watchRacks(ports: SitePorts): Promise<void> {
+  const at = ports.clock.now();
+  const racks = await ports.nico.racks(await ports.nico.rackIds());
+  const findings = await allSettledOrThrow([
+    ...racks.map((rack) => latchRack(ports, rack, at)),
+    findSensorFaults(ports, racks),
+  ]);
+  await raiseAlerts(ports, "racks", at, findings.flat());
+}
+
+async function watchLatches(ports: SitePorts): Promise<void> {
+  const racks = new Set<string>();
+  let next: string | undefined;
+  do {
+    const page = await ports.store.queryIndex("list", OPEN_LEAKS, { next });
+    for (const key of page.items) racks.add(rackOfKey(key));
+    next = page.next;
+  } while (next);
+  const latched = await allSettledOrThrow([...racks].map((rack) => nominate(ports, rack)));
+  const total = latched.reduce((sum, count) => sum + count, 0);
+  if (total > 0) ports.log.metric(LEAK_METRICS.latched, total);
+}
+
+/**
+ * One look at the site, and whether it was complete. Its parts do not wait for each other, and it never throws: the
+ * next pass is the retry.
+ */
+export async function watchPass(ports: SitePorts): Promise<boolean> {
+  const parts = [...SENSOR_TYPES.map((type) => watchComponents(ports, type)), watchRacks(ports), watchLatches(ports)];
+  try {
+    await allSettledOrThrow(parts);
+    ports.log.metric(LEAK_METRICS.passes, 1);
+    return true;
+  } catch (error) {
+    ports.log.warn("A pass of the leak watch was incomplete", { error: messageOf(error) });
+    return false;
+  }
+}
+
+const LEASE_KEY: Key = { pk: "LEAK-WATCH", sk: "LEASE" };
+
+/** Only saves money: two watches at once do no harm. Ids sort by time, and the newest holds it. */
+const leases = new Collection({
+  kind: "leak-watch-lease",
+  schemaVersion: 1,
+  schema: z.object({ holder: z.string(), blind: z.boolean().optional() }),
+  key: () => LEASE_KEY,
+});
+
+/** Makes a pass at once, and then one at every interval until a later watch has made its first, or time runs out. */
+export async function watchLeaks(ports: SitePorts, remainingMs: () => number): Promise<void> {
+  const { clock, store, log, settings } = ports;
+  const interval = settings.intervals.leakWatch;
+  const holder = newId(clock);
+  const hasTime = (): boolean => remainingMs() - interval > WATCH_MARGIN_MS;
+  let relieved = false;
+  let blind = true;
+
+  // A watch that is `blind`, having yet to complete a pass, does not send home a predecessor that can see.
+  async function passAndLease(): Promise<void> {
+    const isComplete = await watchPass(ports);
+    blind &&= !isComplete;
+    if (!hasTime()) return;
+    try {
+      const lease = await leases.update(store, LEASE_KEY, (held) =>
+        held && (held.holder > holder || (held.holder === holder && held.blind === blind)) ? held : { holder, blind },
+      );
+      relieved ||= lease?.value.holder !== holder && !(lease?.value.blind && isComplete);
+    } catch (error) {
+      log.warn("The leak watch goes on without its lease", { error: messageOf(error) });
+    }
+  }
+
+  // Passes begin by the clock, so one that waits for a slow answer does not delay the next.
+  const passes = [passAndLease()];
+  while (hasTime() && !relieved) {
+    await clock.sleep(interval);
+    if (!relieved) passes.push(passAndLease());
+  }
+  await Promise.all(passes);
+}
