@@ -2,6 +2,7 @@ export * from "./client/index.ts";
 export type { ComponentView } from "./shared/api/components/views.ts";
 export * from "./shared/api/events.ts";
 export type { RackView } from "./shared/api/racks/views.ts";
+export { type ManagedType, managedTypeSchema } from "./shared/hardware/types.ts";
 export {
   type ConditionChanged,
   conditionChangedSchema,

@@ -1,6 +1,7 @@
 // The typed routes. Like all that it imports, it runs in a browser too.
 import { type ComponentView, componentViewSchema } from "../shared/api/components/views.ts";
 import { type ImportResult, importResultSchema, type RackView, rackViewSchema } from "../shared/api/racks/views.ts";
+import type { ComponentType } from "../shared/hardware/types.ts";
 import {
   type DismissalView,
   dismissalViewSchema,
@@ -15,7 +16,6 @@ import {
   doctorViewSchema,
 } from "../shared/health/doctor/views.ts";
 import { type DriftKind, type DriftPage, driftPageSchema } from "../shared/inventory/drift/views.ts";
-import type { ComponentType } from "../shared/inventory/names.ts";
 import type { OperationState, Outcome } from "../shared/operations/outcomes.ts";
 import type { AdminRequest } from "../shared/operations/request.ts";
 import {

@@ -1,6 +1,6 @@
 import { Duration } from "aws-cdk-lib";
 import type { Construct } from "constructs";
-import { ADMISSION_TIMEOUT_MS } from "../shared/operations/admission/verdicts.ts";
+import { ADMISSION_TIMEOUT_MS } from "../shared/operations/admission/event-claims.ts";
 import type { Deployment } from "./deployment.ts";
 import { WorkQueue } from "./work-queue.ts";
 

@@ -12,6 +12,7 @@ const LAYERS = [
   ["inventory"],
   ["managers"],
   ["nico"],
+  ["hardware"],
   ["platform"],
 ];
 

@@ -3,7 +3,7 @@ import { collect } from "../../client/http-client.ts";
 import { actionText } from "../../client/operation-words.ts";
 import { ago, pairs } from "../../client/words.ts";
 import type { ComponentView } from "../../shared/api/components/views.ts";
-import { type ComponentType, componentTypeSchema } from "../../shared/inventory/names.ts";
+import { type ComponentType, componentTypeSchema } from "../../shared/hardware/types.ts";
 import type { Cli } from "../frame/cli.ts";
 import { badInput, EXIT, hintOn } from "../frame/errors.ts";
 import { fields, section, stateWord, table } from "../frame/format.ts";

@@ -1,8 +1,9 @@
 // Builds a rack's manifest from its rows. What the file has no column for is taken from the stored rack.
+
+import { managedTypeSchema } from "../../shared/hardware/types.ts";
 import { componentType } from "../../shared/inventory/manifest/fields.ts";
 import type { Manifest } from "../../shared/inventory/manifest/schema.ts";
 import { normaliseMac } from "../../shared/inventory/names.ts";
-import { managedTypeSchema } from "../../shared/managers/component.ts";
 import {
   BMC_FIELDS,
   BMC_PREFIXES,

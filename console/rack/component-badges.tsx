@@ -1,7 +1,7 @@
 import { CircleHelp, Download, Droplets, Hand, LoaderCircle, Lock, Power, PowerOff, User, WifiOff } from "lucide-react";
 import type { ReactNode } from "react";
 import type { ComponentView } from "../../shared/api/components/views.ts";
-import type { ComponentType } from "../../shared/inventory/names.ts";
+import type { ComponentType } from "../../shared/hardware/types.ts";
 import { Badge, type Look } from "../ui/badge.tsx";
 
 export const TYPE_NAMES: Record<ComponentType, string> = {

@@ -1,6 +1,6 @@
 // From what is typed in the form to a request.
 import type { NewOperation } from "../../client/api-client.ts";
-import { type ManagedType, managedTypeSchema } from "../../shared/managers/component.ts";
+import { type ManagedType, managedTypeSchema } from "../../shared/hardware/types.ts";
 import { isJsonManifest } from "../../shared/managers/firmware-manifest.ts";
 import { type Action, adminRequestSchema, manifestTypeSchema, type Target } from "../../shared/operations/request.ts";
 

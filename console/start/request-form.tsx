@@ -1,7 +1,7 @@
 import { type ComponentProps, type ReactNode, useState } from "react";
 import { Button, Form, ToggleButton, ToggleButtonGroup } from "react-aria-components";
 import type { NewOperation } from "../../client/api-client.ts";
-import { type ManagedType, managedTypeSchema } from "../../shared/managers/component.ts";
+import { type ManagedType, managedTypeSchema } from "../../shared/hardware/types.ts";
 import type { Action, Target } from "../../shared/operations/request.ts";
 import { TYPE_NAMES } from "../rack/component-badges.tsx";
 import { Choice, Field } from "../ui/fields.tsx";

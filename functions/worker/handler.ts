@@ -1,4 +1,4 @@
-import { runCommand } from "../../shared/operations/commands/run-command.ts";
+import { runCommand } from "../../shared/operations/worker/run-command.ts";
 import { queueHandler } from "../queue-handler.ts";
 import { connectSite } from "../site.ts";
 

@@ -16,7 +16,7 @@ import { rackNameSchema } from "../inventory/names.ts";
 import { getRack, noSuchRack } from "../inventory/racks/racks.ts";
 import { listRackDigests } from "../inventory/status/digest.ts";
 import { getSyncStatus, isStale, type SyncStatus } from "../inventory/sync/status.ts";
-import { readTurn } from "../operations/turns/turn.ts";
+import { readTurn } from "../operations/turn.ts";
 import { toTimestamp } from "../platform/clock.ts";
 import { formatDuration } from "../platform/duration.ts";
 import { invalid } from "../platform/errors.ts";

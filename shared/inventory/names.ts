@@ -11,9 +11,6 @@ export const rackNameSchema = z
 
 export const isRackName = (text: string): boolean => rackNameSchema.safeParse(text).success;
 
-export const componentTypeSchema = z.enum(["compute", "nvswitch", "powershelf", "torswitch", "ums", "cdu"]);
-export type ComponentType = z.infer<typeof componentTypeSchema>;
-
 const MAC_SPELLINGS = [
   /^[0-9a-f]{12}$/,
   /^[0-9a-f]{2}([:. -][0-9a-f]{2}){5}$/,

@@ -1,5 +1,7 @@
 // What needs a person and latches nothing: a broken sensor, a leak on unknown hardware, a report that makes no sense.
+
 import { z } from "zod";
+import type { ManagedType } from "../hardware/types.ts";
 import { storedAlike } from "../inventory/keys.ts";
 import { toTimestamp } from "../platform/clock.ts";
 import { Collection } from "../platform/collection.ts";
@@ -14,7 +16,7 @@ export type LeakAlert = z.infer<typeof alertSchema>;
 export type Finding = Omit<LeakAlert, "since">;
 
 /** Each has one writer: a question of the watch, or the intake. */
-export type Topic = "compute" | "nvswitch" | "racks" | "reports";
+export type Topic = ManagedType | "racks" | "reports";
 
 const PARTITION = "LEAK-ALERTS";
 // These keep a topic, with its events, inside one item.

@@ -145,12 +145,12 @@ export function latchJudge(
   record: RackLatches,
   members: Member[],
 ): (latch: Latch) => Promise<Grounds> {
-  const verdicts = new Map<string, Promise<Grounds>>();
+  const groundsById = new Map<string, Promise<Grounds>>();
   function judge(latch: Latch): Promise<Grounds> {
     const { id, origin } = latch;
-    const verdict = verdicts.get(id) ?? (origin ? judgeComponent(ports, origin, latch, members) : judgeWhole(latch));
-    verdicts.set(id, verdict);
-    return verdict;
+    const grounds = groundsById.get(id) ?? (origin ? judgeComponent(ports, origin, latch, members) : judgeWhole(latch));
+    groundsById.set(id, grounds);
+    return grounds;
   }
 
   // A rack's alert for wet trays only counts their summaries, so its end proves no more than their own latches do.

@@ -1,8 +1,5 @@
 import { z } from "zod";
 
-export const managedTypeSchema = z.enum(["compute", "nvswitch", "powershelf"]);
-export type ManagedType = z.infer<typeof managedTypeSchema>;
-
 export const powerActionSchema = z.enum([
   "power_on",
   "force_power_on",

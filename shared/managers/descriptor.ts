@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { managedTypeSchema } from "./component.ts";
+import { managedTypeSchema } from "../hardware/types.ts";
 
 export const capabilitySchema = z.enum([
   "power_control",

@@ -1,4 +1,4 @@
-import type { ManagedType } from "./component.ts";
+import type { ManagedType } from "../hardware/types.ts";
 import * as compute from "./compute/index.ts";
 import type { Capability, Descriptor } from "./descriptor.ts";
 import { ComponentError } from "./errors.ts";

@@ -5,10 +5,11 @@ import { storeOperation, type TaskDraft } from "./admission/new-operation.ts";
 import { advanceOperation } from "./advance-operation.ts";
 import { getOperation, type Operation, publishEvents } from "./operation.ts";
 import { type Cause, isFinal, type Outcome } from "./outcomes.ts";
+import type { Member, Task } from "./state/task.ts";
 import { storeSummary, taskIdOf } from "./summary.ts";
 import { finalStateOf } from "./tasks/endings.ts";
 import { unreportedResults } from "./tasks/results.ts";
-import { type Member, type Task, taskKey, tasks } from "./tasks/task.ts";
+import { taskKey, tasks } from "./tasks/store.ts";
 
 export interface ExternalWork {
   /** Lower-case letters and digits. Recording the same id again does nothing. */

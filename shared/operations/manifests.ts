@@ -1,6 +1,6 @@
 // RMS's firmware manifests. Each is stored once, apart from the operation and its tasks, which are rewritten often.
 import { z } from "zod";
-import type { ManagedType } from "../managers/component.ts";
+import type { ManagedType } from "../hardware/types.ts";
 import { ComponentError } from "../managers/errors.ts";
 import { describeManifest, isJsonManifest, manifestText } from "../managers/firmware-manifest.ts";
 import { Collection } from "../platform/collection.ts";
@@ -55,8 +55,9 @@ async function readText(store: Store, operation: Operation, type: keyof Manifest
 }
 
 /** The text to send to NICo, if the request gave a manifest for this type. */
-export async function getManifest(store: Store, operationId: string, type: ManagedType): Promise<string | undefined> {
-  if (type === "compute") return undefined;
+export async function getManifest(store: Store, operationId: string, given: ManagedType): Promise<string | undefined> {
+  const type = manifestTypeSchema.safeParse(given).data;
+  if (!type) return undefined;
   const operation = await getOperation(store, operationId);
   return operation && readText(store, operation, type);
 }

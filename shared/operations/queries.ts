@@ -7,6 +7,7 @@ import { notFound } from "../platform/errors.ts";
 import type { Key, Page, Store } from "../platform/ports.ts";
 import { OPERATION_LIST, type Operation, operationKey, operations } from "./operation.ts";
 import { addCounts, type OperationState, type Outcome } from "./outcomes.ts";
+import { targetsOf } from "./state/task.ts";
 import {
   belongsTo,
   countRacks,
@@ -17,7 +18,7 @@ import {
   summaryPrefix,
 } from "./summary.ts";
 import { resultOf } from "./tasks/results.ts";
-import { getTask, targetsOf } from "./tasks/task.ts";
+import { getTask } from "./tasks/store.ts";
 import type { OperationView, ResultView, TaskView } from "./views.ts";
 import { mostTelling } from "./waiting.ts";
 

@@ -5,7 +5,7 @@ import { Collection } from "../platform/collection.ts";
 import type { Store } from "../platform/ports.ts";
 import { isFinal } from "./outcomes.ts";
 import { actionSchema } from "./request.ts";
-import { type Member, type Task, targetsOf } from "./tasks/task.ts";
+import { type Member, type Task, targetsOf } from "./state/task.ts";
 
 /** An ended task repeats its effects within minutes, if at all. Until then it must be recognised. */
 const ENDED_KEPT_MS = 3_600_000;

@@ -1,6 +1,7 @@
 // What a caller may ask for. Free of server code, so that clients can import it.
 import { z } from "zod";
-import { managedTypeSchema, powerActionSchema } from "../managers/component.ts";
+import { byType, managedTypeSchema, NAMED_TYPES, SITE_TYPES } from "../hardware/types.ts";
+import { powerActionSchema } from "../managers/component.ts";
 import { firmwareManifestSchema } from "../managers/firmware-manifest.ts";
 import { durationText } from "../platform/duration.ts";
 
@@ -45,20 +46,16 @@ export const timestamp = z.iso.datetime({
   error: 'expected an RFC 3339 time, such as "2027-01-31T22:00:00Z"',
 });
 
-export const manifestTypeSchema = managedTypeSchema.exclude(["compute"]);
-const manifestsSchema = z.strictObject({
-  nvswitch: firmwareManifestSchema.optional(),
-  powershelf: firmwareManifestSchema.optional(),
-});
+export const manifestTypeSchema = z.enum(NAMED_TYPES);
+const manifestsSchema = z.strictObject(byType(NAMED_TYPES, () => firmwareManifestSchema.optional()));
 export type Manifests = z.infer<typeof manifestsSchema>;
 
 export const firmwareRequestSchema = z.strictObject({
   /** By type, then by part. A switch's bundle or a shelf's PMC version may be given as plain text. */
   versions: z
     .strictObject({
-      compute: partVersions.optional(),
-      nvswitch: z.union([versionText, namedVersions]).optional(),
-      powershelf: z.union([versionText, namedVersions]).optional(),
+      ...byType(SITE_TYPES, () => partVersions.optional()),
+      ...byType(NAMED_TYPES, () => z.union([versionText, namedVersions]).optional()),
     })
     .optional(),
   /** For a site on RMS: what installs each version. A JSON object, or on the Core of May 2026 a file name. */

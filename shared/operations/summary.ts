@@ -4,7 +4,7 @@ import { Collection } from "../platform/collection.ts";
 import type { Key, Store } from "../platform/ports.ts";
 import { listSortKey, type Operation, operationKey } from "./operation.ts";
 import { causeSchema, countOutcomes, countsSchema, type TaskState, taskStateSchema } from "./outcomes.ts";
-import { type Task, targetsOf } from "./tasks/task.ts";
+import { type Task, targetsOf } from "./state/task.ts";
 import { waitingOnSchema } from "./waiting.ts";
 
 const time = z.number().optional();

@@ -3,17 +3,18 @@ import pMap from "p-map";
 import { queryAll } from "../platform/collection.ts";
 import type { Ports } from "../platform/ports.ts";
 import { outboxSweep, type Sweep } from "../platform/sweeper.ts";
+import { eventClaims } from "./admission/event-claims.ts";
 import { IDLE_TASK_CHECK_MS } from "./admission/new-operation.ts";
-import { verdicts } from "./admission/verdicts.ts";
 import { advanceOperation } from "./advance-operation.ts";
-import { taskPartition } from "./commands/command.ts";
 import { reportExternalOutcomes } from "./external.ts";
 import { manifestSweep } from "./manifests.ts";
 import { getOperation, type Operation, operationKey, operations } from "./operation.ts";
+import { taskPartition } from "./state/command.ts";
+import type { Task } from "./state/task.ts";
 import { belongsTo, readSummaries, summaryKey } from "./summary.ts";
 import { clearIfEnded, restartTask } from "./tasks/start-task.ts";
-import { getTask, type Task, taskKey, tasks } from "./tasks/task.ts";
-import { lineOf, type Turn, turnKey, turns, withNextCheck } from "./turns/turn.ts";
+import { getTask, taskKey, tasks } from "./tasks/store.ts";
+import { lineOf, type Turn, turnKey, turns, withNextCheck } from "./turn.ts";
 
 /** Keeps one sweep short when a fleet-wide operation expires. The next sweep goes on with the rest. */
 const TASKS_DELETED_A_PASS = 100;
@@ -83,5 +84,5 @@ export const operationSweeps: Sweep<Ports>[] = [
   { kind: tasks.kind, resume: (item, ports) => resumeTask(ports, tasks.decode(item).value) },
   { kind: turns.kind, resume: (item, ports) => checkLine(ports, turns.decode(item).value) },
   manifestSweep,
-  outboxSweep(verdicts),
+  outboxSweep(eventClaims),
 ];

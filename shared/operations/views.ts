@@ -1,6 +1,6 @@
 // What the API and the events say of operations. Free of server code, so that clients can import it.
 import { z } from "zod";
-import { managedTypeSchema } from "../managers/component.ts";
+import { managedTypeSchema } from "../hardware/types.ts";
 import { eventEnvelope } from "../platform/outbox.ts";
 import { causeSchema, countsSchema, operationStateSchema, outcomeSchema, taskStateSchema } from "./outcomes.ts";
 import { actionSchema, firmwareOrderSchema, manifestNamesSchema, rolloutSchema } from "./request.ts";

@@ -11,7 +11,7 @@ import { coveredByLeak, rackLatches } from "../../shared/inventory/latches/latch
 import { createRegistry } from "../../shared/managers/registry.ts";
 import type { SitePorts } from "../../shared/managers/site-ports.ts";
 import { createNicoClient } from "../../shared/nico/client.ts";
-import { joinTurn } from "../../shared/operations/turns/turn.ts";
+import { joinTurn } from "../../shared/operations/turn.ts";
 import { sweep } from "../../shared/platform/sweeper.ts";
 
 export const CALLER = "arn:aws:sts::111122223333:assumed-role/operator/test";

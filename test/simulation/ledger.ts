@@ -3,12 +3,12 @@
 import type { Call, Truth } from "../../local/nico/index.ts";
 import type { Component } from "../../shared/inventory/components/components.ts";
 import type { RackLatches } from "../../shared/inventory/latches/latches.ts";
-import type { CommandMessage } from "../../shared/operations/commands/command.ts";
 import type { Operation } from "../../shared/operations/operation.ts";
 import { isFinal, type Outcome } from "../../shared/operations/outcomes.ts";
+import type { CommandMessage } from "../../shared/operations/state/command.ts";
+import type { Task } from "../../shared/operations/state/task.ts";
 import type { TaskCursor } from "../../shared/operations/tasks/cursor.ts";
-import type { Task } from "../../shared/operations/tasks/task.ts";
-import type { Turn } from "../../shared/operations/turns/turn.ts";
+import type { Turn } from "../../shared/operations/turn.ts";
 import type { Item } from "../../shared/platform/ports.ts";
 import type { Schedule } from "../../shared/schedules/schedule.ts";
 import type { Invocation } from "./cloud/hooks.ts";

@@ -1,7 +1,7 @@
 // Random requests, and the components that each should reach, worked out from the simulator's racks.
 import { SHELF_PMC_VERSION, SWITCH_BUNDLE, SWITCH_BUNDLES, type Truth } from "../../local/nico/index.ts";
 import { rmsManifest } from "../../local/nico/site/catalogue.ts";
-import { isPowerAction } from "../../shared/operations/plans/translate.ts";
+import { isPowerAction } from "../../shared/operations/actions/power/signals.ts";
 import { type Action, type AdminRequest, actionSchema, type Target } from "../../shared/operations/request.ts";
 import { toTimestamp } from "../../shared/platform/clock.ts";
 import type { Dice } from "./dice.ts";

@@ -1,5 +1,5 @@
+import type { ComponentType } from "../../hardware/types.ts";
 import { type Component, listComponents } from "../../inventory/components/components.ts";
-import type { ComponentType } from "../../inventory/names.ts";
 import { listRacks, requireRack } from "../../inventory/racks/racks.ts";
 import { invalid } from "../../platform/errors.ts";
 import type { ViewPorts } from "./node-records.ts";

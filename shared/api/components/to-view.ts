@@ -3,7 +3,7 @@ import { type Component, isManaged } from "../../inventory/components/components
 import { readSlotHistories } from "../../inventory/components/slot-history.ts";
 import { getLatches, latchOver } from "../../inventory/latches/latches.ts";
 import { componentSpecSchema } from "../../inventory/racks/rack-spec.ts";
-import { readTurn, type Turn } from "../../operations/turns/turn.ts";
+import { readTurn, type Turn } from "../../operations/turn.ts";
 import { toTimestamp } from "../../platform/clock.ts";
 import { toLeakView } from "../racks/to-view.ts";
 import { resourceReader, type ViewPorts } from "./node-records.ts";

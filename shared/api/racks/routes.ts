@@ -11,7 +11,7 @@ import { manifestSchema } from "../../inventory/manifest/schema.ts";
 import { normaliseMac, rackNameSchema } from "../../inventory/names.ts";
 import { refreshResourceRecords } from "../../inventory/node-records/store.ts";
 import { pageRacks, requireRack } from "../../inventory/racks/racks.ts";
-import { readTurn } from "../../operations/turns/turn.ts";
+import { readTurn } from "../../operations/turn.ts";
 import { parseInput } from "../../platform/errors.ts";
 import { flagQuery, listQuery } from "../query.ts";
 import { defineRoute, listOf, pagingQuery, type Route } from "../route.ts";

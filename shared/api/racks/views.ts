@@ -1,7 +1,7 @@
 // What the API says of racks. Free of server code, so that clients can import it.
 import { z } from "zod";
+import { componentTypeSchema } from "../../hardware/types.ts";
 import { conditionSchema, relatedObjectSchema } from "../../inventory/condition.ts";
-import { componentTypeSchema } from "../../inventory/names.ts";
 import { rackSpecSchema } from "../../inventory/racks/rack-spec.ts";
 import { actionSchema } from "../../operations/request.ts";
 

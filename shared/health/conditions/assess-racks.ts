@@ -8,7 +8,7 @@ import { refreshRackDigest } from "../../inventory/status/digest.ts";
 import { digestIdOf, hardwareOf, readInService } from "../../inventory/status/rack-hardware.ts";
 import { type RackStatus, rackStatuses, rackStatusKey } from "../../inventory/status/rack-status.ts";
 import { lastTaskOf } from "../../operations/rack-activity.ts";
-import { getTask } from "../../operations/tasks/task.ts";
+import { getTask } from "../../operations/tasks/store.ts";
 import { messageOf } from "../../platform/errors.ts";
 import { flushOutbox } from "../../platform/outbox.ts";
 import type { Ports } from "../../platform/ports.ts";

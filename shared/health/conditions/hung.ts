@@ -1,6 +1,6 @@
 // Whether a task is hung: it has made no progress, and is in no wait that it has declared. Pure.
 import type { HungClock } from "../../inventory/status/rack-status.ts";
-import type { Task } from "../../operations/tasks/task.ts";
+import type { Task } from "../../operations/state/task.ts";
 import type { WaitReason } from "../../operations/waiting.ts";
 import type { Settings } from "../../platform/settings.ts";
 
@@ -34,7 +34,7 @@ function declaredUntil(task: Task, timeouts: Timeouts): number | undefined {
   const declared = task.waitingOn ? DECLARED[task.waitingOn.reason] : false;
   if (typeof declared === "boolean") return declared ? Number.POSITIVE_INFINITY : undefined;
   const starts = task.members.flatMap(({ run }) =>
-    run ? [run.startedAt, run.answeredAt ?? 0, run.slotsFullAt ?? 0, run.flashingSince ?? 0] : [],
+    run ? [run.startedAt, run.answeredAt ?? 0, run.progressAt ?? 0] : [],
   );
   // A rule or the request may allow longer than the settings do.
   const actions = task.plan.stages[task.stage]?.steps.flatMap((step) => step.actions) ?? [];

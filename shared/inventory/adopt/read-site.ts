@@ -1,5 +1,5 @@
 // Reads racks out of NICo's database. It never asks for an expected record, because those hold passwords.
-import type { ManagedType } from "../../managers/component.ts";
+import type { ManagedType } from "../../hardware/types.ts";
 import { asIds, type NicoClient } from "../../nico/client.ts";
 import { type Linked, type NicoRecord, toMachine } from "../../nico/records.ts";
 import { findWet, RACK_LEAK_ALERTS, SENSOR_TYPES } from "../latches/leak-reports.ts";

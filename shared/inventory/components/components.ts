@@ -1,5 +1,5 @@
 import pMap from "p-map";
-import { type ManagedType, managedTypeSchema } from "../../managers/component.ts";
+import { isManagedType, type ManagedType } from "../../hardware/types.ts";
 import { Collection } from "../../platform/collection.ts";
 import { notFound, RequestError } from "../../platform/errors.ts";
 import { flushOutbox, outboxDueAt } from "../../platform/outbox.ts";
@@ -48,7 +48,7 @@ export function newComponent(spec: ComponentSpec, now: number): Component {
 export function isManaged<T extends { id: string; type: string }>(
   component: T,
 ): component is T & { type: ManagedType } {
-  return managedTypeSchema.safeParse(component.type).success && hasBmc(component);
+  return isManagedType(component.type) && hasBmc(component);
 }
 
 export function getComponent(store: Store, rack: string, id: string): Promise<Component | undefined> {

@@ -1,5 +1,7 @@
 // One component's power, read from its BMC for a caller who is waiting.
+
 import { z } from "zod";
+import { suppliesPower } from "../../hardware/types.ts";
 import type { PowerReading } from "../../managers/observation.ts";
 import type { SitePorts } from "../../managers/site-ports.ts";
 import type { Clock } from "../../platform/clock.ts";
@@ -55,10 +57,10 @@ async function lacksSupply(
   component: ManagedComponent,
   tickets: Tickets,
 ): Promise<boolean | undefined> {
-  const shelves = (await listComponents(ports.store, component.rack)).filter(({ type }) => type === "powershelf");
+  const shelves = (await listComponents(ports.store, component.rack)).filter(suppliesPower);
   // A shelf that cannot be read may be on.
   const [first, ...others] = shelves.every(isManaged) ? shelves : [];
-  if (!first || component.type === "powershelf") return false;
+  if (!first || suppliesPower(component)) return false;
   const mayBeOff = ({ power }: Reading): boolean => power.state === "off" || power.state === "pending";
 
   // A read is heavy, and in a running rack the first shelf settles it.

@@ -1,5 +1,8 @@
 // A hold takes a component out of service. For a tray it is mirrored in NICo as a report that keeps new tenants off.
+
 import { z } from "zod";
+import { carriesTenants, typesThat } from "../../hardware/types.ts";
+import type { ComponentTarget } from "../../managers/component.ts";
 import { ComponentError } from "../../managers/errors.ts";
 import type { SitePorts } from "../../managers/site-ports.ts";
 import { Collection } from "../../platform/collection.ts";
@@ -14,6 +17,7 @@ import {
   findComponent,
   type InventoryPorts,
   isManaged,
+  type ManagedComponent,
   updateComponent,
 } from "./components.ts";
 import { recordObservation } from "./observations.ts";
@@ -26,8 +30,13 @@ const ATTEMPTS_AT_ONCE = 3;
 
 const nextRound = ({ holdReport }: Component): { round: number } => ({ round: (holdReport?.round ?? 0) + 1 });
 
-async function placeReport(ports: HoldPorts, component: Component): Promise<Attempt> {
-  const trays = ports.managers.get("compute");
+/** Asks the manager of every type that takes reports, since an import may have changed the type since it was placed. */
+async function removeReport({ managers }: HoldPorts, target: ComponentTarget): Promise<undefined> {
+  for (const type of typesThat(carriesTenants)) await managers.get(type).undo(target, { mark: HOLD_SOURCE });
+}
+
+async function placeReport(ports: HoldPorts, component: ManagedComponent): Promise<Attempt> {
+  const trays = ports.managers.get(component.type);
   const observedAt = ports.clock.now();
   const presence = await trays.locate(component);
   await recordObservation(ports, component, presence, { observedAt, source: "explorer" });
@@ -40,9 +49,8 @@ async function placeReport(ports: HoldPorts, component: Component): Promise<Atte
 /** Undefined once the report is gone from NICo. */
 async function attempt(ports: HoldPorts, component: Component): Promise<Attempt | undefined> {
   try {
-    if (component.hold) return await placeReport(ports, component);
-    await ports.managers.get("compute").undo(component, { mark: HOLD_SOURCE });
-    return undefined;
+    const isWanted = component.hold && isManaged(component) && carriesTenants(component);
+    return await (isWanted ? placeReport(ports, component) : removeReport(ports, component));
   } catch (error) {
     if (error instanceof ComponentError) return { problem: error.message };
     throw error;
@@ -81,7 +89,7 @@ export function holdComponent(ports: HoldPorts, component: Component, by: string
   const at = ports.clock.now();
   return changeHold(ports, component, (current) => {
     const repeats = current.hold?.by === by && current.hold.reason === reason;
-    const isTray = current.type === "compute" && isManaged(current);
+    const isTray = carriesTenants(current) && isManaged(current);
     // A repeat sends the report again, which puts back one that was removed in NICo by hand.
     return {
       ...current,
@@ -143,7 +151,7 @@ export const strayReportSweep: Sweep<HoldPorts> = {
     const stray = strayReports.decode(item).value;
     if (stray.dueAt > ports.clock.now()) return;
     if (!(await findComponent(ports.store, stray.id))?.holdReport) {
-      await ports.managers.get("compute").undo(stray, { mark: HOLD_SOURCE });
+      await removeReport(ports, stray);
       // It may have been imported and held again meanwhile.
       const back = await findComponent(ports.store, stray.id);
       if (back?.hold)

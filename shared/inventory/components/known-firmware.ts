@@ -1,5 +1,6 @@
 // A switch reports the versions of its parts and never the name of their bundle. So the parts that a confirmed update
 // left are remembered, and a switch that still shows exactly those needs no second flash.
+import { followsSiteFirmware, hidesNamedPart } from "../../hardware/types.ts";
 import type { Versions } from "../../managers/component.ts";
 import type { Observation, StartedUpdate } from "../../managers/observation.ts";
 import { storedAlike } from "../keys.ts";
@@ -24,7 +25,7 @@ export async function rememberUpdate(
   seen: Observation,
 ): Promise<void> {
   const installed = seen.versions;
-  if (type !== "nvswitch" || seen.firmware?.state !== "current" || !installed || !isSound(seen)) return;
+  if (!hidesNamedPart({ type }) || seen.firmware?.state !== "current" || !installed || !isSound(seen)) return;
   await updateComponent(ports, rack, id, (current) => ({ ...current, lastUpdate: { wanted, installed } }));
 }
 
@@ -34,7 +35,7 @@ export async function rememberStart(
   { rack, id, type }: Component,
   startedUpdate: StartedUpdate | undefined,
 ): Promise<void> {
-  if (type === "compute") return;
+  if (followsSiteFirmware({ type })) return;
   // From now on NVOS, which the parts do not show, may differ from what the last update left.
   await updateComponent(ports, rack, id, (current) => ({ ...current, startedUpdate, lastUpdate: undefined }));
 }

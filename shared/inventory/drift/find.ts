@@ -1,4 +1,5 @@
 // How one rack's components differ from what is expected of them. A pure function of their records.
+import { followsSiteFirmware, hasGate, suppliesPower } from "../../hardware/types.ts";
 import type { Versions } from "../../managers/component.ts";
 import { describeVersions, holds } from "../../managers/compute/firmware-status.ts";
 import { groupBy } from "../../managers/locator.ts";
@@ -16,13 +17,13 @@ export function majority<T>(values: readonly T[], keyOf: (value: T) => unknown =
 
 /** With every shelf off, no other BMC of the rack can answer. */
 export function isDark(components: readonly Component[]): boolean {
-  const shelves = components.filter(({ type }) => type === "powershelf");
+  const shelves = components.filter(suppliesPower);
   return shelves.length > 0 && shelves.every(({ power }) => power.observed === "off" && !power.silent);
 }
 
 /** Shelves and switches get their ids long before a new rack is in service, so its trays decide. */
 function isIngested(components: readonly Component[]): boolean {
-  const trays = components.filter(({ type }) => type === "compute");
+  const trays = components.filter(hasGate);
   return (trays.length > 0 ? trays : components).some(({ bringUp }) => bringUp === "ready");
 }
 
@@ -47,7 +48,7 @@ function moved({ rack, slot, foundAt }: Component): Finding | undefined {
 
 /** NICo has desired versions only for trays. The others go by their last update, or else by their neighbours. */
 function wantedFirmware(component: Component, all: readonly Component[]): [Versions | undefined, basis: string] {
-  if (component.type === "compute") return [component.desiredFirmware, "the site wants"];
+  if (followsSiteFirmware(component)) return [component.desiredFirmware, "the site wants"];
   if (component.lastUpdate) return [component.lastUpdate.installed, "its last update left"];
   const alike = all.filter(({ type, model }) => type === component.type && model === component.model);
   return [

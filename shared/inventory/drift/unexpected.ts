@@ -1,7 +1,7 @@
 // Hardware that NICo has and the inventory does not. The sync keeps one item for each piece.
 import pMap from "p-map";
 import { z } from "zod";
-import { managedTypeSchema } from "../../managers/component.ts";
+import { managedTypeSchema } from "../../hardware/types.ts";
 import { Collection } from "../../platform/collection.ts";
 import type { Key, Page, Range, Store } from "../../platform/ports.ts";
 import { storedAlike } from "../keys.ts";

@@ -1,6 +1,7 @@
 // What the API says of drift. Free of server code, so that clients can import it.
 import { z } from "zod";
-import { managedTypeSchema, versionsSchema } from "../../managers/component.ts";
+import { managedTypeSchema } from "../../hardware/types.ts";
+import { versionsSchema } from "../../managers/component.ts";
 
 export const driftKindSchema = z.enum(["missing", "unexpected", "moved", "firmware", "power"]);
 export type DriftKind = z.infer<typeof driftKindSchema>;

@@ -1,4 +1,4 @@
-import { managedTypeSchema } from "../../managers/component.ts";
+import { drawsPower, hasNvos, isManagedType } from "../../hardware/types.ts";
 import { type Component, isManaged } from "../components/components.ts";
 import { foldRef } from "../components/refs.ts";
 import { placeOf } from "../components/slot-history.ts";
@@ -40,7 +40,7 @@ function listWarnings({ entries, removed }: ImportPlan): ImportResult["warnings"
   const warnings: [code: string, components: string[], message: string][] = [
     [
       "no_bmc",
-      ids(entries.filter(({ spec }) => !hasBmc(spec) && managedTypeSchema.safeParse(spec.type).success)),
+      ids(entries.filter(({ spec }) => !hasBmc(spec) && isManagedType(spec.type))),
       "No host BMC: kept as inventory only, and no operation will touch it",
     ],
     [
@@ -50,12 +50,12 @@ function listWarnings({ entries, removed }: ImportPlan): ImportResult["warnings"
     ],
     [
       "no_nvos",
-      ids(managed.filter((entry) => entry.spec.type === "nvswitch" && isNew(entry) && !entry.spec.nvos?.macs.length)),
+      ids(managed.filter((entry) => hasNvos(entry.spec) && isNew(entry) && !entry.spec.nvos?.macs.length)),
       "No NVOS MAC: NICo cannot power or update a switch that is registered without one",
     ],
     [
       "no_slot",
-      ids(managed.filter(({ spec }) => spec.type !== "powershelf" && spec.slot === undefined)),
+      ids(managed.filter(({ spec }) => drawsPower(spec) && spec.slot === undefined)),
       "No slot: a leak in this rack shuts down every tray that is not known to be above it",
     ],
     ["shared_slot", ids(sharing((spec) => (spec.slot === undefined ? undefined : placeOf(spec)))), "Shares its slot"],

@@ -1,6 +1,6 @@
 // What an import changes, as the API answers it. The CLI imports this too.
 import { z } from "zod";
-import { componentTypeSchema } from "../names.ts";
+import { componentTypeSchema } from "../../hardware/types.ts";
 
 const fieldChangeSchema = z.object({
   field: z.string(),

@@ -1,5 +1,7 @@
 // A leak latch keeps hardware off until a person clears it. One record a rack, so that a guard needs one read.
+
 import { z } from "zod";
+import { carriesTenants, drawsPower } from "../../hardware/types.ts";
 import { Collection } from "../../platform/collection.ts";
 import { outboxDueAt, outboxSchema } from "../../platform/outbox.ts";
 import type { Key, Store } from "../../platform/ports.ts";
@@ -80,8 +82,6 @@ export async function getLatches(store: Store, rack: string): Promise<Latch[]> {
   return (await rackLatches.get(store, latchKey(rack)))?.latches ?? [];
 }
 
-export const drawsPower = ({ type }: Pick<Place, "type">): boolean => type === "compute" || type === "nvswitch";
-
 export function isSamePlace(one: Omit<Place, "name">, other: Omit<Place, "name">): boolean {
   return one.id === other.id || (one.slot !== undefined && one.slot === other.slot && one.type === other.type);
 }
@@ -95,7 +95,7 @@ export function replaces(newcomer: Place, old: Place): boolean {
 export function latchOver(latches: readonly Latch[], component: Omit<Place, "name">): Latch | undefined {
   const isHere = (place: Place): boolean => isSamePlace(place, component);
   const isUnder = ({ slot = -Infinity }: Place): boolean =>
-    component.type === "compute" && component.slot !== undefined && component.slot < slot;
+    carriesTenants(component) && component.slot !== undefined && component.slot < slot;
   return latches.find(
     ({ origin, covers }) => (origin ? isUnder(origin) : drawsPower(component)) || covers.some(isHere),
   );
@@ -108,5 +108,5 @@ export function latchOver(latches: readonly Latch[], component: Omit<Place, "nam
 export function coveredByLeak<T extends Omit<Place, "name">>(components: readonly T[], origin?: T): T[] {
   if (!origin) return components.filter(drawsPower);
   const isAbove = ({ slot }: T): boolean => slot !== undefined && origin.slot !== undefined && slot > origin.slot;
-  return components.filter((other) => other.id === origin.id || (other.type === "compute" && !isAbove(other)));
+  return components.filter((other) => other.id === origin.id || (carriesTenants(other) && !isAbove(other)));
 }

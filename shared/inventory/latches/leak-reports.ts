@@ -10,7 +10,7 @@ export const TRAY_ALERT = "BmcLeakDetection";
 export const RACK_LEAK_ALERTS = [TRAY_ALERT, "BmsLeakDetectRack", "BmsLeakDetectRackTray"];
 const NVUE_ALERT = "NvueLeakage";
 
-/** One verdict, which is clear also when no detector can be read. A switch has it only from its NVUE sensors. */
+/** One entry, which is clear also when no detector can be read. A switch has it only from its NVUE sensors. */
 const SUMMARY_SOURCE = "hardware-health.tray-leak-detection";
 /** An entry for each detector that the BMC can read. */
 const BMC_SOURCE = "hardware-health.bmc-leak-detectors";

@@ -1,6 +1,6 @@
 // What depends on several fields, and what NICo would refuse only at ingestion. These run on a manifest that may have
 // other mistakes, so any value here can be of the wrong type.
-import { type ManagedType, managedTypeSchema } from "../../managers/component.ts";
+import { isManagedType, managedTypeSchema, traitsOf } from "../../hardware/types.ts";
 import { normaliseMac } from "../names.ts";
 import type { FieldNote } from "./field-errors.ts";
 import type { ManifestComponent } from "./schema.ts";
@@ -10,7 +10,6 @@ type Bmc = NonNullable<ManifestComponent["bmcs"]>[number];
 
 /** The widths of NICo's columns. */
 const LONGEST = { serial: 32, bmcUser: 16, nvosLogin: 64 };
-const LONGEST_BMC_PASSWORD: Record<ManagedType, number> = { compute: 20, nvswitch: 16, powershelf: 255 };
 const TRAY_SERIAL = /^[A-Za-z0-9_-]{4,}$/;
 
 const entriesOf = <T>(list: readonly T[] | undefined): [number, T][] =>
@@ -39,17 +38,18 @@ function* againstNico(component: ManifestComponent): Generator<FieldNote> {
   const type = managedTypeSchema.safeParse(component?.type).data;
   if (!type || !host) return;
 
+  const { serials, longestBmcPassword, hasNvos } = traitsOf(type);
   const [index, bmc] = host;
   const serial = component.info?.serial_number;
   const serialPath = ["info", "serial_number"];
   if (serial === undefined) yield { path: serialPath, message: `is required, because NICo registers a ${type} by it` };
-  if (type === "compute" && typeof serial === "string" && !TRAY_SERIAL.test(serial)) {
+  if (serials === "plain" && typeof serial === "string" && !TRAY_SERIAL.test(serial)) {
     yield { path: serialPath, message: 'NICo takes only 4 to 32 letters, digits, "_" and "-" for a compute tray' };
   }
   const widths: [Path, unknown, number][] = [
     [serialPath, serial, LONGEST.serial],
     [["bmcs", index, "user"], bmc?.user, LONGEST.bmcUser],
-    [["bmcs", index, "password"], bmc?.password, LONGEST_BMC_PASSWORD[type]],
+    [["bmcs", index, "password"], bmc?.password, longestBmcPassword],
     [["nvos", "user"], component.nvos?.user, LONGEST.nvosLogin],
     [["nvos", "password"], component.nvos?.password, LONGEST.nvosLogin],
   ];
@@ -58,7 +58,7 @@ function* againstNico(component: ManifestComponent): Generator<FieldNote> {
       yield { path, message: `NICo stores ${longest} characters at most for a ${type}` };
     }
   }
-  if (type !== "nvswitch" && (component.nvos?.macs?.length || component.nvos?.user || component.nvos?.password)) {
+  if (!hasNvos && (component.nvos?.macs?.length || component.nvos?.user || component.nvos?.password)) {
     yield { path: ["nvos"], message: "only an nvswitch has NVOS" };
   }
 }
@@ -88,7 +88,8 @@ export function crossCheck(components: readonly ManifestComponent[]): FieldNote[
       else owners.set(what, self);
     }
 
-    const serial = component?.type === "powershelf" ? component.info?.serial_number : undefined;
+    const isUnique = isManagedType(component?.type) && traitsOf(component.type).serials === "unique";
+    const serial = isUnique ? component.info?.serial_number : undefined;
     if (serial && shelfSerials.has(serial)) {
       const message = `is also the serial of ${shelfSerials.get(serial)}, and NICo creates only one shelf for a serial`;
       report({ path: ["info", "serial_number"], message });

@@ -1,6 +1,7 @@
 // The kinds of value in a manifest. No message here quotes a value: a shifted cell could make any of them a password.
 import { z } from "zod";
-import { componentTypeSchema, normaliseMac } from "../names.ts";
+import { componentTypeSchema, typeSpelled } from "../../hardware/types.ts";
+import { normaliseMac } from "../names.ts";
 
 /** Flow writes an empty string for what is absent, and Go writes null for an empty list. */
 const unlessBlank = (value: unknown): unknown => (value === null || value === "" ? undefined : value);
@@ -66,22 +67,8 @@ export function oneOf<const T extends readonly [string, ...string[]]>(words: T) 
   return z.preprocess(lower, known.optional()).optional();
 }
 
-const TYPE_SPELLINGS = new Map([
-  ["computetray", "compute"],
-  ["computenode", "compute"],
-  ["nvlswitch", "nvswitch"],
-  ["nvlinkswitch", "nvswitch"],
-  ["nvswitchtray", "nvswitch"],
-  ["nvlinkswitchtray", "nvswitch"],
-  ["tor", "torswitch"],
-]);
-
 export const componentType = z.preprocess(
-  (value) => {
-    if (typeof value !== "string") return value;
-    const word = value.toLowerCase().replace(/[\s_-]/g, "");
-    return TYPE_SPELLINGS.get(word) ?? word;
-  },
+  (value) => (typeof value === "string" ? typeSpelled(value) : value),
   z.enum(componentTypeSchema.options, `expected one of ${componentTypeSchema.options.join(", ")}`),
 );
 

@@ -1,3 +1,4 @@
+import { carriesTenants } from "../../hardware/types.ts";
 import { toTimestamp } from "../../platform/clock.ts";
 import type { Component } from "../components/component-record.ts";
 import { storedAlike } from "../keys.ts";
@@ -10,7 +11,7 @@ import { type Hardware, type ResourceRecord, type Surroundings, TAINT_KEYS, type
 const nothing = (): Hardware["capacity"] => ({ cpu: 0, memoryMiB: 0, gpu: 0 });
 
 /** Only a host has a resource record. */
-export const isHost = (component: Component): boolean => component.type === "compute" && hasBmc(component);
+export const isHost = (component: Component): boolean => carriesTenants(component) && hasBmc(component);
 
 function known(values: Record<string, string | number | undefined>): Record<string, string> {
   return Object.fromEntries(

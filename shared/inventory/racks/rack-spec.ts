@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { componentTypeSchema } from "../names.ts";
+import { componentTypeSchema } from "../../hardware/types.ts";
 
 const text = z.string().optional();
 

@@ -1,8 +1,9 @@
 import { z } from "zod";
+import { componentTypeSchema } from "../../hardware/types.ts";
 import { Collection } from "../../platform/collection.ts";
 import { notFound, type RequestError } from "../../platform/errors.ts";
 import type { Key, Page, Range, Store } from "../../platform/ports.ts";
-import { componentTypeSchema, isRackName } from "../names.ts";
+import { isRackName } from "../names.ts";
 import { rackSpecSchema } from "./rack-spec.ts";
 
 const rackSchema = rackSpecSchema.extend({

@@ -1,6 +1,6 @@
 // A few hundred bytes a rack, all in one partition, for those who must judge the fleet without reading its components.
 import { z } from "zod";
-import { managedTypeSchema } from "../../managers/component.ts";
+import { managedTypeSchema } from "../../hardware/types.ts";
 import { groupBy } from "../../managers/locator.ts";
 import { Collection } from "../../platform/collection.ts";
 import type { Key, Ports, Store } from "../../platform/ports.ts";

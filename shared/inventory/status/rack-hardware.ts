@@ -1,5 +1,7 @@
 // How a rack's hardware stands. Held components are out of service, and count for nothing.
+
 import { z } from "zod";
+import { IN_POWER_ORDER, type ManagedType } from "../../hardware/types.ts";
 import { derivedId } from "../../platform/ids.ts";
 import type { Store } from "../../platform/ports.ts";
 import { listComponents } from "../components/components.ts";
@@ -29,7 +31,7 @@ export function hardwareOf(digest: RackDigest): RackHardware {
   // In one order, so that a message does not depend on how the digest was stored.
   const inOrder = Object.fromEntries(Object.entries(types).sort(([a], [b]) => a.localeCompare(b)));
   const broughtUp = Object.entries(inOrder).filter(([, { traits }]) => !traits.notReady);
-  const { total = 0, traits = {} } = types.compute ?? types.nvswitch ?? types.powershelf ?? {};
+  const { total = 0, traits = {} } = IN_POWER_ORDER.map((type) => types[type]).findLast(Boolean) ?? {};
   const ready = total - (traits.notReady?.count ?? 0) - (traits.unsynced?.count ?? 0);
   return {
     missing: drift.missing ?? 0,
@@ -44,7 +46,7 @@ export function hardwareOf(digest: RackDigest): RackHardware {
 
 /** Sorted, because the keys of a stored digest come back in any order. */
 function namesIn({ types }: RackDigest): string[] {
-  const ofType = ({ traits }: NonNullable<RackDigest["types"]["compute"]>): string[] =>
+  const ofType = ({ traits }: NonNullable<RackDigest["types"][ManagedType]>): string[] =>
     Object.entries(traits).map(([trait, { names }]) => `${trait} ${names.join()}`);
   return Object.values(types).flatMap(ofType).sort();
 }

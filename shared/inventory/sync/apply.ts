@@ -1,4 +1,5 @@
 // What one pass makes of one component's record. Pure.
+import { followsSiteFirmware } from "../../hardware/types.ts";
 import type { Sighting } from "../../managers/primitives.ts";
 import type { Component } from "../components/components.ts";
 import { applyObservation } from "../components/observations.ts";
@@ -36,7 +37,7 @@ export function applyReport(component: Component, report: Report, unsuppliedAt?:
     unsuppliedAt,
   );
   if (askedAt < (component.locatedAt ?? 0)) return observed;
-  const desired = component.type === "compute" ? seen.firmware?.desired : undefined;
+  const desired = followsSiteFirmware(component) ? seen.firmware?.desired : undefined;
   return {
     ...observed,
     ...healthOf(record),

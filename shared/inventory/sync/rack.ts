@@ -1,4 +1,5 @@
 import pMap from "p-map";
+import { suppliesPower } from "../../hardware/types.ts";
 import { present } from "../../managers/locator.ts";
 import type { Component, InventoryPorts } from "../components/components.ts";
 import { recordSighting } from "../components/observations.ts";
@@ -20,8 +21,6 @@ export interface RackSnapshot {
   latches: Latch[];
   digest?: RackDigest;
 }
-
-const isShelf = ({ type }: Component): boolean => type === "powershelf";
 
 /** When every shelf was last known to be off, if they all are. */
 function darkAt(shelves: readonly Component[], reports: ReadonlyMap<string, Report>): number | undefined {
@@ -61,9 +60,9 @@ export async function syncRack(
   }
 
   // The shelves decide what the silence of the others means.
-  const shelves = await storeAll(components.filter(isShelf));
+  const shelves = await storeAll(components.filter(suppliesPower));
   const loads = await storeAll(
-    components.filter((component) => !isShelf(component)),
+    components.filter((component) => !suppliesPower(component)),
     darkAt(shelves, reports),
   );
 

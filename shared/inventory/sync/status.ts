@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { byType, MANAGED_TYPES, managedTypeSchema } from "../../hardware/types.ts";
 import { Collection } from "../../platform/collection.ts";
 import type { Key, Store } from "../../platform/ports.ts";
 
@@ -17,7 +18,7 @@ export type SourceStatus = z.infer<typeof sourceStatusSchema>;
 const syncStatusSchema = z.object({
   /** When the latest finished pass began. */
   attemptedAt: z.number(),
-  types: z.object({ compute: sourceStatusSchema, nvswitch: sourceStatusSchema, powershelf: sourceStatusSchema }),
+  types: z.partialRecord(managedTypeSchema, sourceStatusSchema),
   /** The search for BMCs that have an address and no record in NICo. */
   unknownBmcs: sourceStatusSchema,
 });
@@ -57,11 +58,7 @@ export async function recordPass(store: Store, at: number, failures: Failures): 
       ? current
       : {
           attemptedAt: at,
-          types: {
-            compute: after("compute", current?.types.compute),
-            nvswitch: after("nvswitch", current?.types.nvswitch),
-            powershelf: after("powershelf", current?.types.powershelf),
-          },
+          types: byType(MANAGED_TYPES, (type) => after(type, current?.types[type])),
           unknownBmcs: after("unknownBmcs", current?.unknownBmcs),
         },
   );

@@ -1,5 +1,5 @@
 // Asks NICo what it has beyond the inventory. It starts from NICo's lists, so an empty inventory hides nothing.
-import type { ManagedType } from "../../managers/component.ts";
+import type { ManagedType } from "../../hardware/types.ts";
 import type { NicoClient } from "../../nico/client.ts";
 import type { Linked, NicoRecord } from "../../nico/records.ts";
 import type { Stranger } from "../drift/unexpected.ts";

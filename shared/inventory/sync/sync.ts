@@ -1,6 +1,7 @@
 // One pass over the site: NICo's database and its explorer's stored reports, never a BMC. The next pass is the retry.
+
 import pMap from "p-map";
-import { type ManagedType, managedTypeSchema } from "../../managers/component.ts";
+import { followsSiteFirmware, type ManagedType, managedTypeSchema } from "../../hardware/types.ts";
 import { findBackend } from "../../managers/devices/backend.ts";
 import { ComponentError } from "../../managers/errors.ts";
 import { present } from "../../managers/locator.ts";
@@ -68,7 +69,7 @@ async function survey(pass: Pass, snapshots: readonly RackSnapshot[]): Promise<M
     const targets = managed.filter((component) => component.type === type);
     if (targets.length === 0) return;
     const askedAt = clock.now();
-    const firmware = type === "compute" ? { versions: {} } : undefined;
+    const firmware = followsSiteFirmware({ type }) ? { versions: {} } : undefined;
     const sightings = await ask(pass, type, () => managers.get(type).surveyRecords(targets, firmware));
     for (const sighting of sightings ?? []) reports.set(sighting.seen.id, { ...sighting, askedAt });
     if (sightings?.some(({ seen }) => seen.flashingUnknown)) pass.blind.add(type);

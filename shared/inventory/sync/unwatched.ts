@@ -1,10 +1,10 @@
 // The trays and switches in which NICo would miss a leak, as of the last sync. One small item for the whole site.
 import { z } from "zod";
+import { canLeak } from "../../hardware/types.ts";
 import { Collection } from "../../platform/collection.ts";
 import type { Key, Store } from "../../platform/ports.ts";
 import type { Component } from "../components/components.ts";
 import { storedAlike } from "../keys.ts";
-import { drawsPower } from "../latches/latches.ts";
 import { isWatched, SENSOR_TYPES, type SensorType } from "../latches/leak-reports.ts";
 import type { Report } from "./apply.ts";
 
@@ -27,7 +27,7 @@ const lists = new Collection({
 
 /** A report hangs on NICo's record, which some sites never create for a switch. One being ingested has had no time. */
 export function findUnwatched(components: readonly Component[], reports: ReadonlyMap<string, Report>): Unwatched[] {
-  return components.filter(drawsPower).flatMap(({ id, name, type, rack }) => {
+  return components.filter(canLeak).flatMap(({ id, name, type, rack }) => {
     const { seen, record } = reports.get(id) ?? {};
     const isUnwatched = record ? seen?.bringUp !== "ingesting" && !isWatched(record) : seen?.power.state === "on";
     return isUnwatched ? { id, name, type, rack } : [];

@@ -4,10 +4,10 @@ import type { Latch } from "../../inventory/latches/latches.ts";
 import { type Cause, cause } from "../../operations/outcomes.ts";
 import { derivedId } from "../../platform/ids.ts";
 import type { Settings } from "../../platform/settings.ts";
-import { isNewLeak, type Shutdown, type Subject, type Verdict } from "./record.ts";
+import { isNewLeak, type Shutdown, type ShutdownResult, type Subject } from "./record.ts";
 
 /** `unasked`: NICo gave no answer. `silent`: it did, and the BMC did not. */
-export interface Look {
+export interface PowerSeen {
   state: "on" | "off" | "changing" | "pending" | "silent" | "unasked";
   begunAt: number;
   problem?: Cause;
@@ -49,10 +49,10 @@ function withOwnOperation(shutdown: Shutdown, what: string, now: number): Shutdo
   return withOperation(shutdown, derivedId("leak", id, String(now)), `${name} ${what}`, now, true);
 }
 
-export function withVerdict(shutdown: Shutdown, verdict: Verdict): Shutdown {
+export function withResult(shutdown: Shutdown, result: ShutdownResult): Shutdown {
   return {
     ...shutdown,
-    operations: shutdown.operations.map((owed) => ({ ...owed, verdict: owed.verdict ?? verdict })),
+    operations: shutdown.operations.map((owed) => ({ ...owed, result: owed.result ?? result })),
   };
 }
 
@@ -63,32 +63,40 @@ function patience({ accepted }: Shutdown, { expected, intervals }: Settings): nu
 }
 
 /** The record after a reading, and whether to force off now. */
-export function afterLook(shutdown: Shutdown, look: Look, settings: Settings, now: number): [Shutdown, boolean] {
-  const before = { ...shutdown, reading: look.ticket ? { ticket: look.ticket, begunAt: look.begunAt } : undefined };
+export function afterReading(
+  shutdown: Shutdown,
+  reading: PowerSeen,
+  settings: Settings,
+  now: number,
+): [Shutdown, boolean] {
+  const before = {
+    ...shutdown,
+    reading: reading.ticket ? { ticket: reading.ticket, begunAt: reading.begunAt } : undefined,
+  };
   const { offAt, sentAt, accepted } = before;
-  if (look.state === "off") {
+  if (reading.state === "off") {
     // Its operation gave up, and the shutdown has worked after all.
-    const isLate = offAt === undefined && accepted > 0 && before.operations.every(({ verdict }) => verdict);
+    const isLate = offAt === undefined && accepted > 0 && before.operations.every(({ result }) => result);
     const listed = isLate ? withOwnOperation(before, "was forced off at last, under a leak latch", now) : before;
     const outcome = mayHaveSent(before) ? "done" : "unchanged";
-    return [withVerdict({ ...listed, offAt: look.begunAt, unsent: false, problem: undefined }, { outcome }), false];
+    return [withResult({ ...listed, offAt: reading.begunAt, unsent: false, problem: undefined }, { outcome }), false];
   }
-  const isPowered = look.state === "on" || look.state === "changing";
+  const isPowered = reading.state === "on" || reading.state === "changing";
   if (offAt !== undefined) {
-    if (!isPowered) return [{ ...before, problem: look.problem }, false];
+    if (!isPowered) return [{ ...before, problem: reading.problem }, false];
     const again = { ...before, since: now, accepted: 0, heldOn: undefined, problem: undefined };
     const reset = { ...again, offAt: undefined, sentAt: undefined, firstSentAt: undefined };
     return [withOwnOperation(reset, "was found on under a leak latch", now), true];
   }
 
-  const stillOn = isPowered ? cause("still_on", `It still reads ${look.state} after the force-off.`) : undefined;
+  const stillOn = isPowered ? cause("still_on", `It still reads ${reading.state} after the force-off.`) : undefined;
   // Why a force-off did not get through says more than the reading does.
-  const problem = (accepted === 0 && before.problem) || stillOn || look.problem || before.problem;
-  const waited = sentAt === undefined ? Number.POSITIVE_INFINITY : (isPowered ? look.begunAt : now) - sentAt;
-  const allowed = look.state === "changing" ? settings.timeouts.powerChange : patience(before, settings);
+  const problem = (accepted === 0 && before.problem) || stillOn || reading.problem || before.problem;
+  const waited = sentAt === undefined ? Number.POSITIVE_INFINITY : (isPowered ? reading.begunAt : now) - sentAt;
+  const allowed = reading.state === "changing" ? settings.timeouts.powerChange : patience(before, settings);
   const mustSend = (isPowered || accepted === 0) && waited >= allowed;
   // A read that NICo refuses must not hold the force-off back. The next visit goes straight to it.
-  return look.state === "unasked"
+  return reading.state === "unasked"
     ? [{ ...before, problem, unsent: mustSend }, false]
     : [{ ...before, problem }, mustSend];
 }
@@ -100,25 +108,25 @@ export function isOverdue({ offAt, since }: Shutdown, { timeouts }: Settings, no
 /** Ends the operations of a shutdown that has not worked in time. The shutdown itself goes on. */
 export function withDeadline(
   shutdown: Shutdown,
-  look: Look | undefined,
+  reading: PowerSeen | undefined,
   { timeouts }: Settings,
   now: number,
 ): Shutdown {
   const { offAt, since, firstSentAt = since, accepted } = shutdown;
   const waitsOn = { unasked: timeouts.nicoOutage, pending: timeouts.reexplore + timeouts.powerChange };
-  const state = look?.state ?? (shutdown.unsent ? "unasked" : "pending");
+  const state = reading?.state ?? (shutdown.unsent ? "unasked" : "pending");
   const limit = state === "unasked" || state === "pending" ? waitsOn[state] : timeouts.powerChange;
-  const judgedAt = look && (state === "on" || state === "changing") ? look.begunAt : now;
+  const judgedAt = reading && (state === "on" || state === "changing") ? reading.begunAt : now;
   if (offAt !== undefined || judgedAt - firstSentAt <= limit) return shutdown;
   const { code, message } = shutdown.problem ?? cause("no_reading", "No reading showed it off.");
   const outcome = accepted > 0 && code !== "still_on" ? "unconfirmed" : "failed";
-  return withVerdict(shutdown, { outcome, error: cause(code, `${message} The shutdown goes on while it is latched.`) });
+  return withResult(shutdown, { outcome, error: cause(code, `${message} The shutdown goes on while it is latched.`) });
 }
 
 export function nextVisit(shutdown: Shutdown, over: readonly Latch[], settings: Settings, now: number): number {
   const { target, offAt, sentAt, unsent, reading, operations, marks } = shutdown;
   const pass = settings.intervals.leakWatch;
-  const isOpen = operations.some(({ verdict }) => !verdict);
+  const isOpen = operations.some(({ result }) => !result);
   if (unsent || reading || marks.length > 0) return now;
   if (offAt === undefined && isOpen) {
     const hasJustSent = sentAt !== undefined && now - sentAt < settings.expected.powerChange;

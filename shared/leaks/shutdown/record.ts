@@ -1,26 +1,19 @@
 // How far the shutdown of one latched component has come. It lasts until the latch is cleared and nothing is owed.
 import { z } from "zod";
+import { drawsPower, managedTypeSchema } from "../../hardware/types.ts";
 import {
   type Component,
   isManaged,
   listComponents,
   type ManagedComponent,
 } from "../../inventory/components/components.ts";
-import {
-  drawsPower,
-  getLatches,
-  LATCH_PARTITION,
-  type Latch,
-  latchOver,
-  OPEN_LEAKS,
-} from "../../inventory/latches/latches.ts";
-import { managedTypeSchema } from "../../managers/component.ts";
+import { getLatches, LATCH_PARTITION, type Latch, latchOver, OPEN_LEAKS } from "../../inventory/latches/latches.ts";
 import { causeSchema, outcomeSchema } from "../../operations/outcomes.ts";
 import { Collection, queryAll, type Stored } from "../../platform/collection.ts";
 import type { Key, Ports, Store } from "../../platform/ports.ts";
 
-const verdictSchema = z.object({ outcome: outcomeSchema.exclude(["pending"]), error: causeSchema.optional() });
-export type Verdict = z.infer<typeof verdictSchema>;
+const resultSchema = z.object({ outcome: outcomeSchema.exclude(["pending"]), error: causeSchema.optional() });
+export type ShutdownResult = z.infer<typeof resultSchema>;
 
 const shutdownSchema = z.object({
   rack: z.string(),
@@ -57,7 +50,7 @@ const shutdownSchema = z.object({
       reason: z.string(),
       at: z.number(),
       alone: z.boolean(),
-      verdict: verdictSchema.optional(),
+      result: resultSchema.optional(),
     }),
   ),
 });
@@ -76,8 +69,15 @@ export const owesNothing = ({ marks, operations }: Shutdown): boolean => marks.l
 
 export const shutdowns = new Collection<Shutdown>({
   kind: "leak-shutdown",
-  schemaVersion: 1,
+  schemaVersion: 2,
   schema: shutdownSchema,
+  migrate(stored) {
+    const shutdown = z.looseObject({ operations: z.array(z.looseObject({})) }).parse(stored);
+    return {
+      ...shutdown,
+      operations: shutdown.operations.map(({ verdict, ...rest }) => ({ ...rest, result: verdict })),
+    };
+  },
   key: shutdownKey,
   dueAt: ({ nextAt }) => nextAt + SWEEP_AFTER_MS,
   listedUnder: (shutdown) => (owesNothing(shutdown) ? undefined : { partition: OPEN_LEAKS, sort: shutdown.rack }),

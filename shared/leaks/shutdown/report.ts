@@ -19,9 +19,9 @@ export async function reportShutdowns(ports: Ports, rack: string, complete: read
       complete.includes(id) || rows.some(({ alone }) => alone) || clock.now() - at > settings.timeouts.nicoCall;
     const work = { id, rack, reason, requestedBy: "leak", targets: rows.map(({ shutdown }) => shutdown.target) };
     const operation = await (isComplete ? recordExternalOperation(ports, work) : getOperation(store, id));
-    const ended = rows.flatMap(({ shutdown, verdict }) => (verdict ? [{ shutdown, verdict }] : []));
+    const ended = rows.flatMap(({ shutdown, result }) => (result ? [{ shutdown, result }] : []));
     if (!operation || ended.length === 0) return;
-    const outcomes = ended.map(({ shutdown, verdict }) => ({ component: shutdown.target.id, ...verdict }));
+    const outcomes = ended.map(({ shutdown, result }) => ({ component: shutdown.target.id, ...result }));
     await reportExternalOutcomes(ports, id, outcomes);
     await allSettledOrThrow(
       ended.map(({ shutdown }) =>

@@ -1,6 +1,8 @@
 // An emergency command names only a rack. The worker does whatever is due there, to all components side by side, so a
 // command may be repeated, late or redriven at no risk.
+
 import { z } from "zod";
+import { suppliesPower } from "../../hardware/types.ts";
 import { type Component, isManaged, type ManagedComponent } from "../../inventory/components/components.ts";
 import { ComponentError } from "../../managers/errors.ts";
 import { only } from "../../managers/locator.ts";
@@ -33,7 +35,7 @@ export async function nominate(ports: Ports, rack: string): Promise<number> {
   const now = clock.now();
   const overdue = subjects.filter(({ over, stored }) => over[0] && stored && isOverdue(stored.value, settings, now));
   if (overdue.length > 0) log.metric(LEAK_METRICS.notOff, overdue.length);
-  const hasNews = ({ stored }: Subject): boolean => stored?.value.operations.some(({ verdict }) => verdict) ?? false;
+  const hasNews = ({ stored }: Subject): boolean => stored?.value.operations.some(({ result }) => result) ?? false;
   if (subjects.some((subject) => isDue(subject, subject.stored?.value, now) || hasNews(subject))) {
     // The queue drops the repeats of one half pass, such as the sweeper's for each component.
     const halfPass = Math.floor((2 * now) / settings.intervals.leakWatch);
@@ -91,9 +93,9 @@ function locateEach(
 
 async function whenUnsupplied({ managers, clock }: SitePorts, members: Component[]): Promise<number | undefined> {
   const begunAt = clock.now();
-  const shelves = members.filter(({ type }) => type === "powershelf");
+  const shelves = members.filter(suppliesPower);
   const isOff = async (shelf: Component): Promise<boolean> => {
-    const seen = isManaged(shelf) && (await orFailure(managers.get("powershelf").observe(shelf, { fresh: true })));
+    const seen = isManaged(shelf) && (await orFailure(managers.get(shelf.type).observe(shelf, { fresh: true })));
     return seen !== false && !(seen instanceof ComponentError) && seen.power.state === "off";
   };
   // In a running rack the first shelf settles it.

@@ -1,4 +1,5 @@
 // One worker's turn with one latched component: force off, hold off, read. It never sleeps.
+import { carriesTenants } from "../../hardware/types.ts";
 import { type ManagedComponent, updateComponent } from "../../inventory/components/components.ts";
 import { recordNoSupply, recordObservation } from "../../inventory/components/observations.ts";
 import { getLatches, type Latch, latchOver } from "../../inventory/latches/latches.ts";
@@ -7,7 +8,7 @@ import type { ComponentManager } from "../../managers/manager.ts";
 import type { Observation, Presence } from "../../managers/observation.ts";
 import type { SitePorts } from "../../managers/site-ports.ts";
 import { cause } from "../../operations/outcomes.ts";
-import { afterLook, type Look, mayHaveSent, nextVisit, withDeadline, withVerdict } from "./decide.ts";
+import { afterReading, mayHaveSent, nextVisit, type PowerSeen, withDeadline, withResult } from "./decide.ts";
 import { type Shutdown, shutdownKey, shutdowns } from "./record.ts";
 
 /** A latch that was read this lately is not read again before a change. */
@@ -56,15 +57,15 @@ export class Visit {
   /** `located` is given when the force-off is to go first, with no reading. */
   async run(located?: Promise<Presence | ComponentError>): Promise<void> {
     const { settings, clock } = this.ports;
-    let look: Look | undefined;
+    let reading: PowerSeen | undefined;
     if (this.over.length === 0) await this.windUp();
     else if (located) await this.forceOff(await located);
     else {
       const { seen, ...read } = await this.read();
       let mustSend = false;
-      look = read;
+      reading = read;
       await this.save((current) => {
-        const [next, send] = afterLook(current, read, settings, clock.now());
+        const [next, send] = afterReading(current, read, settings, clock.now());
         mustSend = send;
         return { ...next, nextAt: clock.now() + settings.timeouts.nicoCall };
       });
@@ -73,7 +74,7 @@ export class Visit {
     }
     await this.removeMarks();
     await this.save((current) => {
-      const judged = withDeadline(current, look, settings, clock.now());
+      const judged = withDeadline(current, reading, settings, clock.now());
       return { ...judged, claim: undefined, nextAt: nextVisit(judged, this.over, settings, clock.now()) };
     });
   }
@@ -131,7 +132,7 @@ export class Visit {
   private async holdOff(presence: Presence & Pick<Observation, "desiredPower">): Promise<void> {
     const { ports, manager, component } = this;
     const isHeld = presence.nicoId === this.shutdown.heldOn && presence.desiredPower !== "on";
-    const needsHold = this.shutdown.target.type === "compute" && presence.nicoId !== undefined && !isHeld;
+    const needsHold = carriesTenants(this.shutdown.target) && presence.nicoId !== undefined && !isHeld;
     if (!component || (!needsHold && component.power.desired === "off") || !(await this.isStillLatched())) return;
     await updateComponent(ports, component.rack, component.id, (current) =>
       this.isLatchStale() ? current : { ...current, power: { ...current.power, desired: "off" } },
@@ -176,7 +177,7 @@ export class Visit {
     }
   }
 
-  private async read(): Promise<Look & { seen?: Observation }> {
+  private async read(): Promise<PowerSeen & { seen?: Observation }> {
     const { ticket, begunAt = this.ports.clock.now() } = this.shutdown.reading ?? {};
     const seen = await orFailure(this.manager.observe(this.component ?? this.shutdown.target, { fresh: true, ticket }));
     if (seen instanceof ComponentError) return { state: "unasked", begunAt, problem: cause(seen.code, seen.message) };
@@ -198,7 +199,7 @@ export class Visit {
     return this.around.unsuppliedAt();
   }
 
-  private async note(seen: Observation, { state, begunAt }: Look): Promise<void> {
+  private async note(seen: Observation, { state, begunAt }: PowerSeen): Promise<void> {
     const { ports, component } = this;
     if (!component) return;
     await recordObservation(ports, component, seen, { observedAt: begunAt, source: "bmc" });
@@ -207,15 +208,15 @@ export class Visit {
 
   /** The latch has gone. An operation that is still open gets one more reading, and nothing more is sent. */
   private async windUp(): Promise<void> {
-    if (this.shutdown.operations.every(({ verdict }) => verdict)) return;
+    if (this.shutdown.operations.every(({ result }) => result)) return;
     const wasSent = mayHaveSent(this.shutdown);
-    const look = wasSent ? await this.read() : undefined;
-    if (look?.seen) await this.note(look.seen, look);
+    const reading = wasSent ? await this.read() : undefined;
+    if (reading?.seen) await this.note(reading.seen, reading);
     const error = cause("latch_cleared", "The latch was lifted before the component was seen off.");
     await this.save((current) =>
-      withVerdict(
+      withResult(
         current,
-        look?.state === "off" ? { outcome: "done" } : { outcome: wasSent ? "unconfirmed" : "cancelled", error },
+        reading?.state === "off" ? { outcome: "done" } : { outcome: wasSent ? "unconfirmed" : "cancelled", error },
       ),
     );
   }

@@ -9,12 +9,13 @@ import { pacedLane } from "../commands/lane.ts";
 import { storeManifests } from "../manifests.ts";
 import { getOperation, type Operation } from "../operation.ts";
 import type { Action, AdminRequest } from "../request.ts";
-import { type TaskOptions, turnEntryOf } from "../tasks/task.ts";
-import { blockersOf, MOST_WAITING_TASKS, readTurn } from "../turns/turn.ts";
+import type { TaskOptions } from "../state/task.ts";
+import { turnEntryOf } from "../tasks/store.ts";
+import { blockersOf, MOST_WAITING_TASKS, readTurn } from "../turn.ts";
 import { startOffsets } from "./estimate.ts";
 import { membersOf, storeOperation } from "./new-operation.ts";
-import { type Orders, prepare, type RackWork } from "./prepare.ts";
-import { type Selection, selectTargets } from "./targets.ts";
+import { type Orders, prepare } from "./prepare.ts";
+import { type RackWork, type Selection, selectTargets } from "./targets.ts";
 
 export interface Origin {
   requestedBy: string;

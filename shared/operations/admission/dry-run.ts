@@ -1,25 +1,25 @@
 // Preflight on paper. It reads NICo's database and the explorer's last reports, no BMC, and stores nothing.
 import pMap from "p-map";
+import { managedTypeSchema } from "../../hardware/types.ts";
 import { withKnownFirmware } from "../../inventory/components/known-firmware.ts";
 import { getLatches } from "../../inventory/latches/latches.ts";
-import { managedTypeSchema } from "../../managers/component.ts";
 import { readUpdatePolicy } from "../../managers/compute/update-policy.ts";
 import type { Observation } from "../../managers/observation.ts";
 import type { SitePorts } from "../../managers/site-ports.ts";
 import { toTimestamp } from "../../platform/clock.ts";
 import { formatDuration } from "../../platform/duration.ts";
+import { effectOf, sendsCommand } from "../actions/index.ts";
 import { RACKS_AT_ONCE } from "../advance-operation.ts";
 import { pacedLane } from "../commands/lane.ts";
-import { intentOf, isDisruptive, joinCauses } from "../guards/guards.ts";
-import { type Forecast, forecast } from "../guards/preflight.ts";
-import { sendsCommand } from "../plans/plan.ts";
+import { joinCauses } from "../guards.ts";
 import { waveSizes } from "../rollouts/waves.ts";
+import { type Forecast, forecast } from "../tasks/forecast.ts";
 import type { DryRunView, RefusalView } from "../views.ts";
 import { busyWith } from "./admit.ts";
 import { estimateOperation, estimateRack, startOffsets } from "./estimate.ts";
 import { traysToFlash } from "./firmware.ts";
-import { type Orders, type Prepared, prepare, type RackWork } from "./prepare.ts";
-import type { Selection } from "./targets.ts";
+import { type Orders, type Prepared, prepare } from "./prepare.ts";
+import type { RackWork, Selection } from "./targets.ts";
 
 export const MOST_LISTED = 1000;
 
@@ -134,7 +134,6 @@ export async function dryRun(ports: SitePorts, orders: Orders, selection: Select
   }));
   const estimate = estimateOperation(estimates, startOffsets(ports.settings, going), rollout);
   const waves = waveSizes(rollout ?? {}, racks.length);
-  const intents = racks.flatMap((rack) => [...rack.forecast.work.keys()].flatMap((action) => intentOf(action) ?? []));
   return {
     dryRun: true,
     action: orders.action,
@@ -142,7 +141,7 @@ export async function dryRun(ports: SitePorts, orders: Orders, selection: Select
     racks: racks.length,
     components: racks.reduce((total, { targets }) => total + targets.length, 0),
     plan: { stages: totalStages(racks), waves },
-    disruptive: intents.some(isDisruptive),
+    disruptive: racks.some((rack) => [...rack.forecast.work.keys()].some((action) => effectOf(action)?.disrupts)),
     refusals: racks.flatMap(({ refusals }) => refusals).slice(0, MOST_LISTED),
     refusedRacks: racks.filter(({ refusals }) => refusals.length > 0).map(({ rack }) => rack.name),
     warnings: [

@@ -1,11 +1,15 @@
 // How long work should take if the hardware keeps to the `expected` settings. Nothing but estimates rests on this.
+
+import { isPaced } from "../../hardware/types.ts";
 import { toMilliseconds } from "../../platform/duration.ts";
 import type { Settings } from "../../platform/settings.ts";
-import type { Forecast } from "../guards/preflight.ts";
-import { actionsFor, isPaced, type Plan, type PlanAction, type Step } from "../plans/plan.ts";
+import type { Estimate } from "../actions/definition.ts";
+import { definitionOf, effectOf, readsHardware } from "../actions/index.ts";
 import type { Rollout } from "../request.ts";
 import { waveSizes } from "../rollouts/waves.ts";
-import type { RackWork } from "./prepare.ts";
+import { actionsFor, type Plan, type PlanAction, type Step } from "../state/plan.ts";
+import type { Forecast } from "../tasks/forecast.ts";
+import type { RackWork } from "./targets.ts";
 
 /** Planning to use every worker all the time would let the queue grow with each small delay. */
 const WORKER_LOAD = 0.85;
@@ -15,9 +19,9 @@ function workerTime({ expected, powerDelay }: Settings, { plan, targets }: RackW
   const read = expected.freshRead + expected.command;
   return targets.reduce((total, { type }) => {
     const actions = actionsFor(plan, type);
-    const commands = actions.filter(({ kind }) => kind === "power").length;
-    const first = actions.some(({ kind }) => kind !== "register") ? read : 2 * expected.command;
-    return total + first + commands * (read + expected.command + (isPaced(type) ? powerDelay : expected.command));
+    const commands = actions.filter((action) => effectOf(action)?.switchesPower).length;
+    const first = actions.some(readsHardware) ? read : 2 * expected.command;
+    return total + first + commands * (read + expected.command + (isPaced({ type }) ? powerDelay : expected.command));
   }, 0);
 }
 
@@ -36,14 +40,7 @@ export function startOffsets(settings: Settings, racks: readonly RackWork[]): nu
   });
 }
 
-export interface RackEstimate {
-  time: number;
-  /** The part of it spent in the paced lane, which racks of one power domain take in turn. */
-  laneTime: number;
-  /** The time for which it fills NICo's update slots, which all racks share. */
-  slotTime: number;
-  lane: string;
-}
+export type RackEstimate = Required<Estimate> & { lane: string };
 
 export function estimateRack(
   settings: Settings,
@@ -51,42 +48,20 @@ export function estimateRack(
   { work, startsDark }: Forecast,
   slots: number,
 ): Omit<RackEstimate, "lane"> {
-  const { expected, powerDelay } = settings;
   const shared = { laneTime: 0, slotTime: 0 };
   const actionTime = (action: PlanAction, { type, maxParallel }: Step): number => {
     const count = work.get(action)?.length ?? 0;
     if (count === 0) return 0;
     const rounds = Math.ceil(count / (maxParallel ?? count));
-    switch (action.kind) {
-      case "power": {
-        const change =
-          action.signal === "graceful_off" && type !== "powershelf" ? expected.gracefulShutdown : expected.powerChange;
-        const boot = type === "powershelf" && action.signal === "on" && startsDark ? expected.bmcBoot : 0;
-        const inLane = isPaced(type) ? (count - 1) * (powerDelay + expected.command) : 0;
-        shared.laneTime += isPaced(type) ? inLane + powerDelay + expected.command : 0;
-        const one = expected.command + change + expected.freshRead;
-        return Math.max(inLane + one, rounds * one) + boot;
-      }
-      case "firmware":
-        if (type !== "compute") return rounds * expected.flash;
-        shared.slotTime += (count / slots) * expected.flash;
-        return Math.max(rounds, Math.ceil(count / slots)) * expected.flash;
-      case "register":
-        return rounds * expected.command;
-      case "open_gate":
-        return expected.discovery;
-      case "wait_ready":
-        return expected.ingestion;
-      case "sleep":
-        return rounds * action.duration;
-      default:
-        return expected.freshRead;
-    }
+    const own = definitionOf(action).estimate(action, { type, count, rounds, settings, slots, startsDark });
+    shared.laneTime += own.laneTime ?? 0;
+    shared.slotTime += own.slotTime ?? 0;
+    return own.time;
   };
   const stepTime = (step: Step): number => step.actions.reduce((total, action) => total + actionTime(action, step), 0);
   const time = plan.stages.reduce(
     (total, { steps }) => total + Math.max(0, ...steps.map(stepTime)),
-    expected.freshRead,
+    settings.expected.freshRead,
   );
   return { time, ...shared };
 }

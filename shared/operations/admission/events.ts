@@ -6,7 +6,14 @@ import { flushOutbox, newEvent } from "../../platform/outbox.ts";
 import { cause } from "../outcomes.ts";
 import { eventRequestSchema, idempotencyKeySchema } from "../request.ts";
 import { admit, findRepeat, hashRequest } from "./admit.ts";
-import { ADMISSION_TIMEOUT_MS, claimEvent, isRejection, verdictIdFor, verdictKey, verdicts } from "./verdicts.ts";
+import {
+  ADMISSION_TIMEOUT_MS,
+  claimEvent,
+  eventClaimIdFor,
+  eventClaimKey,
+  eventClaims,
+  isRejection,
+} from "./event-claims.ts";
 
 /** Whoever asked may have given up by then, and acted on that. */
 const OLDEST_REQUEST_MS = 15 * 60_000;
@@ -37,7 +44,7 @@ async function admitDetail(ports: SitePorts, event: Envelope): Promise<void> {
     throw new RequestError(400, "too_old", `The event is from ${event.time}, which is more than 15 minutes ago.`);
   }
   await admit(ports, request, { requestedBy: senderOf(event), idempotencyKey }, async () => {
-    if (!(await claimEvent(ports, verdictIdFor(event.id)))) throw new RejectedMeanwhile();
+    if (!(await claimEvent(ports, eventClaimIdFor(event.id)))) throw new RejectedMeanwhile();
   });
 }
 
@@ -54,11 +61,11 @@ async function refusalOf(ports: SitePorts, event: Envelope): Promise<RequestErro
 /** Returns false if the request is refused, but another copy of the event may yet admit it. */
 async function answer(ports: SitePorts, event: Envelope): Promise<boolean> {
   const { store, clock } = ports;
-  const id = verdictIdFor(event.id);
-  const key = verdictKey(id);
-  const earlier = await verdicts.read(store, key);
+  const id = eventClaimIdFor(event.id);
+  const key = eventClaimKey(id);
+  const earlier = await eventClaims.read(store, key);
   if (isRejection(earlier?.value)) {
-    await flushOutbox(ports, verdicts, key, earlier.value);
+    await flushOutbox(ports, eventClaims, key, earlier.value);
     return true;
   }
 
@@ -74,9 +81,9 @@ async function answer(ports: SitePorts, event: Envelope): Promise<boolean> {
     error: cause(refusal.code, refusal.message),
   };
   const rejection = { id, at: clock.now(), outbox: [newEvent("Operation Rejected", id, detail)] };
-  if (isClaimed || !(await verdicts.write(store, rejection, earlier))) return false;
+  if (isClaimed || !(await eventClaims.write(store, rejection, earlier))) return false;
   ports.log.warn("Operation rejected", detail);
-  await flushOutbox(ports, verdicts, key, rejection);
+  await flushOutbox(ports, eventClaims, key, rejection);
   return true;
 }
 

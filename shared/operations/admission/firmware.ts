@@ -1,14 +1,16 @@
 // What admission asks NICo about a firmware request, so that a mistake is refused before anything is stored.
-import type { ManagedType, Versions } from "../../managers/component.ts";
+
+import { byType, followsSiteFirmware, MANAGED_TYPES, type ManagedType, traitsOf } from "../../hardware/types.ts";
+import type { Versions } from "../../managers/component.ts";
 import { readUpdatePolicy } from "../../managers/compute/update-policy.ts";
 import { ComponentError } from "../../managers/errors.ts";
 import { manifestText } from "../../managers/firmware-manifest.ts";
 import type { SitePorts } from "../../managers/site-ports.ts";
 import { conflict, invalid, RequestError } from "../../platform/errors.ts";
-import { actionsFor } from "../plans/plan.ts";
 import type { AdminRequest, Manifests, Rollout } from "../request.ts";
 import { waveSizes } from "../rollouts/waves.ts";
-import type { RackWork } from "./prepare.ts";
+import { actionsFor } from "../state/plan.ts";
+import type { RackWork } from "./targets.ts";
 
 export type VersionsByType = Partial<Record<ManagedType, Versions>>;
 
@@ -18,12 +20,12 @@ const FURTHEST_WINDOW_MS = 366 * 24 * 3_600_000;
 /** Trays go to the site's desired versions unless the request names some. Other types need a version. */
 export function versionsOf({ action, firmware }: Pick<AdminRequest, "action" | "firmware">): VersionsByType {
   if (action !== "firmware_update" && action !== "bring_up") return {};
-  const { compute = {}, nvswitch, powershelf } = firmware?.versions ?? {};
-  return {
-    compute,
-    ...(nvswitch && { nvswitch: typeof nvswitch === "string" ? { bundle: nvswitch } : nvswitch }),
-    ...(powershelf && { powershelf: typeof powershelf === "string" ? { pmc: powershelf } : powershelf }),
-  };
+  return byType(MANAGED_TYPES, (type) => {
+    const { namedPart } = traitsOf(type);
+    const given = firmware?.versions?.[type];
+    if (typeof given === "string") return { [namedPart ?? ""]: given };
+    return namedPart === undefined ? (given ?? {}) : given;
+  });
 }
 
 export function windowOf(
@@ -42,12 +44,12 @@ export async function checkVersions(
   ports: SitePorts,
   versions: VersionsByType,
   racks: readonly RackWork[],
-  manifests: Manifests = {},
+  manifests: Partial<Record<ManagedType, Manifests[keyof Manifests]>> = {},
 ): Promise<void> {
   const check = async (type: ManagedType, wanted: Versions | undefined): Promise<void> => {
     const targets = racks.flatMap((rack) => rack.targets.filter((component) => component.type === type));
     if (!wanted || Object.keys(wanted).length === 0 || targets.length === 0) return;
-    const manifest = type === "compute" ? undefined : manifests[type];
+    const manifest = manifests[type];
     try {
       await ports.managers
         .get(type)
@@ -58,13 +60,13 @@ export async function checkVersions(
         throw new RequestError(400, error.code, `firmware.versions.${type}: ${error.message}`);
     }
   };
-  await Promise.all((["compute", "nvswitch", "powershelf"] as const).map((type) => check(type, versions[type])));
+  await Promise.all(MANAGED_TYPES.map((type) => check(type, versions[type])));
 }
 
 export const traysToFlash = ({ plan, targets }: RackWork): RackWork["targets"] =>
-  actionsFor(plan, "compute").some(({ kind }) => kind === "firmware")
-    ? targets.filter(({ type }) => type === "compute")
-    : [];
+  targets.filter(
+    (each) => followsSiteFirmware(each) && actionsFor(plan, each.type).some(({ kind }) => kind === "firmware"),
+  );
 
 /** Fills in `maxRacks` from NICo's update slots, and refuses waves that NICo would not wait for. */
 export async function fitRolloutToNico(

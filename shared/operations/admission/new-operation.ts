@@ -3,8 +3,9 @@ import pMap from "p-map";
 import type { Ports } from "../../platform/ports.ts";
 import { RACKS_AT_ONCE } from "../advance-operation.ts";
 import { announced, type Operation, operations } from "../operation.ts";
+import type { Member, Task } from "../state/task.ts";
 import { summaries, summarise, taskIdOf } from "../summary.ts";
-import { type Member, type Task, tasks } from "../tasks/task.ts";
+import { tasks } from "../tasks/store.ts";
 
 /** How often the sweeper checks that a task which has not been released still has an operation. */
 export const IDLE_TASK_CHECK_MS = 24 * 3_600_000;

@@ -1,31 +1,23 @@
 // Everything that a dry run and an admission have in common: the racks, their plans, and the checks that need no BMC.
 import pMap from "p-map";
-import type { ManagedComponent } from "../../inventory/components/components.ts";
-import type { Capability } from "../../managers/descriptor.ts";
 import { ComponentError } from "../../managers/errors.ts";
 import type { SitePorts } from "../../managers/site-ports.ts";
 import { toMilliseconds } from "../../platform/duration.ts";
 import { conflict, invalid } from "../../platform/errors.ts";
+import { definitionOf } from "../actions/index.ts";
 import { RACKS_AT_ONCE } from "../advance-operation.ts";
 import { listSome } from "../outcomes.ts";
-import { compilePlan } from "../plans/compile.ts";
-import { actionsFor, type Plan, type PlanAction } from "../plans/plan.ts";
 import type { AdminRequest, Rollout } from "../request.ts";
 import { spread } from "../rollouts/waves.ts";
+import { compilePlan } from "../rules/compile.ts";
 import { ruleChooser } from "../rules/store.ts";
-import type { TaskOptions } from "../tasks/task.ts";
+import { actionsFor, type Plan } from "../state/plan.ts";
+import type { TaskOptions } from "../state/task.ts";
 import { checkVersions, fitRolloutToNico, versionsOf, windowOf } from "./firmware.ts";
-import type { RackSelection, Selection } from "./targets.ts";
+import type { RackSelection, RackWork, Selection } from "./targets.ts";
 
 /** A request without its target, which a retry has already resolved. */
 export type Orders = Omit<AdminRequest, "target">;
-
-export interface RackWork extends RackSelection {
-  plan: Plan;
-  /** The chosen components that the plan has something for. */
-  targets: ManagedComponent[];
-  group?: string;
-}
 
 export interface Prepared {
   /** In the order of their release. */
@@ -34,18 +26,9 @@ export interface Prepared {
   rollout?: Rollout;
 }
 
-const CAPABILITIES: Partial<Record<PlanAction["kind"], Capability>> = {
-  power: "power_control",
-  verify_power: "power_status",
-  firmware: "firmware_control",
-  verify_firmware: "firmware_status",
-  register: "inject_expectation",
-  open_gate: "bring_up_control",
-};
-
 function checkCapabilities({ managers }: SitePorts, { rule, stages }: Plan): void {
   for (const { type, actions } of stages.flatMap(({ steps }) => steps)) {
-    for (const capability of actions.flatMap(({ kind }) => CAPABILITIES[kind] ?? [])) {
+    for (const capability of actions.flatMap((action) => definitionOf(action).capability ?? [])) {
       try {
         managers.require(type, capability);
       } catch (error) {

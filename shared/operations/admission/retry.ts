@@ -3,12 +3,14 @@ import pMap from "p-map";
 import { getRack } from "../../inventory/racks/racks.ts";
 import type { SitePorts } from "../../managers/site-ports.ts";
 import { conflict } from "../../platform/errors.ts";
+import { definitionOf } from "../actions/index.ts";
 import { RACKS_AT_ONCE } from "../advance-operation.ts";
 import { getManifests } from "../manifests.ts";
 import { getOperation, type Operation, requireOperation } from "../operation.ts";
-import { actionsFor, isReset } from "../plans/plan.ts";
+import { actionsFor } from "../state/plan.ts";
+import { type Member, type Task, targetsOf } from "../state/task.ts";
 import { readSummaries } from "../summary.ts";
-import { getTask, type Member, type Task, targetsOf } from "../tasks/task.ts";
+import { getTask } from "../tasks/store.ts";
 import type { RetryDryRunView } from "../views.ts";
 import { admitSelection, hashRequest, operationIdFor } from "./admit.ts";
 import { dryRun, MOST_LISTED } from "./dry-run.ts";
@@ -24,11 +26,11 @@ interface Unsuccessful {
 
 function whyNotRepeated(task: Task, { outcome, type, error, changed }: Member): string | undefined {
   if (error?.code === "held") return "it was held";
-  // Its reset was confirmed, and only what the rule does afterwards was cut short.
-  if (changed && (task.action === "warm_reset" || task.action === "cold_reset")) return "it has been reset";
-  // A reset that may have happened is for a person to ask for again.
-  const resets = actionsFor(task.plan, type).some((action) => action.kind === "power" && isReset(action.signal));
-  return resets && outcome === "unconfirmed" ? "it may have been reset" : undefined;
+  if (actionsFor(task.plan, type).every((action) => definitionOf(action).mayRepeat(action))) return undefined;
+  // It was confirmed, and only what the rule does afterwards was cut short.
+  if (changed) return "it has been reset";
+  // One that may have happened is for a person to ask for again.
+  return outcome === "unconfirmed" ? "it may have been reset" : undefined;
 }
 
 function unsuccessfulIn(task: Task): Unsuccessful[] {

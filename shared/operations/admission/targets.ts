@@ -1,5 +1,7 @@
 // Turns a request's target into racks and components. A name that matches nothing is an error, never "everything".
+
 import pMap from "p-map";
+import { suppliesPower } from "../../hardware/types.ts";
 import {
   type Component,
   isManaged,
@@ -15,6 +17,7 @@ import { invalid, RequestError } from "../../platform/errors.ts";
 import type { Store } from "../../platform/ports.ts";
 import { listSome } from "../outcomes.ts";
 import { MOST_RACKS, type Target } from "../request.ts";
+import type { Plan } from "../state/plan.ts";
 
 const CONCURRENCY = { concurrency: 32 };
 
@@ -23,6 +26,13 @@ export interface RackSelection {
   /** Every managed component of the rack. */
   components: ManagedComponent[];
   chosen: ManagedComponent[];
+}
+
+export interface RackWork extends RackSelection {
+  plan: Plan;
+  /** The chosen components that the plan has something for. */
+  targets: ManagedComponent[];
+  group?: string;
 }
 
 export interface Selection {
@@ -140,7 +150,7 @@ export async function selectTargets(store: Store, target: Target): Promise<Selec
     racks,
     summary: summarise(target, named),
     types: target.types,
-    namesShelves: named !== undefined || (target.types?.includes("powershelf") ?? false),
+    namesShelves: named !== undefined || (target.types?.some((type) => suppliesPower({ type })) ?? false),
     namesComponents: named !== undefined,
   };
 }

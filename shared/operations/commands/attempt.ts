@@ -2,11 +2,10 @@ import type { Component } from "../../inventory/components/components.ts";
 import { ComponentError } from "../../managers/errors.ts";
 import type { Primitives } from "../../managers/primitives.ts";
 import type { SitePorts } from "../../managers/site-ports.ts";
-import { mergeUndo, type Undo } from "../../managers/undo.ts";
 import type { Stored } from "../../platform/collection.ts";
 import type { Cause } from "../outcomes.ts";
-import type { Member, Task } from "../tasks/task.ts";
-import { type Answer, type CommandMessage, type CommandRecord, commandRecords, recordFor } from "./command.ts";
+import { type Answer, type CommandMessage, type CommandRecord, commandRecords, recordFor } from "../state/command.ts";
+import type { Member, Task } from "../state/task.ts";
 
 /** The poll has withdrawn the command, or a duplicate of its message got there first. */
 export class Superseded extends Error {
@@ -84,10 +83,18 @@ export class Attempt {
     throw new ComponentError("passing", "too_slow", "The worker ran out of time before it could send the command.");
   }
 
-  /** For a primitive's `BeforeChange`. */
-  readonly beforeChange = async (undo: Undo): Promise<void> => {
-    await this.lease({ undo: mergeUndo(this.record.undo, undo) }, 1);
-  };
+  /**
+   * Stores the `sending` state, runs the last `check`, and returns what that gave. The caller then makes the main
+   * call at once, and `calls` in all at most.
+   */
+  async beginSending<T>(calls: number, check: () => Promise<T>, more: Partial<CommandRecord> = {}): Promise<T> {
+    const { clock } = this.ports;
+    const beginBy = await this.lease({ ...more, sendingAt: clock.now() }, calls);
+    const checked = await check();
+    this.requireBefore(beginBy);
+    this.sentAt = clock.now();
+    return checked;
+  }
 
   async sleepUntil(time: number): Promise<void> {
     const { clock } = this.ports;

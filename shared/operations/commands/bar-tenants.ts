@@ -2,21 +2,23 @@
 //
 //   mark ── ask for its instance ───────────────── guards read the state     with the second identity
 //   mark ── answer NotYet ── one pass of NICo's ── guards read the state     without it
+import { carriesTenants } from "../../hardware/types.ts";
 import { isAllocated } from "../../managers/compute/allocation.ts";
 import { asComponentStep } from "../../managers/driver.ts";
 import type { Presence } from "../../managers/observation.ts";
 import { formatDuration } from "../../platform/duration.ts";
 import { cause } from "../outcomes.ts";
 import { type Attempt, NotYet, Stopped } from "./attempt.ts";
+import { MARK_UNDO, recordAs } from "./nico-undo.ts";
 
 /** `locate` gives the tray as NICo has it now, and may refuse it. */
 export async function barTenants(attempt: Attempt, locate: () => Promise<Presence>): Promise<Presence> {
   const { ports, task, member, manager } = attempt;
   const readAt = ports.clock.now();
   const presence = await locate();
-  await manager.mark(presence, `rackwright-${task.id}`, attempt.beforeChange);
+  await manager.mark(presence, `rackwright-${task.id}`, recordAs(attempt, MARK_UNDO));
   const { nicoId, tenant } = presence;
-  if (!nicoId || member.type !== "compute" || tenant !== "none" || task.options.override) return presence;
+  if (!nicoId || !carriesTenants(member) || tenant !== "none" || task.options.override) return presence;
 
   const allocated = await asComponentStep(() => isAllocated(ports.nico, nicoId));
   if (allocated) {

@@ -1,20 +1,23 @@
+import { carriesTenants, type ManagedType, typesThat } from "../../hardware/types.ts";
 import { getComponent, isManaged, listComponents } from "../../inventory/components/components.ts";
 import { getLatches } from "../../inventory/latches/latches.ts";
 import { getRack } from "../../inventory/racks/racks.ts";
 import { ComponentError } from "../../managers/errors.ts";
 import type { Presence } from "../../managers/observation.ts";
-import { cutsSupply, type Intent, joinCauses, needsHosts, refusalsFor, type Subject } from "../guards/guards.ts";
+import { cutsSupply, type Effect, joinCauses, needsHosts, refusalsFor, type Subject } from "../guards.ts";
 import { getOperation } from "../operation.ts";
 import { cause } from "../outcomes.ts";
-import { CANCELLED, heldCause } from "../tasks/task.ts";
+import { CANCELLED, heldCause } from "../state/task.ts";
 import { type Attempt, Stopped } from "./attempt.ts";
 
 async function locateHosts({ ports, task }: Attempt): Promise<Subject[]> {
-  const trays = (await listComponents(ports.store, task.rack))
-    .filter(isManaged)
-    .filter(({ type }) => type === "compute");
-  const presences = trays.length > 0 ? await ports.managers.get("compute").locateAll(trays) : [];
-  return trays.map((tray, index) => ({ ...tray, presence: presences[index] }));
+  const components = (await listComponents(ports.store, task.rack)).filter(isManaged);
+  const locate = async (type: ManagedType): Promise<Subject[]> => {
+    const hosts = components.filter((component) => component.type === type);
+    const presences = hosts.length > 0 ? await ports.managers.get(type).locateAll(hosts) : [];
+    return hosts.map((host, index) => ({ ...host, presence: presences[index] }));
+  };
+  return (await Promise.all(typesThat(carriesTenants).map(locate))).flat();
 }
 
 export async function checkCancel({ ports, task }: Attempt): Promise<void> {
@@ -22,22 +25,22 @@ export async function checkCancel({ ports, task }: Attempt): Promise<void> {
 }
 
 /** Reads the cancel flag and everything that the guards need, none of it from a cache. Throws `Stopped` to say no. */
-export async function checkGuards(attempt: Attempt, intent: Intent): Promise<Presence> {
+export async function checkGuards(attempt: Attempt, effect: Effect): Promise<Presence> {
   const { ports, task, member, manager } = attempt;
   const presence = await manager.locate(attempt.component);
-  const hosts = needsHosts(member.type, intent) ? await locateHosts(attempt) : [];
+  const hosts = needsHosts(member, effect) ? await locateHosts(attempt) : [];
   // The table is read last, so that a cancel or latch has the least time to slip in behind it.
   const [latches, component, rack] = await Promise.all([
     getLatches(ports.store, task.rack),
     getComponent(ports.store, task.rack, member.id),
-    cutsSupply(member.type, intent) ? getRack(ports.store, task.rack) : undefined,
+    cutsSupply(member, effect) ? getRack(ports.store, task.rack) : undefined,
     checkCancel(attempt),
   ]);
   if (!component) throw new Stopped("failed", cause("removed", `${member.name} is no longer in this rack.`));
   if (component.hold && !task.options.includesHeld) throw new Stopped("skipped", heldCause(component.hold.reason));
 
   const facts = { hosts, latches, managementPower: rack?.managementPower ?? "rack", override: task.options.override };
-  const refusal = joinCauses(refusalsFor(intent, { ...member, slot: component.slot, presence }, facts));
+  const refusal = joinCauses(refusalsFor(effect, { ...member, slot: component.slot, presence }, facts));
   // The component manager may be back in a moment, and a refusal would leave a restart half done.
   if (refusal?.code === "flashing_unknown") throw new ComponentError("passing", refusal.code, refusal.message);
   if (refusal) throw new Stopped("refused", refusal);

@@ -1,9 +1,12 @@
 // Mistakes that a rule's form does not show: steps that cannot run, or that could never add up to its operation.
+
+import { type ManagedType, managedTypeSchema } from "../../hardware/types.ts";
 import type { FieldNote } from "../../inventory/manifest/field-errors.ts";
-import { type ManagedType, managedTypeSchema } from "../../managers/component.ts";
-import { isReset, type PlanAction, stateAfter } from "../plans/plan.ts";
-import { finalPowerOf, SIGNALS, translateSteps } from "../plans/translate.ts";
+import { effectOf, isKind } from "../actions/index.ts";
+import { isReset, SIGNALS, stateAfter } from "../actions/power/signals.ts";
+import type { PlanAction } from "../state/plan.ts";
 import { actionOf, type Rule, type RuleAction, type RuleStep } from "./rule.ts";
+import { finalPowerOf, formsOf, translateSteps } from "./translate.ts";
 
 function actionsWithPaths(step: RuleStep): [RuleAction, FieldNote["path"]][] {
   const list = (field: "pre_operation" | "post_operation"): [RuleAction, FieldNote["path"]][] =>
@@ -12,22 +15,6 @@ function actionsWithPaths(step: RuleStep): [RuleAction, FieldNote["path"]][] {
     ? [[step.main_operation, ["main_operation"]]]
     : [];
   return [...list("pre_operation"), ...main, ...list("post_operation")];
-}
-
-function misplaced(rule: Rule, step: RuleStep, each: RuleAction): string | undefined {
-  const action = actionOf(rule);
-  if (each.name === "BringUpControl" && step.component_type !== "compute") return "only trays have a gate to open";
-  if (each.name === "FirmwareControl" && action !== "firmware_update" && action !== "bring_up") {
-    return `a ${action} request has no firmware versions to install`;
-  }
-  if (
-    each.name === "PowerControl" &&
-    !each.parameters?.operation &&
-    (action === "firmware_update" || action === "ingest")
-  ) {
-    return "outside a power rule, PowerControl needs parameters.operation";
-  }
-  return undefined;
 }
 
 function checkSteps(rule: Rule): FieldNote[] {
@@ -39,7 +26,7 @@ function checkSteps(rule: Rule): FieldNote[] {
     return [
       ...(twin < index ? [{ path: ["steps", index, "stage"], message: clash }] : []),
       ...actionsWithPaths(step).flatMap(([each, path]) => {
-        const message = misplaced(rule, step, each);
+        const message = formsOf(each)[0]?.rule.misplaced?.(each, actionOf(rule), { type: step.component_type });
         return message ? [{ path: ["steps", index, ...path], message }] : [];
       }),
     ];
@@ -54,10 +41,10 @@ function checkPowerSequence(rule: Rule, type: ManagedType): FieldNote[] {
   for (const { index, step } of translateSteps(rule, type)) {
     const note = (message: string): number => notes.push({ path: ["steps", index], message });
     for (const each of step.actions) {
-      if (each.kind === "power") last = { state: stateAfter(each.signal), index };
-      if (each.kind === "open_gate") last = { state: "on", index };
-      if (each.kind === "power" && isReset(each.signal) && ++resets > 1) note(`resets ${type} a second time`);
-      if (each.kind === "verify_power" && last && last.state !== each.expected) {
+      const state = effectOf(each)?.leaves;
+      if (state) last = { state, index };
+      if (isKind(each, "power") && isReset(each.signal) && ++resets > 1) note(`resets ${type} a second time`);
+      if (isKind(each, "verify_power") && last && last.state !== each.expected) {
         note(`waits for ${type} to be ${each.expected} after switching it ${last.state}`);
       }
     }
@@ -80,7 +67,7 @@ function doesOwnOperation(rule: Rule): boolean {
     if (action === "bring_up") return each.kind === "power" || each.kind === "open_gate";
     const [signal = "on"] = SIGNALS[action];
     return (
-      each.kind === "power" &&
+      isKind(each, "power") &&
       isReset(each.signal) === isReset(signal) &&
       stateAfter(each.signal) === stateAfter(signal)
     );

@@ -1,12 +1,12 @@
 // The built-in rules. They say only what happens in which order: the compiler adds confirmation and pacing.
-import type { ManagedType, PowerAction } from "../../managers/component.ts";
+
+import { hasGate, IN_POWER_ORDER, type ManagedType, suppliesPower, traitsOf, typesThat } from "../../hardware/types.ts";
+import type { PowerAction } from "../../managers/component.ts";
 import type { Action } from "../request.ts";
 import type { Rule, RuleAction, RuleStep } from "./rule.ts";
 
 type Step = Omit<RuleStep, "stage">;
 type Stage = Step[];
-
-const TYPES: ManagedType[] = ["powershelf", "nvswitch", "compute"];
 
 const step = (type: ManagedType, action: RuleAction, more: Partial<Step> = {}): Step => ({
   component_type: type,
@@ -17,24 +17,28 @@ const step = (type: ManagedType, action: RuleAction, more: Partial<Step> = {}): 
 const power = (operation: PowerAction, order: ManagedType[]): Stage[] =>
   order.map((type) => [step(type, { name: "PowerControl", parameters: { operation } })]);
 
-const on = (operation: PowerAction): Stage[] => power(operation, TYPES);
-const off = (operation: PowerAction): Stage[] => power(operation, TYPES.toReversed());
+const on = (operation: PowerAction): Stage[] => power(operation, IN_POWER_ORDER);
+const off = (operation: PowerAction): Stage[] => power(operation, IN_POWER_ORDER.toReversed());
 
-const INGEST: Stage[] = [TYPES.map((type) => step(type, { name: "InjectExpectation" }))];
+const INGEST: Stage[] = [IN_POWER_ORDER.map((type) => step(type, { name: "InjectExpectation" }))];
 
 const FIRMWARE: Stage[] = [
-  [step("powershelf", { name: "FirmwareControl" }, { max_parallel: 1 })],
-  [step("nvswitch", { name: "FirmwareControl" })],
-  [step("compute", { name: "FirmwareControl" })],
-  [step("nvswitch", { name: "VerifyFirmwareConsistency" })],
+  ...IN_POWER_ORDER.map((type) => [
+    step(type, { name: "FirmwareControl" }, suppliesPower({ type }) ? { max_parallel: 1 } : {}),
+  ]),
+  IN_POWER_ORDER.filter((type) => traitsOf(type).needsAlikeFirmware).map((type) =>
+    step(type, { name: "VerifyFirmwareConsistency" }),
+  ),
 ];
 
 const BRING_UP: Stage[] = [
   ...INGEST,
   ...on("power_on"),
-  [step("compute", { name: "BringUpControl" }, { post_operation: [{ name: "WaitBringUp" }] })],
+  typesThat(hasGate).map((type) =>
+    step(type, { name: "BringUpControl" }, { post_operation: [{ name: "WaitBringUp" }] }),
+  ),
   ...FIRMWARE,
-  TYPES.map((type) => step(type, { name: "VerifyPowerStatus", parameters: { expected_status: "on" } })),
+  IN_POWER_ORDER.map((type) => step(type, { name: "VerifyPowerStatus", parameters: { expected_status: "on" } })),
 ];
 
 function fields(action: Action, stages: Stage[]): Pick<Rule, "name" | "steps"> {
@@ -70,7 +74,7 @@ export const isBuiltIn = (name: string): boolean => Object.values(DEFAULT_RULES)
  */
 export function withoutShelfInterruptions(rule: Rule): Rule {
   const interrupts = ({ component_type, main_operation: main }: RuleStep): boolean =>
-    component_type === "powershelf" &&
+    suppliesPower({ type: component_type }) &&
     main?.name === "PowerControl" &&
     !main.parameters?.operation?.endsWith("power_on");
   return { ...rule, steps: rule.steps.filter((each) => !interrupts(each)) };

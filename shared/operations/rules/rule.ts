@@ -1,46 +1,20 @@
 // A rule, in the format of NVIDIA Flow. Durations stay text, so that a rule can be shown as it was written.
 import { z } from "zod";
-import { componentTypeSchema } from "../../inventory/names.ts";
-import { onOffSchema, powerActionSchema } from "../../managers/component.ts";
+import { ruleTypeSchema } from "../../hardware/types.ts";
+import { powerActionSchema } from "../../managers/component.ts";
 import { durationText } from "../../platform/duration.ts";
+import { DEFINITIONS, type WrittenAction } from "../actions/index.ts";
 import type { Action } from "../request.ts";
 
 export const MOST_STEPS = 64;
 const MOST_ACTIONS = 8;
 
-const componentType = z.preprocess((text) => (text === "nvlswitch" ? "nvswitch" : text), componentTypeSchema);
-
-const action = <Name extends string, Parameters extends z.ZodType>(name: Name, parameters: Parameters) =>
-  z.strictObject({
-    name: z.literal(name),
-    timeout: durationText.optional(),
-    poll_interval: durationText.optional(),
-    parameters,
-  });
-const none = z.strictObject({}).nullish();
-
-export const ruleActionSchema = z.discriminatedUnion("name", [
-  action("PowerControl", z.strictObject({ operation: powerActionSchema.optional() }).nullish()),
-  action("VerifyPowerStatus", z.strictObject({ expected_status: onOffSchema })),
-  action(
-    "VerifyReachability",
-    z.strictObject({ component_types: z.array(componentType).min(1).max(6), require_all: z.boolean().optional() }),
-  ),
-  action("GetPowerStatus", none),
-  action(
-    "FirmwareControl",
-    z.strictObject({ poll_interval: durationText.optional(), poll_timeout: durationText.optional() }).nullish(),
-  ),
-  action("VerifyFirmwareConsistency", none),
-  action("InjectExpectation", none),
-  action("BringUpControl", none),
-  action("WaitBringUp", none),
-  action("Sleep", z.strictObject({ duration: durationText })),
-]);
+const written = [...DEFINITIONS.values()].flatMap(({ rule }) => rule?.written ?? []);
+export const ruleActionSchema = z.discriminatedUnion("name", written as [WrittenAction, ...WrittenAction[]]);
 export type RuleAction = z.infer<typeof ruleActionSchema>;
 
 export const stepSchema = z.strictObject({
-  component_type: componentType,
+  component_type: ruleTypeSchema,
   stage: z.int().min(1),
   /** 0 is unlimited. */
   max_parallel: z.int().min(0).optional(),

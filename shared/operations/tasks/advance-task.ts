@@ -3,15 +3,16 @@ import { storedAlike } from "../../inventory/keys.ts";
 import type { Stored } from "../../platform/collection.ts";
 import type { Ports } from "../../platform/ports.ts";
 import { advanceOperation } from "../advance-operation.ts";
+import { Look, workingCopy } from "../looks/look.ts";
 import { isFinal } from "../outcomes.ts";
+import type { Phase, Task } from "../state/task.ts";
 import type { TaskCursor, TaskStep } from "./cursor.ts";
 import { decide } from "./decide.ts";
 import { applyEffects } from "./effects.ts";
 import { type Loaded, loadTask } from "./load.ts";
-import { Look, workingCopy } from "./look.ts";
 import { nextLookAt } from "./next-look.ts";
 import { giveUpTurn, restartTask } from "./start-task.ts";
-import { type Phase, type Task, tasks } from "./task.ts";
+import { tasks } from "./store.ts";
 
 export { type TaskCursor, type TaskStep, taskCursorSchema } from "./cursor.ts";
 

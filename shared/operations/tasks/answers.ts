@@ -1,12 +1,14 @@
 // Takes in what the workers have answered, and backs off where commands do not get through.
 import { isLinkFault } from "../../nico/link-fault.ts";
 import { formatDuration } from "../../platform/duration.ts";
-import type { Answer, Command, Order } from "../commands/command.ts";
-import { witnessesNeeded } from "../guards/preflight.ts";
-import { type Cause, cause, isBrief } from "../outcomes.ts";
-import { stateAfter } from "../plans/plan.ts";
-import type { Look } from "./look.ts";
-import type { Member } from "./task.ts";
+import { orderDefinitionOf } from "../actions/index.ts";
+import { changeIn } from "../commands/definitions.ts";
+import { MARK_UNDO } from "../commands/nico-undo.ts";
+import type { Look } from "../looks/look.ts";
+import { cause, isBrief } from "../outcomes.ts";
+import { type Answer, type Command, mayHaveActed, type Order } from "../state/command.ts";
+import type { Member } from "../state/task.ts";
+import { witnessesNeeded } from "./forecast.ts";
 
 const FIRST_RETRY_MS = 500;
 
@@ -31,36 +33,32 @@ function noteTrouble(look: Look, member: Member, answer: Extract<Answer, { resul
   }
 }
 
-/** Whether the hardware may have acted on a power or firmware command, so that it must not simply be sent again. */
-export function mayHaveActed(answer: Answer): boolean {
-  return answer.sentAt !== undefined && !(answer.result === "error" && answer.errorClass === "passing");
-}
-
-/** A tray's own shutdown has marked it. If a switch or shelf is to follow, keeping that mark saves placing another. */
-function leavesWantedMark({ task, records }: Look, { id }: Member, order: Order): boolean {
-  const marks = order.kind === "power" ? order.signal !== "on" : order.kind === "desire" && order.wanted === "off";
-  return marks && records.get(id)?.undo.mark !== undefined && witnessesNeeded(task.plan).hosts;
+function takeSuccess({ task, records }: Look, member: Member, order: Order): void {
+  member.trouble = undefined;
+  task.outageSince = undefined;
+  if (order.kind === "mark") member.marked = true;
+  if (order.kind !== "act") return;
+  const definition = orderDefinitionOf(order);
+  const detail = definition.detail.parse(order.detail);
+  definition.accepted?.(member, detail);
+  // A tray's own shutdown has marked it. If a switch or shelf is to follow, keeping that mark saves placing another.
+  const isMarked = definition.barsTenants?.(detail) && changeIn(records.get(member.id), MARK_UNDO);
+  if (isMarked && witnessesNeeded(task.plan).hosts) member.marked = true;
 }
 
 function takeAnswer(look: Look, member: Member, { order }: Command, answer: Answer): void {
   member.command = undefined;
-  const isAside = order.kind === "read" || order.kind === "mark";
-  if (!isAside) member.staleBefore = answer.at;
-  if (!isAside && order.kind !== "clean_up") member.answer = answer;
+  if (order.kind === "act" || order.kind === "clean_up") member.staleBefore = answer.at;
+  if (order.kind === "act") member.answer = answer;
 
-  if (answer.result === "ok") {
-    member.trouble = undefined;
-    look.task.outageSince = undefined;
-    if (order.kind === "power") member.keepDesired = stateAfter(order.signal);
-    if (order.kind === "mark" || leavesWantedMark(look, member, order)) member.marked = true;
-    if (order.kind === "desire") member.keepDesired = order.wanted;
-  } else if (answer.result === "stopped") {
+  if (answer.result === "ok") takeSuccess(look, member, order);
+  else if (answer.result === "stopped") {
     // No action takes the answer to a mark, so whoever asks for it next is told why there can be none.
     if (order.kind === "mark") member.trouble = { since: answer.at, count: 1, cause: answer.cause };
   } else if (answer.retryAt !== undefined) {
     member.trouble = { since: answer.retryAt, count: 0, retryAt: answer.retryAt, cause: answer.cause };
   } else {
-    const isSettledByReading = order.kind === "power" || (order.kind === "firmware" && member.type !== "compute");
+    const isSettledByReading = order.kind === "act" && orderDefinitionOf(order).isSettledByReading?.(member);
     if (!(isSettledByReading && mayHaveActed(answer))) noteTrouble(look, member, answer, order);
   }
 }
@@ -72,21 +70,4 @@ export function takeAnswers(look: Look): void {
       takeAnswer(look, member, member.command, record.answer);
     }
   }
-}
-
-/** Issues an order unless one is out or a back-off is running. Returns the cause if there is no use in trying. */
-export function tryIssue(look: Look, member: Member, order: Order): Cause | undefined {
-  const { trouble } = member;
-  if (member.command) return undefined;
-  if (trouble && trouble.retryAt === undefined) return trouble.cause;
-  if (trouble?.retryAt !== undefined && look.now < trouble.retryAt) look.wake(trouble.retryAt);
-  else look.issue(member, order);
-  return undefined;
-}
-
-/** Hands the last answer to the action that asked for it, once. */
-export function popAnswer(member: Member): Answer | undefined {
-  const { answer } = member;
-  member.answer = undefined;
-  return answer;
 }

@@ -1,15 +1,18 @@
 // "What next?" as a pure function of the stored state, the readings and the time.
+
+import { drawsPower } from "../../hardware/types.ts";
 import type { Latch } from "../../inventory/latches/latches.ts";
-import { energises, intentOf, leakRefusal } from "../guards/guards.ts";
+import { definitionOf } from "../actions/index.ts";
+import { leakRefusal } from "../guards.ts";
+import type { Look } from "../looks/look.ts";
 import { cause } from "../outcomes.ts";
-import { actionsFor, type PlanAction } from "../plans/plan.ts";
-import type { Turn } from "../turns/turn.ts";
+import { actionsFor } from "../state/plan.ts";
+import { CANCELLED, isActive } from "../state/task.ts";
+import type { Turn } from "../turn.ts";
 import { takeAnswers } from "./answers.ts";
 import { finish, settleMembers, stopTask } from "./endings.ts";
-import type { Look } from "./look.ts";
 import { awaitsWindow, gatherReadings, preflight, type RackState, takeTurn } from "./opening.ts";
 import { pollStage, startStage } from "./stage.ts";
-import { CANCELLED, isActive } from "./task.ts";
 
 export interface Surroundings extends RackState {
   cancelled: boolean;
@@ -23,22 +26,16 @@ export interface Surroundings extends RackState {
 
 const BROKEN = cause("internal_error", "The task's execution failed. Its log has the error under the operation's id.");
 
-function needsPower(action: PlanAction): boolean {
-  const intent = intentOf(action);
-  if (intent) return energises(intent);
-  return action.kind === "wait_ready" || (action.kind === "verify_power" && action.expected === "on");
-}
-
 /** A leak takes its components away from the task at once, wherever they are in the plan. */
 function yieldToLeaks(look: Look, latches: readonly Latch[]): void {
   const { plan, stage, members } = look.task;
   if (latches.length === 0) return;
-  for (const member of members.filter((each) => isActive(each) && each.type !== "powershelf")) {
+  for (const member of members.filter((each) => isActive(each) && drawsPower(each))) {
     const refusal = leakRefusal(member, latches);
     // A restart still takes its components off. Only what would leave them on is stopped.
     const step = plan.stages[stage]?.steps.find(({ type }) => type === member.type);
     const next = step?.actions[member.place?.action ?? 0] ?? actionsFor(plan, member.type, stage + 1)[0];
-    if (refusal && next && needsPower(next)) look.end(member, "refused", refusal);
+    if (refusal && next && definitionOf(next).needsPower(next)) look.end(member, "refused", refusal);
   }
 }
 

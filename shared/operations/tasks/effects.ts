@@ -1,19 +1,21 @@
 // What follows from a stored decision. Every effect is repeatable: after a crash they are all done again.
 
+import { drawsPower, isPaced } from "../../hardware/types.ts";
 import { recordDesiredPower, recordNoSupply } from "../../inventory/components/observations.ts";
 import { storedAlike } from "../../inventory/keys.ts";
 import type { OnOff } from "../../managers/component.ts";
 import { messageOf } from "../../platform/errors.ts";
 import type { Ports, QueueMessage } from "../../platform/ports.ts";
-import type { CommandMessage } from "../commands/command.ts";
+import { effectOf, takesLane } from "../actions/index.ts";
+import type { Look } from "../looks/look.ts";
+import { everyShelfReadsOff } from "../looks/readings.ts";
 import { markStarted, type Operation } from "../operation.ts";
-import { actionsFor, isPaced, stateAfter } from "../plans/plan.ts";
 import { recordActivity } from "../rack-activity.ts";
+import type { CommandMessage } from "../state/command.ts";
+import { actionsFor } from "../state/plan.ts";
+import { type Member, type Task, targetsOf } from "../state/task.ts";
 import { storeSummary, summarise } from "../summary.ts";
-import type { Look } from "./look.ts";
-import { everyShelfReadsOff } from "./readings.ts";
 import { unreportedResults } from "./results.ts";
-import { type Member, type Task, targetsOf } from "./task.ts";
 
 function messageFor(task: Task, member: Member): QueueMessage[] {
   if (!member.command) return [];
@@ -25,13 +27,14 @@ function messageFor(task: Task, member: Member): QueueMessage[] {
     component: member.id,
     send,
   };
-  const lane = order.kind === "power" && isPaced(member.type) ? task.lane : member.id;
+  const lane = takesLane(order) && isPaced(member) ? task.lane : member.id;
   return [{ body, lane, deduplicationId: `${task.id}/${member.id}/${send}` }];
 }
 
 function goalOf(task: Task, { type }: Member): OnOff | undefined {
-  const last = actionsFor(task.plan, type).findLast((action) => action.kind === "power");
-  return last && stateAfter(last.signal);
+  return actionsFor(task.plan, type)
+    .map(effectOf)
+    .findLast((effect) => effect?.switchesPower)?.leaves;
 }
 
 /** The inventory shows what was asked for from the moment that preflight has let it through. */
@@ -48,7 +51,7 @@ async function recordGoals(ports: Ports, task: Task): Promise<void> {
 }
 
 async function recordDarkness(ports: Ports, { task, now }: Look): Promise<void> {
-  const loads = task.members.filter(({ type }) => type !== "powershelf");
+  const loads = task.members.filter(drawsPower);
   await Promise.all(loads.map(({ id }) => recordNoSupply(ports, { rack: task.rack, id }, now)));
 }
 

@@ -1,14 +1,18 @@
 // How components get their outcomes, and the task its final state. Nothing shows as final while a command for it could
 // still be sent, and what was changed in NICo is put back as soon as its component is through.
-import { hasUndo } from "../../managers/undo.ts";
-import { type OrderOf, undoToApply } from "../commands/command.ts";
-import { type Cause, cause, isFinal, listSome, type Outcome, type TaskState } from "../outcomes.ts";
-import { isReset } from "../plans/plan.ts";
-import { unconfirmedReset } from "./actions/power.ts";
-import { mayHaveActed, tryIssue } from "./answers.ts";
-import { type Look, waiting } from "./look.ts";
-import { readingOf, requestReading } from "./readings.ts";
-import { isActive, type Member, type Run, type Task, targetsOf } from "./task.ts";
+import { definitionOf, undosDue } from "../actions/index.ts";
+import type { ActionContext } from "../looks/context.ts";
+import { type Look, waiting } from "../looks/look.ts";
+import { type Cause, isFinal, listSome, type Outcome, type TaskState } from "../outcomes.ts";
+import { mayHaveActed, type OrderOf } from "../state/command.ts";
+import { isActive, type Member, type Run, type Task, targetsOf } from "../state/task.ts";
+
+/** The state is parsed into a copy, which the action may then change. */
+export function contextOf(look: Look, member: Member, run: Run): ActionContext<object> {
+  const state = definitionOf(run).state.parse(run.state);
+  run.state = state as Run["state"];
+  return { look, member, run, state, answer: member.answer };
+}
 
 /** Ends the task early. Every component that is still under way gets `outcome`. */
 export function stopTask(look: Look, by: NonNullable<Task["stoppedBy"]>, outcome: Outcome, why: Cause): void {
@@ -21,53 +25,30 @@ export function stopTask(look: Look, by: NonNullable<Task["stoppedBy"]>, outcome
   task.phase = "finishing";
 }
 
-function cleanUpOrder({ task }: Look, { keepDesired, marked }: Member): OrderOf<"clean_up"> {
-  return { kind: "clean_up", keepDesired, keepMark: marked && task.phase !== "finishing" };
+function cleanUpOrder({ task }: Look, { keeps, marked }: Member): OrderOf<"clean_up"> {
+  return { kind: "clean_up", keeps, keepMark: marked && task.phase !== "finishing" };
 }
 
-function needsCleanUp(look: Look, member: Member): boolean {
-  return hasUndo(undoToApply(look.records.get(member.id)?.undo ?? {}, cleanUpOrder(look, member)));
-}
+const isClean = (look: Look, member: Member): boolean =>
+  undosDue(look.records.get(member.id), cleanUpOrder(look, member)).length === 0;
 
-function cleanUp(look: Look, member: Member): void {
+/** Returns whether nothing is left to put back. */
+function cleanUp(look: Look, member: Member): boolean {
+  if (isClean(look, member)) return true;
   // Whatever made the task give up on a component, its clean-up is tried until it succeeds.
   if (member.trouble && member.trouble.retryAt === undefined) member.trouble = undefined;
-  tryIssue(look, member, cleanUpOrder(look, member));
-}
-
-/** The run whose command may have reached the hardware without the result having been seen. */
-function interruptedRun({ run, answer, failedInStage }: Member): Run | undefined {
-  const wasSent = run?.sentAt !== undefined || run?.flashingSince !== undefined || (answer && mayHaveActed(answer));
-  return wasSent && failedInStage === undefined ? run : undefined;
-}
-
-/** An interrupted update is looked at once more, after its window has closed, to say whether it carries on. */
-function flashingNote(look: Look, member: Member, since: number): Cause | "later" | undefined {
-  const mayBe = cause("still_flashing", "Its update may still be running: NICo could not be asked.");
-  if (member.trouble) return mayBe;
-  if (needsCleanUp(look, member)) {
-    cleanUp(look, member);
-    return "later";
-  }
-  const seen = readingOf(look, member, since)?.seen;
-  if (!seen) return requestReading(look, member, { fresh: false, since }) ? mayBe : "later";
-  if (!seen.flashing && seen.flashingUnknown) return mayBe;
-  if (!seen.flashing && seen.firmware?.state !== "queued") return undefined;
-  return cause("still_flashing", "Its update had begun and carries on. It stays guarded against power commands.");
+  look.issue(member, cleanUpOrder(look, member));
+  return false;
 }
 
 function settle(look: Look, member: Member, ending: NonNullable<Member["ending"]>): void {
-  let { outcome, error } = ending;
-  const run = interruptedRun(member);
-  if (run?.signal && isReset(run.signal)) {
-    ({ outcome, cause: error } = unconfirmedReset(error?.message ?? ""));
-  } else if (run?.kind === "power" && error) {
-    error = cause(error.code, `${error.message} Its power command had been sent, and was not confirmed.`);
-  } else if (run?.kind === "firmware" && error) {
-    const note = flashingNote(look, member, ending.since);
-    if (note === "later") return;
-    if (note) error = cause(outcome === "cancelled" ? note.code : error.code, `${error.message} ${note.message}`);
-  }
+  const { run, answer, failedInStage } = member;
+  const wasSent = run?.sentAt !== undefined || (answer !== undefined && mayHaveActed(answer));
+  const interruption = { ...ending, wasSent, cleanUp: () => cleanUp(look, member) };
+  const isInterrupted = run && failedInStage === undefined;
+  const ended = isInterrupted ? definitionOf(run).interrupted(contextOf(look, member, run), interruption) : ending;
+  if (ended === "later") return;
+  const { outcome, error } = ended;
   Object.assign(member, { outcome, error, unreported: true, ending: undefined, run: undefined, answer: undefined });
   if (outcome !== "done") member.note = undefined;
   look.task.progressAt = look.now;
@@ -78,7 +59,7 @@ export function settleMembers(look: Look): void {
     if (member.ending && !member.command) settle(look, member, member.ending);
     const isThrough = member.outcome !== "pending" || (member.witness && look.task.phase === "finishing");
     if (member.ending) look.wait(member, waiting("queue", "waiting for the answer to its last command"));
-    else if (isThrough && needsCleanUp(look, member)) cleanUp(look, member);
+    else if (isThrough) cleanUp(look, member);
   }
 }
 
@@ -96,7 +77,7 @@ export function finish(look: Look): void {
   const { task } = look;
   if (targetsOf(task).some(({ outcome }) => outcome === "pending")) return;
   const unclean = task.members.filter(
-    (member) => (member.command && member.command.order.kind !== "read") || needsCleanUp(look, member),
+    (member) => (member.command && member.command.order.kind !== "read") || !isClean(look, member),
   );
   const stuck = unclean.find(({ trouble }) => trouble)?.trouble;
   if (!isFinal(task.state) && (unclean.length === 0 || stuck)) {

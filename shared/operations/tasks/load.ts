@@ -4,14 +4,15 @@ import { getLatches } from "../../inventory/latches/latches.ts";
 import { getRack } from "../../inventory/racks/racks.ts";
 import { queryAll, type Stored } from "../../platform/collection.ts";
 import type { Ports } from "../../platform/ports.ts";
-import { type Answer, type CommandRecord, commandRecords, recordFor, taskPartition } from "../commands/command.ts";
 import { getOperation, type Operation } from "../operation.ts";
 import { cause } from "../outcomes.ts";
-import { blockersOf, joinTurn, readTurn, type Turn } from "../turns/turn.ts";
+import { type Answer, type CommandRecord, commandRecords, recordFor, taskPartition } from "../state/command.ts";
+import { CANCELLED, hasUnwantedCommand, type Member, type Task } from "../state/task.ts";
+import { blockersOf, joinTurn, readTurn, type Turn } from "../turn.ts";
 import type { TaskCursor } from "./cursor.ts";
 import type { Surroundings } from "./decide.ts";
 import { clearIfEnded } from "./start-task.ts";
-import { CANCELLED, hasUnwantedCommand, type Member, type Task, tasks, turnEntryOf } from "./task.ts";
+import { tasks, turnEntryOf } from "./store.ts";
 
 export interface Loaded {
   stored: Stored<Task>;

@@ -1,8 +1,10 @@
 // When to look again. A poll costs money, so it comes when something can have changed, and backs off when it has not.
-import type { Command } from "../commands/command.ts";
-import { isPaced } from "../plans/plan.ts";
-import type { Look } from "./look.ts";
-import { hasUnwantedCommand, type Member } from "./task.ts";
+
+import { isPaced } from "../../hardware/types.ts";
+import { takesLane } from "../actions/index.ts";
+import type { Look } from "../looks/look.ts";
+import type { Command } from "../state/command.ts";
+import { hasUnwantedCommand, type Member } from "../state/task.ts";
 
 const SOONEST_MS = 100;
 /** A wait with a known end is slept through, in pieces of this length. Whatever ends it early wakes the task. */
@@ -10,7 +12,7 @@ const LONGEST_SLEEP_MS = 24 * 3_600_000;
 
 type Commanded = Member & { command: Command };
 
-const isInLane = ({ type, command }: Commanded): boolean => command.order.kind === "power" && isPaced(type);
+const isInLane = (member: Commanded): boolean => takesLane(member.command.order) && isPaced(member);
 
 function answerDueAt({ settings: { expected } }: Look, { order, issuedAt }: Command): number {
   if (order.kind !== "read") return issuedAt + 2 * expected.command;
@@ -22,7 +24,7 @@ function answerDueAt({ settings: { expected } }: Look, { order, issuedAt }: Comm
 function laneEndsAt(look: Look, inLane: readonly Commanded[]): number {
   const { powerDelay, expected } = look.settings;
   const issuedAt = Math.min(...inLane.map(({ command }) => command.issuedAt));
-  const answers = look.task.members.map(({ type, run }) => (isPaced(type) ? (run?.answeredAt ?? 0) : 0));
+  const answers = look.task.members.filter(isPaced).map(({ run }) => run?.answeredAt ?? 0);
   const lastAnswerAt = Math.max(issuedAt - powerDelay + expected.command, ...answers);
   return lastAnswerAt + inLane.length * (powerDelay + expected.command);
 }

@@ -1,21 +1,24 @@
 // The way from the queue to the first stage: the window, the rack's turn, and preflight.
 
+import { carriesTenants, drawsPower } from "../../hardware/types.ts";
 import { type Component, isManaged } from "../../inventory/components/components.ts";
 import type { Latch } from "../../inventory/latches/latches.ts";
 import type { Rack } from "../../inventory/racks/racks.ts";
 import { isLinkFault } from "../../nico/link-fault.ts";
 import { formatDuration } from "../../platform/duration.ts";
+import { readsHardware } from "../actions/index.ts";
 import { pacedLane } from "../commands/lane.ts";
-import { joinCauses } from "../guards/guards.ts";
-import { type Candidate, forecast, witnessesNeeded } from "../guards/preflight.ts";
+import { joinCauses } from "../guards.ts";
+import type { Look } from "../looks/look.ts";
+import { READING } from "../looks/reach.ts";
+import { lacksSupply, readingOf, requestReading } from "../looks/readings.ts";
 import { cause, listSome } from "../outcomes.ts";
-import { actionsFor } from "../plans/plan.ts";
-import { blockersOf, MOST_WAITING_TASKS, standingOf, type Turn } from "../turns/turn.ts";
-import { READING } from "./actions/reach.ts";
+import { actionsFor } from "../state/plan.ts";
+import { heldCause, isActive, type Member } from "../state/task.ts";
+import { blockersOf, MOST_WAITING_TASKS, standingOf, type Turn } from "../turn.ts";
 import { stopTask } from "./endings.ts";
-import type { Look } from "./look.ts";
-import { lacksSupply, readingOf, requestReading } from "./readings.ts";
-import { heldCause, isActive, type Member, turnEntryOf } from "./task.ts";
+import { type Candidate, forecast, witnessesNeeded } from "./forecast.ts";
+import { turnEntryOf } from "./store.ts";
 
 export interface RackState {
   rack: Rack | undefined;
@@ -89,10 +92,9 @@ export function gatherReadings(look: Look): boolean {
   const witnesses = witnessesNeeded(plan);
   let complete = true;
   for (const member of members) {
-    // Registering asks nothing of the hardware.
-    const isActedOn = isActive(member) && actionsFor(plan, member.type).some(({ kind }) => kind !== "register");
-    const fresh = isActedOn || (witnesses.power && member.type !== "powershelf");
-    const isNeeded = fresh || (witnesses.hosts && member.type === "compute");
+    const isActedOn = isActive(member) && actionsFor(plan, member.type).some(readsHardware);
+    const fresh = isActedOn || (witnesses.power && drawsPower(member));
+    const isNeeded = fresh || (witnesses.hosts && carriesTenants(member));
     // One failed call is no outage of the component manager, so it is asked once more.
     if (readingOf(look, member)?.seen.flashingUnknown) member.staleBefore ??= look.now;
     if (!isNeeded || readingOf(look, member) || requestReading(look, member, { fresh })) continue;
@@ -101,7 +103,7 @@ export function gatherReadings(look: Look): boolean {
   }
   const isSilent = (member: Member): boolean => {
     const reading = readingOf(look, member);
-    return member.type !== "powershelf" && reading?.fresh === true && reading.seen.power.state === "unknown";
+    return drawsPower(member) && reading?.fresh === true && reading.seen.power.state === "unknown";
   };
   if (!complete || !members.some(isSilent) || lacksSupply(look) !== undefined) return complete;
   look.waitAsTask("reading", "Reading the shelves, because a BMC does not answer");

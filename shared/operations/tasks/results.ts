@@ -1,7 +1,7 @@
 import { newEvent } from "../../platform/outbox.ts";
 import type { OutgoingEvent } from "../../platform/ports.ts";
+import type { Member, Task } from "../state/task.ts";
 import type { ResultView } from "../views.ts";
-import type { Member, Task } from "./task.ts";
 
 export function resultOf({ rack }: Task, member: Member): ResultView {
   const { id, name, type, slot = null, outcome, error = null, note = null, activity = null } = member;

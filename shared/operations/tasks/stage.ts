@@ -1,42 +1,12 @@
 // Moves every component of the current stage as far through its step as it can go.
+import { suppliesPower } from "../../hardware/types.ts";
+import { definitionOf } from "../actions/index.ts";
+import { type Ended, type Look, waiting } from "../looks/look.ts";
+import { readAhead } from "../looks/reach.ts";
 import { type Cause, cause, listSome } from "../outcomes.ts";
-import { actionsFor, type PlanAction, type Step, sendsCommand } from "../plans/plan.ts";
-import { openGate, register, waitReady } from "./actions/bring-up.ts";
-import { consistency, reachable, read, sleep, verifyPower } from "./actions/checks.ts";
-import type { ActionContext } from "./actions/context.ts";
-import { firmware, verifyFirmware } from "./actions/firmware.ts";
-import { power } from "./actions/power.ts";
-import { readAhead } from "./actions/reach.ts";
-import { stopTask } from "./endings.ts";
-import { type Ended, type Look, type Progress, waiting } from "./look.ts";
-import { isActive, type Member } from "./task.ts";
-
-function perform(context: ActionContext, action: PlanAction): Progress {
-  switch (action.kind) {
-    case "power":
-      return power(context, action);
-    case "verify_power":
-      return verifyPower(context, action);
-    case "reachable":
-      return reachable(context, action);
-    case "read":
-      return read(context);
-    case "firmware":
-      return firmware(context, action);
-    case "verify_firmware":
-      return verifyFirmware(context);
-    case "consistency":
-      return consistency(context);
-    case "register":
-      return register(context);
-    case "open_gate":
-      return openGate(context);
-    case "wait_ready":
-      return waitReady(context, action);
-    case "sleep":
-      return sleep(context, action);
-  }
-}
+import { actionsFor, type PlanAction, type Step } from "../state/plan.ts";
+import { isActive, type Member } from "../state/task.ts";
+import { contextOf, stopTask } from "./endings.ts";
 
 const membersOf = (look: Look, { type }: Step): Member[] => look.task.members.filter((member) => member.type === type);
 const isInStep = (member: Member, step: Step): boolean =>
@@ -49,8 +19,9 @@ function failuresBeyondTolerance(look: Look, step: Step): Member[] {
 
 /** `max_parallel` counts a component from its first command until it leaves the step, or has to wait for others. */
 function takeSlot(look: Look, step: Step, place: NonNullable<Member["place"]>, action: PlanAction): boolean {
-  if (action.kind === "consistency" || action.kind === "reachable") place.hasSlot = undefined;
-  if (step.maxParallel === undefined || place.hasSlot || !sendsCommand(action)) return true;
+  const { role } = definitionOf(action);
+  if (role === "meets") place.hasSlot = undefined;
+  if (step.maxParallel === undefined || place.hasSlot || role !== "commands") return true;
   const taken = membersOf(look, step).filter((other) => other.place?.hasSlot && isInStep(other, step)).length;
   if (taken < step.maxParallel) place.hasSlot = true;
   return taken < step.maxParallel;
@@ -58,13 +29,13 @@ function takeSlot(look: Look, step: Step, place: NonNullable<Member["place"]>, a
 
 /** Starts the action afresh after the rule's back-off, if the rule allows another attempt. */
 function retry(look: Look, member: Member, { retry: policy }: Step, ended: Ended): boolean {
-  const { place } = member;
-  if (!policy || !place || ended.final || place.attempt >= policy.attempts) return false;
+  const { place, run } = member;
+  if (!policy || !place || !run || ended.final || place.attempt >= policy.attempts) return false;
   const startedAt = look.now + Math.min(policy.interval * policy.factor ** (place.attempt - 1), policy.longest);
   place.attempt++;
   // If the next attempt finds the work done, this one did it.
-  if (member.run?.sentAt !== undefined && !member.run.rejected) member.changed = true;
-  Object.assign(member, { run: { kind: member.run?.kind, startedAt }, staleBefore: startedAt, trouble: undefined });
+  if (run.sentAt !== undefined) member.changed = true;
+  Object.assign(member, { run: { kind: run.kind, startedAt, state: {} }, staleBefore: startedAt, trouble: undefined });
   return true;
 }
 
@@ -79,13 +50,14 @@ function advanceMember(look: Look, member: Member, step: Step): boolean {
       look.wait(member, waiting("queue", `waiting, as the rule takes ${step.maxParallel} at a time`));
       return moved;
     }
-    member.run ??= { kind: action.kind, startedAt: look.now };
+    member.run ??= { kind: action.kind, startedAt: look.now, state: {} };
     if (look.now < member.run.startedAt) {
       look.wake(member.run.startedAt);
       look.wait(member, waiting("retry", `waiting for attempt ${place.attempt}`));
       return moved;
     }
-    const progress = perform({ look, member, step, run: member.run }, action);
+    const progress = definitionOf(action).decide(contextOf(look, member, member.run), action);
+    member.answer = undefined;
     if (progress.is === "waiting") {
       look.wait(member, progress);
       return moved;
@@ -112,7 +84,7 @@ function advanceStep(look: Look, step: Step): void {
     moved = false;
     for (const member of membersOf(look, step).filter((each) => isInStep(each, step))) {
       // Shelves that go one at a time stop at once: each further failure would cost the rack more of its supply.
-      const isSpared = step.type === "powershelf" && step.maxParallel !== undefined && !member.place?.hasSlot;
+      const isSpared = suppliesPower(step) && step.maxParallel !== undefined && !member.place?.hasSlot;
       const failures = isSpared ? failuresBeyondTolerance(look, step) : [];
       if (failures.length > 0) look.end(member, "skipped", skippedFor(failures));
       else if (advanceMember(look, member, step)) moved = true;

@@ -2,10 +2,11 @@
 // handing a long one over and restarting a dead one are the same step, and none of them can do harm.
 import type { Ports } from "../../platform/ports.ts";
 import { recordActivity } from "../rack-activity.ts";
+import type { Task } from "../state/task.ts";
 import { storeSummary } from "../summary.ts";
-import { joinTurn, leaveTurn } from "../turns/turn.ts";
+import { joinTurn, leaveTurn } from "../turn.ts";
 import type { TaskCursor } from "./cursor.ts";
-import { getTask, type Task, taskKey, tasks, turnEntryOf } from "./task.ts";
+import { getTask, taskKey, tasks, turnEntryOf } from "./store.ts";
 
 export const hasLeftTurn = ({ phase }: Task): boolean => phase === "closing" || phase === "closed";
 const isDriven = ({ phase }: Task): boolean => phase !== "closed" && phase !== "external" && phase !== "unreleased";

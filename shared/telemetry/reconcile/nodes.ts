@@ -1,5 +1,7 @@
 // Tells each node its rack, slot and accelerator, from the inventory.
+
 import pMap from "p-map";
+import { carriesTenants } from "../../hardware/types.ts";
 import { type Component, resolveComponent } from "../../inventory/components/components.ts";
 import { messageOf, RequestError } from "../../platform/errors.ts";
 import type { Store } from "../../platform/ports.ts";
@@ -39,7 +41,7 @@ async function findHost(store: Store, node: Live): Promise<Component | undefined
   for (const ref of hostRefs(node)) {
     try {
       const component = await resolveComponent(store, ref);
-      if (component.type === "compute") return component;
+      if (carriesTenants(component)) return component;
     } catch (error) {
       if (!(error instanceof RequestError)) throw error;
     }

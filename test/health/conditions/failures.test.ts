@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { getRackActivity, recordActivity } from "../../../shared/operations/rack-activity.ts";
-import { getTask } from "../../../shared/operations/tasks/task.ts";
+import { getTask } from "../../../shared/operations/tasks/store.ts";
 import { MINUTE, SECOND } from "../../simulation/world.ts";
 import { byType, healthSite } from "./site.ts";
 

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { watchTask } from "../../../shared/health/conditions/hung.ts";
-import { getTask } from "../../../shared/operations/tasks/task.ts";
+import { getTask } from "../../../shared/operations/tasks/store.ts";
 import type { WaitReason } from "../../../shared/operations/waiting.ts";
 import { toTimestamp } from "../../../shared/platform/clock.ts";
 import { HOUR, MINUTE, SECOND } from "../../simulation/world.ts";

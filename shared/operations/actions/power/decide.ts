@@ -1,0 +1,193 @@
+// Sends a power signal and confirms it. A timeout passes only on a reading begun after it, never on the clock alone.
+import { z } from "zod";
+import { drawsPower, isPaced, suppliesPower } from "../../../hardware/types.ts";
+import { type PowerSignal, powerSignalSchema } from "../../../managers/component.ts";
+import { isPreingesting } from "../../../managers/preingestion.ts";
+import { isLinkFault } from "../../../nico/link-fault.ts";
+import { formatDuration } from "../../../platform/duration.ts";
+import { orderOf } from "../../commands/definitions.ts";
+import { cutsSupply, loadRefusal, needsHosts } from "../../guards.ts";
+import { type ActionContext, endIfStopped, sendThen } from "../../looks/context.ts";
+import { type Ended, FINISHED, failed, type Progress, refused, type Waiting, waiting } from "../../looks/look.ts";
+import { keepTenantsOff } from "../../looks/marks.ts";
+import { noSupply, reach, silenceCause } from "../../looks/reach.ts";
+import { freshReadingOf, nextReadingAt, requestReading, someShelfReadsOn } from "../../looks/readings.ts";
+import { type Cause, cause, causeSchema } from "../../outcomes.ts";
+import { type Answer, mayHaveActed, type Reading } from "../../state/command.ts";
+import type { Member } from "../../state/task.ts";
+import type { Timing } from "../definition.ts";
+import { DESIRE, keepDesired, SEND_POWER } from "./orders.ts";
+import { effectOfSignal, isReset, SIGNAL_NAMES, stateAfter } from "./signals.ts";
+
+export const powerStateSchema = z.object({
+  /** The signal that is out, which `forceAfter` can change. */
+  signal: powerSignalSchema.optional(),
+  /** The answer was not a plain yes, so only a reading can tell what happened. */
+  doubt: causeSchema.optional(),
+  rejected: z.literal(true).optional(),
+  resent: z.literal(true).optional(),
+});
+type Context = ActionContext<z.infer<typeof powerStateSchema>>;
+type PowerStep = Timing & { signal: PowerSignal };
+
+const RESET_NOTE = "The BMC accepted the reset and read on afterwards. NICo cannot show that a reset took place.";
+const FORCED_NOTE = "It had not shut down when forceAfter had passed, and was forced off.";
+
+const sending = (member: Member, signal: PowerSignal): Waiting =>
+  isPaced(member)
+    ? waiting("pacing", `waiting in line to ${SIGNAL_NAMES[signal]}`)
+    : waiting("queue", `about to ${SIGNAL_NAMES[signal]}`);
+
+export const unconfirmedReset = (detail: string): Cause =>
+  cause("reset_unconfirmed", `The reset may or may not have happened, and is not sent again. ${detail}`);
+
+/** Shelves go off only over trays and switches that have been read off in this stage, and since any failed try. */
+function checkLoad({ look, member }: Context): Waiting | Ended | undefined {
+  const since = Math.max(look.task.stageTimes.at(-1)?.startedAt ?? 0, member.staleBefore ?? 0);
+  const live: Member[] = [];
+  let unread = false;
+  for (const load of look.task.members.filter(drawsPower)) {
+    const state = freshReadingOf(look, load, since)?.seen.power.state;
+    const failure = state === undefined ? requestReading(look, load, { fresh: true, since }) : undefined;
+    if (failure && isLinkFault(failure)) return failed(failure);
+    if (state === undefined && !failure) unread = true;
+    else if (load.held ? state === "on" || state === "changing" : state !== "off") live.push(load);
+  }
+  if (unread) return waiting("reading", "waiting until all else reads off");
+  const refusal = loadRefusal(live);
+  return refusal && refused(refusal);
+}
+
+function begin(context: Context, signal: PowerSignal): Progress {
+  const { look, member, state } = context;
+  // Once decided, a command that did not get through is sent again, with no new reading of its own component.
+  if (state.signal) {
+    const blocked =
+      !member.command && cutsSupply(member, effectOfSignal(state.signal)) ? checkLoad(context) : undefined;
+    return blocked ?? sendThen(context, orderOf(SEND_POWER, { signal: state.signal }), sending(member, state.signal));
+  }
+
+  const wanted = stateAfter(signal);
+  const reached = reach(context);
+  if (reached.is !== "reached") return reached;
+  if (reached.power === wanted && !isReset(signal)) {
+    const { desiredPower, tenant, flashing } = reached.seen;
+    if (desiredPower === wanted) keepDesired(member, wanted);
+    if (desiredPower === undefined || desiredPower === wanted || tenant !== "none" || flashing) return FINISHED;
+    return sendThen(context, orderOf(DESIRE, { wanted }), waiting("queue", `telling NICo to keep it ${wanted}`));
+  }
+  if (reached.dark) return noSupply(member);
+  if (isReset(signal) && reached.power === "off") {
+    return refused(cause("powered_off", `${member.name} is off, so it cannot be reset. Power it on instead.`));
+  }
+  const unmarked = needsHosts(member, effectOfSignal(signal)) && !look.task.options.override && keepTenantsOff(look);
+  if (unmarked) return unmarked;
+  state.signal = signal;
+  return begin(context, signal);
+}
+
+function noteSent({ look, member, run, state }: Context, answer: Answer, signal: PowerSignal): void {
+  run.sentAt = answer.sentAt;
+  run.answeredAt = answer.at;
+  state.doubt = answer.result === "error" ? answer.cause : undefined;
+  state.rejected = answer.result === "error" && answer.errorClass === "permanent" ? true : undefined;
+  if (suppliesPower(member) && stateAfter(signal) === "on" && !someShelfReadsOn(look)) {
+    // An earlier power-on that has had time to show, and has not, must not use up the BMCs' time to boot.
+    const { supplyOnAt = answer.at } = look.task;
+    const isRecent = answer.at - supplyOnAt <= look.settings.expected.powerChange;
+    look.task.supplyOnAt = isRecent ? Math.min(supplyOnAt, answer.at) : answer.at;
+  }
+}
+
+function succeed({ look, member, state }: Context, signal: PowerSignal): Progress {
+  if (!state.rejected) member.changed = true;
+  keepDesired(member, stateAfter(signal));
+  if (isReset(signal)) member.note = RESET_NOTE;
+  if (cutsSupply(member, effectOfSignal(signal))) {
+    // What the other BMCs said before the supply was cut no longer shows that they can be reached.
+    if (!isReset(signal)) look.task.supplyOnAt = undefined;
+    const loads = look.task.members.filter(drawsPower);
+    for (const load of loads) Object.assign(load, { wasDark: true, staleBefore: look.now });
+  }
+  return FINISHED;
+}
+
+function sendAgain(context: Context, signal: PowerSignal): Progress {
+  Object.assign(context.run, { sentAt: undefined, answeredAt: undefined });
+  Object.assign(context.state, { signal, doubt: undefined });
+  return begin(context, signal);
+}
+
+function giveUp({ member, state }: Context, signal: PowerSignal, last: Reading, limit: number): Ended {
+  const power = last.seen.power.state;
+  const final = isReset(signal);
+  if (power === "unknown" && !state.rejected) {
+    const message = `The command to ${SIGNAL_NAMES[signal]} was sent, but ${silenceCause(member, last.seen).message}`;
+    return { is: "ended", outcome: "unconfirmed", cause: cause("power_unconfirmed", message), final };
+  }
+  if (member.keeps?.power === stateAfter(signal)) keepDesired(member, undefined);
+  if (state.doubt) return { ...failed(state.doubt), final };
+  const advice = signal === "graceful_off" ? "Force it off, or set forceAfter." : "Check its BMC, then retry.";
+  const seen = power === "changing" ? "is still between on and off" : `still reads ${power}`;
+  const message = `${member.name} accepted the command to ${SIGNAL_NAMES[signal]} but ${seen} after ${formatDuration(limit)}.`;
+  return { ...failed(cause("power_not_reached", `${message} ${advice}`)), final };
+}
+
+function confirm(context: Context, action: PowerStep, signal: PowerSignal, answeredAt: number): Progress {
+  const { look, member, run, state } = context;
+  const { timeouts, expected } = look.settings;
+  const wanted = stateAfter(signal);
+  const graceful = signal === "graceful_off" && drawsPower(member);
+  const forceAfter = graceful ? look.task.options.forceAfter : undefined;
+  const limit = forceAfter ?? action.timeout ?? (graceful ? timeouts.gracefulShutdown : timeouts.powerChange);
+  const last = freshReadingOf(look, member);
+  // NICo may begin to reset a new BMC just after the command, and it is silent meanwhile.
+  const patience = last?.seen.power.state === "unknown" && isPreingesting(last.seen) ? timeouts.flash : limit;
+  const deadline = state.rejected ? answeredAt : Math.max(answeredAt, (run.sentAt ?? answeredAt) + patience);
+
+  if (last?.seen.power.state === wanted) {
+    if (signal !== action.signal && !state.rejected) member.note = FORCED_NOTE;
+    return succeed(context, signal);
+  }
+  if (last && last.begunAt >= deadline) {
+    if (forceAfter !== undefined && !state.rejected) return sendAgain(context, "force_off");
+    // The reading shows that a command whose fate was unknown did nothing, so it is safe to send once more.
+    if (state.doubt && !state.rejected && !state.resent && last.seen.power.state === (wanted === "on" ? "off" : "on")) {
+      state.resent = true;
+      return sendAgain(context, signal);
+    }
+    return giveUp(context, signal, last, limit);
+  }
+  const usual = graceful ? expected.gracefulShutdown : expected.powerChange * (signal === "cold_reset" ? 2 : 1);
+  const at = last ? nextReadingAt(look, last, answeredAt, action.interval) : answeredAt + usual;
+  const failure = requestReading(look, member, { fresh: true, at: Math.min(at, deadline) });
+  if (!failure) return waiting("power_change", `waiting to read ${wanted}`);
+  const message = `The command to ${SIGNAL_NAMES[signal]} was sent, but its result could not be read. ${failure.message}`;
+  return { is: "ended", outcome: "unconfirmed", cause: cause(failure.code, message), final: isReset(signal) };
+}
+
+export function decidePower(context: Context, action: PowerStep): Progress {
+  const { member, run, state, answer } = context;
+  const signal = state.signal ?? action.signal;
+  const stopped = endIfStopped(answer);
+  if (stopped?.cause.code === "flashing" && signal === "on" && member.awaitsDiscovery && !state.resent) {
+    // NICo has begun to flash new hardware since it was read. Starting again, once, waits for that.
+    Object.assign(state, { signal: undefined, resent: true });
+    return begin(context, action.signal);
+  }
+  if (stopped) return stopped;
+  // With no signal decided, the answer is to a `desire`.
+  if (answer?.result === "ok" && !state.signal) return FINISHED;
+  if (answer && mayHaveActed(answer)) {
+    noteSent(context, answer, signal);
+    if (state.doubt && isReset(signal)) {
+      if (state.rejected) return { ...failed(state.doubt), final: true };
+      return { is: "ended", outcome: "unconfirmed", cause: unconfirmedReset(state.doubt.message), final: true };
+    }
+  }
+  if (run.answeredAt === undefined) return begin(context, action.signal);
+  const progress = confirm(context, action, signal, run.answeredAt);
+  // So that a rule's next attempt does not take it for work that this one did.
+  if (progress.is === "ended" && state.rejected) run.sentAt = undefined;
+  return progress;
+}

@@ -1,0 +1,155 @@
+// A task is one operation's work on one rack. Times are epoch milliseconds.
+import { z } from "zod";
+import { managedTypeSchema } from "../../hardware/types.ts";
+import { versionsSchema } from "../../managers/component.ts";
+import { type Cause, cause, causeSchema, outcomeSchema, taskStateSchema } from "../outcomes.ts";
+import { actionSchema } from "../request.ts";
+import { waitingOnSchema } from "../waiting.ts";
+import { answerSchema, commandSchema, keepsSchema } from "./command.ts";
+import { planSchema } from "./plan.ts";
+
+const time = z.number().optional();
+const flag = z.literal(true).optional();
+
+/** One try at one action. */
+const runSchema = z.object({
+  kind: z.string(),
+  startedAt: z.number(),
+  /** When the command left, and when its answer came. Unset while nothing can have reached the hardware. */
+  sentAt: time,
+  answeredAt: time,
+  /** When the hardware was last seen to get further, if that starts a timeout afresh. */
+  progressAt: time,
+  /** The action's own, as its definition has it. */
+  state: z.record(z.string(), z.unknown()),
+});
+export type Run = z.infer<typeof runSchema>;
+
+const memberSchema = z.object({
+  id: z.string(),
+  name: z.string(),
+  type: managedTypeSchema,
+  slot: z.number().optional(),
+  /** Not targeted. It is only ever read, for the sake of a guard, and has no result. */
+  witness: flag,
+  held: flag,
+  /** Last seen dark for want of supply, so its BMC may be booting. */
+  wasDark: flag,
+  /** NICo has been told of it but may not have found it yet. */
+  awaitsDiscovery: flag,
+
+  outcome: outcomeSchema,
+  error: causeSchema.optional(),
+  note: z.string().optional(),
+  activity: z.string().optional(),
+  changed: flag,
+  /** The outcome that it gets once no command of its own can still be sent. */
+  ending: z
+    .object({ outcome: outcomeSchema, error: causeSchema.optional(), since: z.number(), lastSend: z.number() })
+    .optional(),
+  failedInStage: z.number().optional(),
+  /** Its `Component Result` event has not been published for certain. */
+  unreported: flag,
+
+  /** Where it stands in the current stage's step. */
+  place: z.object({ action: z.number(), attempt: z.number(), hasSlot: flag }).optional(),
+  run: runSchema.optional(),
+  sends: z.number(),
+  /** Issued and not yet answered. */
+  command: commandSchema.optional(),
+  /** The answer to its last command, until the action has dealt with it. */
+  answer: answerSchema.optional(),
+  /** Readings begun before this say nothing of the present. */
+  staleBefore: time,
+  keeps: keepsSchema.optional(),
+  /** It carries a mark for the sake of a switch or shelf, which stays until the task finishes. */
+  marked: flag,
+  /** Its commands are not getting through. Without `retryAt`, they never will. */
+  trouble: z.object({ since: z.number(), count: z.number(), retryAt: time, cause: causeSchema }).optional(),
+});
+export type Member = z.infer<typeof memberSchema>;
+
+const optionsSchema = z.object({
+  /** The firmware to reach, for each type that has any. */
+  versions: z.partialRecord(managedTypeSchema, versionsSchema),
+  window: z.object({ start: z.number(), end: z.number() }).optional(),
+  forceAfter: z.number().optional(),
+  override: z.boolean(),
+  /** The components were named one by one, so a hold does not exempt them. */
+  includesHeld: z.boolean(),
+  mayWait: z.boolean(),
+  queueTimeout: z.number(),
+});
+export type TaskOptions = z.infer<typeof optionsSchema>;
+
+/** `unreleased` waits for its wave. `external` is carried out elsewhere, as a leak shutdown is, and only recorded here. */
+const phaseSchema = z.enum([
+  "unreleased",
+  "turn",
+  "preflight",
+  "between_stages",
+  "stage",
+  "finishing",
+  "closing",
+  "closed",
+  "external",
+]);
+export type Phase = z.infer<typeof phaseSchema>;
+
+export const taskSchema = z.object({
+  id: z.string(),
+  operationId: z.string(),
+  /** Its place in the operation's order of racks. */
+  index: z.number(),
+  rack: z.string(),
+  action: actionSchema,
+  plan: planSchema,
+  options: optionsSchema,
+  /** The paced lane of the rack's power domain. */
+  lane: z.string(),
+  /** For `spreadBy`. */
+  group: z.string().optional(),
+  wave: z.number().optional(),
+  /** Keeps a large operation from queueing more commands than the workers can take. */
+  startAfter: time,
+  members: z.array(memberSchema),
+
+  state: taskStateSchema,
+  phase: phaseSchema,
+  stage: z.number(),
+  stageTimes: z.array(z.object({ startedAt: z.number(), endedAt: time })),
+  waitingOn: waitingOnSchema.optional(),
+  /** Why it ended early. */
+  stoppedBy: z.enum(["refusal", "cancel", "failure"]).optional(),
+  createdAt: z.number(),
+  queuedAt: time,
+  startedAt: time,
+  finishedAt: time,
+  /** When a component last moved on to another action or got its outcome. */
+  progressAt: time,
+  /** When a shelf came on in a rack that had no supply. */
+  supplyOnAt: time,
+  outageSince: time,
+
+  /** Names the one execution that may move the task on. */
+  generation: z.number(),
+  /** The release that last started an execution, so that repeating a release starts no further one. */
+  wokenBy: z.number().optional(),
+  /** With no poll by this time, the execution is taken for dead. */
+  aliveUntil: z.number(),
+  /** Rises with every write. */
+  serial: z.number(),
+});
+export type Task = z.infer<typeof taskSchema>;
+
+export const targetsOf = (task: Pick<Task, "members">): Member[] => task.members.filter(({ witness }) => !witness);
+
+/** Still going through the plan. */
+export const isActive = (member: Member): boolean => !member.witness && member.outcome === "pending" && !member.ending;
+
+/** Its component is ending, so it is withdrawn if no worker has taken it yet. */
+export const hasUnwantedCommand = ({ ending, command }: Member): boolean =>
+  ending !== undefined && command !== undefined && command.send <= ending.lastSend;
+
+export const CANCELLED = cause("cancelled", "The operation was cancelled.");
+export const heldCause = (reason: string): Cause => cause("held", `Held: ${reason}`);

@@ -1,0 +1,86 @@
+// Walks through a plan on paper. Each stage is judged by the state that the stages before it will leave.
+import { carriesTenants, drawsPower, suppliesPower } from "../../hardware/types.ts";
+import type { OnOff } from "../../managers/component.ts";
+import type { Observation } from "../../managers/observation.ts";
+import { definitionOf, effectOf } from "../actions/index.ts";
+import {
+  cutsSupply,
+  leakRefusal,
+  loadRefusal,
+  needsHosts,
+  type RackFacts,
+  refusalsFor,
+  type Subject,
+} from "../guards.ts";
+import type { Cause } from "../outcomes.ts";
+import type { Plan, PlanAction, Step } from "../state/plan.ts";
+
+export interface Candidate extends Subject {
+  /** The plan acts on it. Other components of the rack only bear witness. */
+  targeted: boolean;
+  held?: boolean;
+  presence?: Observation;
+}
+
+export interface Forecast {
+  /** Every cause, by component id. */
+  refusals: Map<string, Cause[]>;
+  /** The components that each action will have to command or wait for. */
+  work: Map<PlanAction, Candidate[]>;
+  /** Every shelf is off at the start. */
+  startsDark: boolean;
+}
+
+/** What preflight must know of the components that the plan does not act on. */
+export function witnessesNeeded(plan: Plan): { hosts: boolean; power: boolean } {
+  const steps = plan.stages.flatMap((stage) => stage.steps);
+  const some = (test: typeof needsHosts): boolean =>
+    steps.some((step) => step.actions.map(effectOf).some((effect) => effect && test(step, effect)));
+  return { hosts: some(needsHosts), power: some(cutsSupply) };
+}
+
+export function forecast(plan: Plan, rack: readonly Candidate[], given: Omit<RackFacts, "hosts">): Forecast {
+  const facts = { ...given, hosts: rack.filter(carriesTenants) };
+  const shelves = rack.filter(suppliesPower);
+  const startsDark = shelves.length > 0 && shelves.every(({ presence }) => presence?.power.state === "off");
+  const power = new Map<Candidate, OnOff | undefined>(
+    rack.map((candidate) => {
+      const state = candidate.presence?.power.state;
+      return [candidate, state === "on" || state === "off" ? state : startsDark ? "off" : undefined];
+    }),
+  );
+  const result: Forecast = { refusals: new Map(), work: new Map(), startsDark };
+
+  const stillLive = (): Candidate[] =>
+    rack.filter((each) => drawsPower(each) && (each.held ? power.get(each) === "on" : power.get(each) !== "off"));
+
+  const judge = (action: PlanAction, candidate: Candidate): (Cause | undefined)[] => {
+    const effect = effectOf(action);
+    const need = definitionOf(action).foresee(action, { ...candidate, power: power.get(candidate) });
+    if (!need) {
+      // A latched component is never "already as wanted": its shutdown may be on the way.
+      return drawsPower(candidate) && effect?.energises ? [leakRefusal(candidate, facts.latches)] : [];
+    }
+    result.work.set(action, [...(result.work.get(action) ?? []), candidate]);
+    return [
+      ...(effect ? refusalsFor(effect, candidate, facts) : []),
+      need === true ? undefined : need,
+      effect && cutsSupply(candidate, effect) ? loadRefusal(stillLive()) : undefined,
+    ];
+  };
+
+  const walk = ({ type, actions }: Step): void => {
+    for (const candidate of rack.filter((each) => each.targeted && each.type === type)) {
+      for (const action of actions) {
+        const causes = judge(action, candidate).filter((each) => each !== undefined);
+        if (causes.length > 0)
+          result.refusals.set(candidate.id, [...(result.refusals.get(candidate.id) ?? []), ...causes]);
+        power.set(candidate, effectOf(action)?.leaves ?? power.get(candidate));
+      }
+    }
+  };
+  // Shelves first: steps of one stage run side by side, so a shelf cannot count on its neighbours' work.
+  const shelvesFirst = (a: Step, b: Step): number => Number(suppliesPower(b)) - Number(suppliesPower(a));
+  for (const { steps } of plan.stages) steps.toSorted(shelvesFirst).forEach(walk);
+  return result;
+}

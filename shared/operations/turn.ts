@@ -1,0 +1,102 @@
+// Who may work on a rack now, and who is next. First come, first served among tasks that conflict.
+import { z } from "zod";
+import { rackPartition } from "../inventory/keys.ts";
+import { Collection } from "../platform/collection.ts";
+import type { Key, Ports, Store } from "../platform/ports.ts";
+import { actionSchema } from "./request.ts";
+
+export const MOST_WAITING_TASKS = 50;
+/** Longer than most tasks, so that few lines are ever checked. */
+const CHECK_LINE_EVERY_MS = 10 * 60_000;
+
+const entrySchema = z.object({
+  taskId: z.string(),
+  operationId: z.string(),
+  action: actionSchema,
+  components: z.array(z.string()),
+  /** It commands the shelves, which everything in the rack hangs on. */
+  exclusive: z.boolean(),
+});
+export type TurnEntry = z.infer<typeof entrySchema>;
+
+const turnSchema = z.object({
+  rack: z.string(),
+  running: z.array(entrySchema),
+  waiting: z.array(entrySchema),
+  /** When the sweeper looks for tasks that have ended and are still in line. A stalled caller can join that late. */
+  checkAt: z.number().optional(),
+});
+export type Turn = z.infer<typeof turnSchema>;
+
+export const turnKey = (rack: string): Key => ({ pk: rackPartition(rack), sk: "TURN" });
+
+export const turns = new Collection<Turn>({
+  kind: "turn",
+  schemaVersion: 1,
+  schema: turnSchema,
+  key: ({ rack }) => turnKey(rack),
+  dueAt: (turn) => (lineOf(turn).length > 0 ? turn.checkAt : undefined),
+});
+
+export const lineOf = ({ running, waiting }: Turn): TurnEntry[] => [...running, ...waiting];
+
+const emptyTurn = (rack: string): Turn => ({ rack, running: [], waiting: [] });
+
+function conflicts(a: TurnEntry, b: TurnEntry): boolean {
+  return a.exclusive || b.exclusive || a.components.some((id) => b.components.includes(id));
+}
+
+/** The tasks that `entry` must wait for: those that conflict with it and came first. */
+export function blockersOf(turn: Turn, entry: TurnEntry): TurnEntry[] {
+  const line = lineOf(turn);
+  const place = line.findIndex(({ taskId }) => taskId === entry.taskId);
+  return line.slice(0, place < 0 ? undefined : place).filter((other) => conflicts(other, entry));
+}
+
+export function standingOf(turn: Turn, taskId: string): "running" | "waiting" | "absent" {
+  if (turn.running.some((entry) => entry.taskId === taskId)) return "running";
+  return turn.waiting.some((entry) => entry.taskId === taskId) ? "waiting" : "absent";
+}
+
+/** Leaves the turn as it is when the task would have to wait and may not, or when the line is full. */
+export function withEntry(turn: Turn, entry: TurnEntry, mayWait: boolean): Turn {
+  if (standingOf(turn, entry.taskId) !== "absent") return turn;
+  if (blockersOf(turn, entry).length === 0) return { ...turn, running: [...turn.running, entry] };
+  return mayWait && turn.waiting.length < MOST_WAITING_TASKS ? { ...turn, waiting: [...turn.waiting, entry] } : turn;
+}
+
+export function withoutTask(turn: Turn, taskId: string): Turn {
+  if (standingOf(turn, taskId) === "absent") return turn;
+  const stays = (entry: TurnEntry): boolean => entry.taskId !== taskId;
+  const start: Turn = { ...turn, running: turn.running.filter(stays), waiting: [] };
+  return turn.waiting.filter(stays).reduce((next, entry) => withEntry(next, entry, true), start);
+}
+
+export async function readTurn(store: Store, rack: string): Promise<Turn> {
+  return (await turns.get(store, turnKey(rack))) ?? emptyTurn(rack);
+}
+
+export const withNextCheck = (turn: Turn, now: number): Turn => ({ ...turn, checkAt: now + CHECK_LINE_EVERY_MS });
+
+export async function joinTurn(
+  { store, clock }: Pick<Ports, "store" | "clock">,
+  rack: string,
+  entry: TurnEntry,
+  mayWait: boolean,
+): Promise<Turn> {
+  const stored = await turns.update(store, turnKey(rack), (turn = emptyTurn(rack)) =>
+    withEntry(lineOf(turn).length > 0 ? turn : withNextCheck(turn, clock.now()), entry, mayWait),
+  );
+  return stored?.value ?? emptyTurn(rack);
+}
+
+/** Returns the tasks whose turn has come by it. */
+export async function leaveTurn(store: Store, rack: string, taskId: string): Promise<TurnEntry[]> {
+  let promoted: TurnEntry[] = [];
+  await turns.update(store, turnKey(rack), (turn) => {
+    const next = turn && withoutTask(turn, taskId);
+    promoted = next?.running.filter((entry) => turn?.waiting.includes(entry)) ?? [];
+    return next;
+  });
+  return promoted;
+}

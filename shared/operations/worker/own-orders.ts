@@ -1,0 +1,55 @@
+// The orders that belong to no action.
+import { rememberUpdate, withKnownFirmware } from "../../inventory/components/known-firmware.ts";
+import { recordObservation } from "../../inventory/components/observations.ts";
+import { getLatches, latchOver } from "../../inventory/latches/latches.ts";
+import { undosDue } from "../actions/index.ts";
+import type { Attempt } from "../commands/attempt.ts";
+import { barTenants } from "../commands/bar-tenants.ts";
+import type { Done } from "../commands/definitions.ts";
+import { MARK_UNDO } from "../commands/nico-undo.ts";
+import type { OrderOf } from "../state/command.ts";
+
+export async function read(attempt: Attempt, { fresh, notBefore = 0, resume }: OrderOf<"read">): Promise<Done> {
+  const { ports, task, member, component, manager, record } = attempt;
+  await attempt.sleepUntil(notBefore);
+  const versions = member.witness ? undefined : task.options.versions[member.type];
+  const firmware = versions && { versions, receipt: record.receipt };
+  const begunAt = resume?.begunAt ?? ports.clock.now();
+  const observed = await manager.observe(component, { fresh, ticket: resume?.ticket, firmware });
+  const followsUpdate = record.receipt !== undefined;
+  const seen = followsUpdate ? observed : withKnownFirmware(component, observed);
+  return {
+    changed: false,
+    store: {
+      reading: { begunAt, endedAt: ports.clock.now(), fresh, seen },
+      receipt: seen.firmware?.receipt ?? record.receipt,
+    },
+    alongside: async () => {
+      await recordObservation(ports, component, seen, { observedAt: begunAt, source: fresh ? "bmc" : "explorer" });
+      if (fresh && followsUpdate && versions) await rememberUpdate(ports, component, versions, seen);
+    },
+  };
+}
+
+export async function mark(attempt: Attempt): Promise<Done> {
+  await barTenants(attempt, () => attempt.manager.locate(attempt.component));
+  return { changed: false };
+}
+
+const MOST_UNDO_CALLS = 10;
+
+export async function cleanUp(attempt: Attempt, order: OrderOf<"clean_up">): Promise<Done> {
+  const { ports, task, member, record } = attempt;
+  const beginBy = await attempt.lease({}, MOST_UNDO_CALLS);
+  const isLatched = latchOver(await getLatches(ports.store, task.rack), member) !== undefined;
+  attempt.requireBefore(beginBy);
+  const failures: unknown[] = [];
+  for (const [index, { undo, change }] of undosDue(record, order, isLatched).entries()) {
+    if (index > 0) await attempt.lease({}, MOST_UNDO_CALLS);
+    // One that cannot be undone must not keep the others in place.
+    await undo.putBack(attempt, change).catch((error: unknown) => failures.push(error));
+  }
+  if (failures.length > 0) throw failures[0];
+  const kept = { changes: { [MARK_UNDO.name]: record.changes[MARK_UNDO.name] } };
+  return { changed: false, store: order.keepMark ? kept : { changes: {}, markedAt: undefined } };
+}
