@@ -1,4 +1,4 @@
-// A site as a release left it. Each `COMMIT.json.gz` was written by that commit's own code, on `World`, and is never
+// A site as a release left it. Each `COMMIT*.json.gz` was written by that commit's own code, on `World`, and is never
 // written again: {site, takenAt, table, secrets, history}. `history` is every change that NICo had got by then, which
 // is played into today's simulator so that the hardware matches the table.
 import { readFileSync } from "node:fs";
@@ -7,12 +7,14 @@ import { type DescMethodUnary, fromJson } from "@bufbuild/protobuf";
 import { METHODS } from "../../conformance/checks/permissions.ts";
 import { runEmergencyCommand } from "../../shared/leaks/index.ts";
 import { Site } from "../provisioning/site.ts";
+import type { World } from "../simulation/world.ts";
 
-export async function upgradeFrom(commit: string) {
-  const file = readFileSync(new URL(`${commit}.json.gz`, import.meta.url));
+export async function upgradeFrom(fixture: string, before?: (world: World) => Promise<unknown>) {
+  const file = readFileSync(new URL(`${fixture}.json.gz`, import.meta.url));
   const { site: options, takenAt, table, secrets, history } = JSON.parse(gunzipSync(file).toString());
   const site = await Site.open(options);
   const { clock, simulator, memory, ports } = site.world;
+  if (before) await clock.run(before(site.world));
 
   for (const { at, fault, rpc, identity, request } of history) {
     await clock.advance(Math.max(0, at - clock.now()));

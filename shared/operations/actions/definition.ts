@@ -114,8 +114,8 @@ export interface ActionDefinition<Parameters = object, State = object, Written e
   undo: UndoDefinition | undefined;
   /** What is true of a component that a cancel, a leak or another's failure ends midway. `later` is asked again. */
   interrupted(context: ActionContext<State>, interruption: Interruption): Ending | "later";
-  /** Whether a retry may do it again when it has, or may have, been done. */
-  mayRepeat(action: Parameters): boolean;
+  /** If a retry must never repeat it, what the component then has been, such as "reset". */
+  onceOnly(action: Parameters): string | undefined;
 
   /** What the guards judge. Undefined if it leaves the hardware as it is. */
   effect(action: Parameters): Effect | undefined;
@@ -146,7 +146,7 @@ export const HARMLESS = {
   orders: [],
   undo: undefined,
   interrupted: asItEnded,
-  mayRepeat: () => true,
+  onceOnly: () => undefined,
   effect: () => undefined,
   needsPower: () => false,
   foresee: () => true,

@@ -33,7 +33,7 @@ export const openGate = defineAction({
   orders: [OPEN_GATE],
   undo: undefined,
   interrupted: asItEnded,
-  mayRepeat: () => true,
+  onceOnly: () => undefined,
   effect: () => EFFECT,
   needsPower: () => true,
   foresee: (_action, { presence }) => presence?.bringUp !== "ready",

@@ -26,11 +26,12 @@ interface Unsuccessful {
 
 function whyNotRepeated(task: Task, { outcome, type, error, changed }: Member): string | undefined {
   if (error?.code === "held") return "it was held";
-  if (actionsFor(task.plan, type).every((action) => definitionOf(action).mayRepeat(action))) return undefined;
+  const [done] = actionsFor(task.plan, type).flatMap((action) => definitionOf(action).onceOnly(action) ?? []);
+  if (!done) return undefined;
   // It was confirmed, and only what the rule does afterwards was cut short.
-  if (changed) return "it has been reset";
+  if (changed) return `it has been ${done}`;
   // One that may have happened is for a person to ask for again.
-  return outcome === "unconfirmed" ? "it may have been reset" : undefined;
+  return outcome === "unconfirmed" ? `it may have been ${done}` : undefined;
 }
 
 function unsuccessfulIn(task: Task): Unsuccessful[] {

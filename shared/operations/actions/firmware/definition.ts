@@ -44,7 +44,7 @@ export const firmware = defineAction({
   decide: decideUpdate,
   orders: [START_UPDATE],
   undo: UPDATE_UNDO,
-  mayRepeat: () => true,
+  onceOnly: () => undefined,
   effect: () => FLASH,
   needsPower: () => true,
 

@@ -29,7 +29,7 @@ export const power = defineAction({
   decide: decidePower,
   orders: [SEND_POWER, DESIRE],
   undo: DESIRED_POWER_UNDO,
-  mayRepeat: ({ signal }) => !isReset(signal),
+  onceOnly: ({ signal }) => (isReset(signal) ? "reset" : undefined),
   effect: ({ signal }) => effectOfSignal(signal),
   needsPower: ({ signal }) => stateAfter(signal) === "on",
 
