@@ -1,4 +1,5 @@
 // The leak watch. It asks NICo's database and never a BMC; whatever takes time is left to the emergency worker.
+
 import { z } from "zod";
 import { OPEN_LEAKS } from "../inventory/latches/latches.ts";
 import { findWet, SENSOR_TYPES, type SensorType } from "../inventory/latches/leak-reports.ts";
@@ -8,6 +9,7 @@ import type { Rack } from "../nico/records.ts";
 import { Collection } from "../platform/collection.ts";
 import { messageOf } from "../platform/errors.ts";
 import { newId } from "../platform/ids.ts";
+import { indexedKeys } from "../platform/paging.ts";
 import type { Key } from "../platform/ports.ts";
 import { type Finding, isSameAlert, listLeakAlerts, raiseAlerts } from "./alerts.ts";
 import { LEAK_METRICS, WATCH_MARGIN_MS } from "./constants.ts";
@@ -78,12 +80,7 @@ async function watchRacks(ports: SitePorts): Promise<void> {
 
 async function watchLatches(ports: SitePorts): Promise<void> {
   const racks = new Set<string>();
-  let next: string | undefined;
-  do {
-    const page = await ports.store.queryIndex("list", OPEN_LEAKS, { next });
-    for (const key of page.items) racks.add(rackOfKey(key));
-    next = page.next;
-  } while (next);
+  for await (const key of indexedKeys(ports.store, "list", OPEN_LEAKS)) racks.add(rackOfKey(key));
   const latched = await allSettledOrThrow([...racks].map((rack) => nominate(ports, rack)));
   const total = latched.reduce((sum, count) => sum + count, 0);
   if (total > 0) ports.log.metric(LEAK_METRICS.latched, total);

@@ -1,9 +1,11 @@
 // Reads operations for people.
+
 import pMap from "p-map";
 import { resolveComponent } from "../inventory/components/components.ts";
 import { requireRack } from "../inventory/racks/racks.ts";
 import { toTimestamp } from "../platform/clock.ts";
 import { notFound } from "../platform/errors.ts";
+import { pagesOf } from "../platform/paging.ts";
 import type { Key, Page, Store } from "../platform/ports.ts";
 import { OPERATION_LIST, type Operation, operationKey, operations } from "./operation.ts";
 import { addCounts, type OperationState, type Outcome } from "./outcomes.ts";
@@ -97,14 +99,16 @@ export async function listOperations(store: Store, filter: OperationFilter, now:
   const limit = Math.min(filter.limit ?? 50, 200);
   const partition = rack === undefined ? OPERATION_LIST : rackOperationList(rack);
   const items: OperationView[] = [];
-  let { next } = filter;
+  const read = (next?: string): Promise<Page<Key>> =>
+    store.queryIndex("list", partition, { descending: true, limit: limit - items.length, next });
+  let next: string | undefined;
   let scanned = 0;
-  do {
-    const page = await store.queryIndex("list", partition, { descending: true, limit: limit - items.length, next });
+  for await (const page of pagesOf(read, filter.next)) {
     items.push(...(await pMap(page.items, load, CONCURRENCY)).filter((view) => view !== undefined));
     scanned += Math.max(page.items.length, 25);
     next = page.next;
-  } while (next && items.length < limit && scanned < MOST_SCANNED);
+    if (items.length >= limit || scanned >= MOST_SCANNED) break;
+  }
   // A deleted rack keeps its history, so the name is checked only when there is none.
   if (filter.rack !== undefined && items.length === 0 && !filter.next && !next) await requireRack(store, filter.rack);
   return { items, next };
@@ -149,16 +153,16 @@ export async function listResults(
   const pk = operationKey(operation.id).pk;
   const chosen: Summary[] = [];
   let isKnown = false;
-  let { next } = filter;
-  do {
-    const limit = rack === undefined ? RACKS_A_RESULT_PAGE : undefined;
-    const page = await summaries.page(store, pk, { prefix: summaryPrefix(operation), limit, next });
+  let next: string | undefined;
+  const range = { prefix: summaryPrefix(operation), limit: rack === undefined ? RACKS_A_RESULT_PAGE : undefined };
+  for await (const page of pagesOf((next) => summaries.page(store, pk, { ...range, next }), filter.next)) {
     chosen.push(
       ...page.items.filter((each) => (rack ?? each.rack) === each.rack && (!outcome || each.counts[outcome] > 0)),
     );
     isKnown ||= page.items.some((each) => each.rack === rack);
     next = page.next;
-  } while (next && chosen.length < RACKS_A_RESULT_PAGE);
+    if (chosen.length >= RACKS_A_RESULT_PAGE) break;
+  }
 
   if (rack !== undefined && !filter.next && !isKnown)
     throw notFound(`Operation ${operation.id} has no task on rack ${rack}`);

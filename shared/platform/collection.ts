@@ -1,4 +1,5 @@
 import type { z } from "zod";
+import { pagesOf } from "./paging.ts";
 import type { IndexEntry, Item, Key, Page, Range, Store, StoredItem } from "./ports.ts";
 import { workEntry } from "./work-index.ts";
 
@@ -101,11 +102,6 @@ export class Collection<T> {
 
 export async function queryAll(store: Store, pk: string, prefix?: string): Promise<StoredItem[]> {
   const items: StoredItem[] = [];
-  let next: string | undefined;
-  do {
-    const page = await store.query(pk, { prefix, next });
-    items.push(...page.items);
-    next = page.next;
-  } while (next);
+  for await (const page of pagesOf((next) => store.query(pk, { prefix, next }))) items.push(...page.items);
   return items;
 }

@@ -1,7 +1,7 @@
-// What every Store shares: the order of keys, the meaning of a range, and page tokens.
+// What every Store shares: the order of keys, the meaning of a range, page tokens, and the walk over pages.
 import { z } from "zod";
 import { invalid } from "./errors.ts";
-import type { IndexName, Key, Range } from "./ports.ts";
+import type { IndexName, Key, Page, Range, Store } from "./ports.ts";
 
 const MOST_PARTITION_BYTES = 2048;
 const MOST_SORT_BYTES = 1024;
@@ -62,4 +62,24 @@ function readToken(token: string, scope: Scope): Position | undefined {
   } catch {
     return undefined;
   }
+}
+
+/** Reads page after page, from `start`, for as long as the caller asks for more. */
+export async function* pagesOf<T>(read: (next?: string) => Promise<Page<T>>, start?: string): AsyncGenerator<Page<T>> {
+  let next = start;
+  do {
+    const page = await read(next);
+    yield page;
+    next = page.next;
+  } while (next);
+}
+
+/** The keys in one partition of an index, as far as the index knows. */
+export async function* indexedKeys(
+  store: Store,
+  index: IndexName,
+  partition: string,
+  range?: Range,
+): AsyncGenerator<Key> {
+  for await (const page of pagesOf((next) => store.queryIndex(index, partition, { ...range, next }))) yield* page.items;
 }

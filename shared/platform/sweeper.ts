@@ -2,7 +2,7 @@ import pMap from "p-map";
 import type { Collection } from "./collection.ts";
 import { messageOf } from "./errors.ts";
 import { flushOutbox, type HasOutbox } from "./outbox.ts";
-import type { Ports, StoredItem } from "./ports.ts";
+import type { IndexName, Key, Ports, Store, StoredItem } from "./ports.ts";
 import { dueWork } from "./work-index.ts";
 
 /** How one kind of item is picked up again. `resume` gets a consistent read, which may show nothing left to do. */
@@ -13,7 +13,15 @@ export interface Sweep<P> {
 
 type SweeperPorts = Pick<Ports, "store" | "bus" | "log" | "clock">;
 
-const CONCURRENCY = 16;
+/** Where a sweeper finds its work. */
+export interface Backlog {
+  /** An item that has left this index since it was nominated is passed over. */
+  index: IndexName;
+  keys(store: Store, now: number): AsyncIterable<Key>;
+  concurrency: number;
+}
+
+const OVERDUE: Backlog = { index: "work", keys: dueWork, concurrency: 16 };
 
 /** For a kind whose only unfinished work is its events. */
 export function outboxSweep<T extends HasOutbox>(collection: Collection<T>): Sweep<SweeperPorts> {
@@ -28,14 +36,15 @@ export function outboxSweep<T extends HasOutbox>(collection: Collection<T>): Swe
 export async function sweep<P extends SweeperPorts>(
   ports: P,
   sweeps: readonly Sweep<P>[],
+  { index, keys, concurrency } = OVERDUE,
 ): Promise<{ resumed: number; failed: number }> {
   const totals = { resumed: 0, failed: 0 };
   await pMap(
-    dueWork(ports.store, ports.clock.now()),
+    keys(ports.store, ports.clock.now()),
     async (key) => {
       try {
         const item = await ports.store.get(key);
-        if (!item?.work) return;
+        if (!item?.[index]) return;
         const handler = sweeps.find(({ kind }) => kind === item.kind);
         if (!handler) throw new Error(`Nothing sweeps items of kind ${item.kind}`);
         await handler.resume(item, ports);
@@ -45,7 +54,7 @@ export async function sweep<P extends SweeperPorts>(
         ports.log.error("Overdue work could not be resumed", { ...key, error: messageOf(error) });
       }
     },
-    { concurrency: CONCURRENCY },
+    { concurrency },
   );
   return totals;
 }

@@ -1,3 +1,4 @@
+import { indexedKeys } from "./paging.ts";
 import type { IndexEntry, Key, Store } from "./ports.ts";
 
 // A fleet-wide operation writes here from every rack at once, which one partition could not take.
@@ -13,12 +14,6 @@ export function workEntry(pk: string, dueAt: number): IndexEntry {
 
 /** The keys of items that were due by `now`, as far as the index knows. */
 export async function* dueWork(store: Store, now: number): AsyncGenerator<Key> {
-  for (let shard = 0; shard < SHARDS; shard++) {
-    let next: string | undefined;
-    do {
-      const page = await store.queryIndex("work", `WORK#${shard}`, { upTo: sortKey(now), next });
-      yield* page.items;
-      next = page.next;
-    } while (next);
-  }
+  for (let shard = 0; shard < SHARDS; shard++)
+    yield* indexedKeys(store, "work", `WORK#${shard}`, { upTo: sortKey(now) });
 }

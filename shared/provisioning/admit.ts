@@ -1,4 +1,5 @@
 // The two requests, for both ways in. Each previews, checks consent and stores its decision in one conditional write.
+import { digestOf } from "../platform/canonical.ts";
 import type { Stored } from "../platform/collection.ts";
 import { toMilliseconds } from "../platform/duration.ts";
 import { conflict, RequestError } from "../platform/errors.ts";
@@ -13,7 +14,7 @@ import { noSuchSet, viewOf } from "./read.ts";
 import { chooseHosts } from "./scheduler/choose.ts";
 import { isNamed } from "./scheduler/filters.ts";
 import { mergeVariables, secretsNeeded, withNewSecret } from "./secrets.ts";
-import { announced, digestOf, type ResourceSet, setKey, sets } from "./set.ts";
+import { announced, type ResourceSet, setKey, sets } from "./set.ts";
 import type { Resources } from "./spec.ts";
 import type { ApplyRequest, ApplyResult } from "./views.ts";
 

@@ -1,6 +1,7 @@
 // For each object in NICo, a digest of the inputs that only replacing it can change.
+import { digestOf } from "../platform/canonical.ts";
 import { gatewayOf } from "./prefixes.ts";
-import { digestOf, type ResourceSet } from "./set.ts";
+import type { ResourceSet } from "./set.ts";
 import { type NetworkSpec, type SegmentSpec, secretKey, type WorkloadSpec } from "./spec.ts";
 
 /** Also that of the network's NVLink partition. Saying `nvlink: true` is the same as leaving it out. */

@@ -1,8 +1,9 @@
 // A set is one declaration and all that was made for it, in one item, so that each decision is one conditional write.
+
 import { z } from "zod";
 import { toTimestamp } from "../platform/clock.ts";
 import { Collection } from "../platform/collection.ts";
-import { derivedId } from "../platform/ids.ts";
+import { leaseSchema } from "../platform/lease.ts";
 import { newEvent, outboxSchema } from "../platform/outbox.ts";
 import type { IndexEntry, Key } from "../platform/ports.ts";
 import { resourcesSchema, schedulersOf, type WorkloadSpec } from "./spec.ts";
@@ -80,7 +81,7 @@ const setSchema = z.object({
   progressedAt: z.number(),
   waitingOn: z.string().optional(),
   error: failureSchema.optional(),
-  lease: z.object({ holder: z.string(), until: z.number() }).optional(),
+  lease: leaseSchema.optional(),
   /** Empty once a destroy is admitted. */
   resources: resourcesSchema,
   /** The type of each resource that is no longer declared, for as long as something of it may be left. */
@@ -102,7 +103,7 @@ export type ResourceSet = z.infer<typeof setSchema>;
 export const SETS = "RESOURCE-SETS";
 const TOMBSTONE_MS = 7 * 24 * 3_600_000;
 
-/** Provisioning sweeps for itself, so its work is listed apart from that of the stack's sweeper. */
+/** Listed apart from other work, because only the provisioner has the identity that resuming it takes. */
 export const UNFINISHED = "PROVISIONING-WORK";
 export const unfinished = (sort: string): IndexEntry => ({ partition: UNFINISHED, sort });
 
@@ -130,15 +131,6 @@ export function summaryOf(set: ResourceSet): SetSummary {
 export function announced(set: ResourceSet): ResourceSet {
   const event = newEvent(STATE_CHANGED, `${set.id}-${set.generation}-${set.state}`, summaryOf(set));
   return { ...set, outbox: [...set.outbox, event] };
-}
-
-/** The same for equal values, whatever the order of their keys. */
-export function digestOf(value: unknown): string {
-  const sorted = (_key: string, part: unknown): unknown =>
-    part && typeof part === "object" && !Array.isArray(part)
-      ? Object.fromEntries(Object.entries(part).sort(([a], [b]) => (a < b ? -1 : 1)))
-      : part;
-  return derivedId(JSON.stringify(value, sorted) ?? "");
 }
 
 export const kept = <T extends { doomed: boolean }>(items: readonly T[]): T[] => items.filter((item) => !item.doomed);

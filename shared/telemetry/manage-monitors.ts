@@ -1,7 +1,7 @@
+import { canonicalJson } from "../platform/canonical.ts";
 import { conflict, invalid, notFound, type RequestError } from "../platform/errors.ts";
 import { newId } from "../platform/ids.ts";
 import type { Store } from "../platform/ports.ts";
-import { canonicalJson } from "./canonical.ts";
 import { MOST_MONITORS_A_CLUSTER } from "./constants.ts";
 import { clusterKey, isUnmanaged, type Monitor, monitorKey, monitors, readMonitors } from "./records.ts";
 import type { MonitorSpec } from "./spec/monitor.ts";

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { conditionSchema, holds } from "../inventory/condition.ts";
 import { toTimestamp } from "../platform/clock.ts";
 import { Collection, queryAll } from "../platform/collection.ts";
+import { leaseSchema } from "../platform/lease.ts";
 import type { Key, Store } from "../platform/ports.ts";
 import { KUBECONFIG_FOLDER } from "./constants.ts";
 import { mapping } from "./spec/fields.ts";
@@ -55,7 +56,7 @@ const clusterSchema = z.object({
   ...changeFields,
   conditions: z.array(conditionSchema),
   /** One run at a time, or an older one could prune what a newer one has just made. */
-  lease: z.object({ holder: z.string(), until: z.number() }).optional(),
+  lease: leaseSchema.optional(),
 });
 export type Cluster = z.infer<typeof clusterSchema>;
 

@@ -1,6 +1,8 @@
 // Validates a request, freezes its targets and stores it under its idempotency key.
+
 import pMap from "p-map";
 import type { SitePorts } from "../../managers/site-ports.ts";
+import { digestOf } from "../../platform/canonical.ts";
 import { conflict, messageOf, RequestError } from "../../platform/errors.ts";
 import { derivedId, newId } from "../../platform/ids.ts";
 import type { Store } from "../../platform/ports.ts";
@@ -26,15 +28,6 @@ export interface Origin {
 type BeforeStoring = () => Promise<void>;
 
 export const operationIdFor = (idempotencyKey: string): string => derivedId("operation", idempotencyKey);
-
-/** The same request gives the same hash, whatever the order of its keys. */
-export function hashRequest(request: unknown): string {
-  const sorted = (_: string, value: unknown): unknown =>
-    value && typeof value === "object" && !Array.isArray(value)
-      ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
-      : value;
-  return derivedId(JSON.stringify(request, sorted));
-}
 
 /** Whether the rack is taken, and if so whether that refuses the request or only delays it. */
 export async function busyWith(
@@ -157,6 +150,6 @@ export function admit(
   origin: Origin,
   beforeStoring?: BeforeStoring,
 ): Promise<Operation> {
-  const hash = hashRequest({ ...request, dryRun: undefined });
+  const hash = digestOf({ ...request, dryRun: undefined });
   return admitSelection(ports, request, () => selectTargets(ports.store, request.target), origin, hash, beforeStoring);
 }

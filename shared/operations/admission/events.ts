@@ -1,11 +1,13 @@
 // Admits an `Operation Requested` event. Its sender gets no reply, so a refusal leaves as an event too.
+
 import { z } from "zod";
 import type { SitePorts } from "../../managers/site-ports.ts";
+import { digestOf } from "../../platform/canonical.ts";
 import { invalid, parseInput, RequestError } from "../../platform/errors.ts";
 import { flushOutbox, newEvent } from "../../platform/outbox.ts";
 import { cause } from "../outcomes.ts";
 import { eventRequestSchema, idempotencyKeySchema } from "../request.ts";
-import { admit, findRepeat, hashRequest } from "./admit.ts";
+import { admit, findRepeat } from "./admit.ts";
 import { ADMISSION_TIMEOUT_MS, claimEvent, isRejection, verdictIdFor, verdictKey, verdicts } from "./verdicts.ts";
 
 /** Whoever asked may have given up by then, and acted on that. */
@@ -33,7 +35,7 @@ async function admitDetail(ports: SitePorts, event: Envelope): Promise<void> {
   const { idempotencyKey = event.id, ...request } = parseInput(eventRequestSchema, event.detail);
   if (request.dryRun) throw invalid("dryRun: an event has no reply to carry the answer. Use the API.");
   const isLate = ports.clock.now() - Date.parse(event.time) > OLDEST_REQUEST_MS;
-  if (isLate && !(await findRepeat(ports, idempotencyKey, hashRequest({ ...request, dryRun: undefined })))) {
+  if (isLate && !(await findRepeat(ports, idempotencyKey, digestOf({ ...request, dryRun: undefined })))) {
     throw new RequestError(400, "too_old", `The event is from ${event.time}, which is more than 15 minutes ago.`);
   }
   await admit(ports, request, { requestedBy: senderOf(event), idempotencyKey }, async () => {

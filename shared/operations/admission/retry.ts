@@ -1,7 +1,9 @@
 // A retry is a new operation for the components that did not succeed.
+
 import pMap from "p-map";
 import { getRack } from "../../inventory/racks/racks.ts";
 import type { SitePorts } from "../../managers/site-ports.ts";
+import { digestOf } from "../../platform/canonical.ts";
 import { conflict } from "../../platform/errors.ts";
 import { RACKS_AT_ONCE } from "../advance-operation.ts";
 import { getManifests } from "../manifests.ts";
@@ -10,7 +12,7 @@ import { actionsFor, isReset } from "../plans/plan.ts";
 import { readSummaries } from "../summary.ts";
 import { getTask, type Member, type Task, targetsOf } from "../tasks/task.ts";
 import type { RetryDryRunView } from "../views.ts";
-import { admitSelection, hashRequest, operationIdFor } from "./admit.ts";
+import { admitSelection, operationIdFor } from "./admit.ts";
 import { dryRun, MOST_LISTED } from "./dry-run.ts";
 import type { Orders } from "./prepare.ts";
 import { loadRacks, type Selection } from "./targets.ts";
@@ -97,7 +99,7 @@ async function planRetry(ports: SitePorts, id: string, reason?: string): Promise
 export async function retryOperation(ports: SitePorts, id: string, by: string, reason?: string): Promise<Operation> {
   const { operation, orders, idempotencyKey } = await planRetry(ports, id, reason);
   const origin = { requestedBy: by, idempotencyKey, retryOf: id };
-  return admitSelection(ports, orders, () => selectLeftovers(ports, operation), origin, hashRequest({ retryOf: id }));
+  return admitSelection(ports, orders, () => selectLeftovers(ports, operation), origin, digestOf({ retryOf: id }));
 }
 
 export async function dryRunRetry(ports: SitePorts, id: string): Promise<RetryDryRunView> {

@@ -1,5 +1,6 @@
 // A preview: what differs from the last declaration, and what that will do.
-import { digestOf, type HostPick, type Instance, kept, type ResourceSet, segmentRef, workloadHosts } from "../set.ts";
+import { digestOf } from "../../platform/canonical.ts";
+import { type HostPick, type Instance, kept, type ResourceSet, segmentRef, workloadHosts } from "../set.ts";
 import { type NetworkSpec, type ResourceSpec, secretKey, type WorkloadSpec } from "../spec.ts";
 import type { Change, HostView } from "../views.ts";
 

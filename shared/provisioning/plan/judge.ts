@@ -1,10 +1,10 @@
 // Decides what of a set stays and what goes. It is pure, and the only place where anything is doomed.
+import { digestOf } from "../../platform/canonical.ts";
 import { instanceDigest, segmentDigest, vpcDigest } from "../digests.ts";
 import { isBroken, isGoing } from "../observe.ts";
 import { isBeingCleaned, objectionInNico, objectionOnRecord } from "../scheduler/availability.ts";
 import { failedFilter, filtersDigest } from "../scheduler/filters.ts";
 import {
-  digestOf,
   type HostPick,
   type Instance,
   kept,

@@ -1,10 +1,11 @@
 // Carries a set to what was declared. A pass is repeatable from any point, and the next pass is every retry.
-import pMap from "p-map";
+
 import { NicoError } from "../../nico/errors.ts";
-import { messageOf, RequestError } from "../../platform/errors.ts";
+import { RequestError } from "../../platform/errors.ts";
 import { newId } from "../../platform/ids.ts";
 import { flushOutbox } from "../../platform/outbox.ts";
-import type { Key } from "../../platform/ports.ts";
+import { indexedKeys } from "../../platform/paging.ts";
+import { type Backlog, type Sweep, sweep } from "../../platform/sweeper.ts";
 import type { ProvisioningPorts } from "../ports.ts";
 import { drafts, secretsNeeded, sweepDraft } from "../secrets.ts";
 import { announced, type ResourceSet, setKey, sets, UNFINISHED } from "../set.ts";
@@ -18,7 +19,6 @@ const SHORTEST_PAUSE_MS = 100;
 /** A longer wait is left to the sweep, so that no function sleeps through a host's boot. */
 const LONGEST_PAUSE_MS = 5000;
 const LONGEST_DRIVE_MS = 2 * 60_000;
-const SETS_AT_ONCE = 8;
 
 async function removeSecrets(run: Run): Promise<Waiting> {
   const needed = secretsNeeded(run.set);
@@ -109,24 +109,13 @@ export async function driveSet(ports: ProvisioningPorts, name: string): Promise<
   if (set) await flushOutbox(ports, sets, setKey(name), set);
 }
 
+const SWEEPS: Sweep<ProvisioningPorts>[] = [
+  { kind: sets.kind, resume: (item, ports) => driveSet(ports, item.sk) },
+  { kind: drafts.kind, resume: sweepDraft },
+];
+const BACKLOG: Backlog = { index: "list", keys: (store) => indexedKeys(store, "list", UNFINISHED), concurrency: 8 };
+
 /** Picks up all unfinished work: slow waits, and whatever a crash left. Returns how many items failed. */
 export async function sweepProvisioning(ports: ProvisioningPorts): Promise<number> {
-  let failed = 0;
-  async function resume(key: Key): Promise<void> {
-    try {
-      const item = await ports.store.get(key);
-      if (item?.kind === drafts.kind) await sweepDraft(item, ports);
-      else if (item) await driveSet(ports, key.sk);
-    } catch (error) {
-      failed++;
-      ports.log.error("Provisioning could not be resumed", { ...key, error: messageOf(error) });
-    }
-  }
-  let next: string | undefined;
-  do {
-    const page = await ports.store.queryIndex("list", UNFINISHED, { next });
-    await pMap(page.items, resume, { concurrency: SETS_AT_ONCE });
-    next = page.next;
-  } while (next);
-  return failed;
+  return (await sweep(ports, SWEEPS, BACKLOG)).failed;
 }

@@ -1,11 +1,12 @@
 // NICo replaces an instance's whole configuration, and detaches whatever is left out. So an update starts from what
 // NICo holds, with the fields that our messages do not declare, and is conditional on its version.
+
 import { create, equals } from "@bufbuild/protobuf";
 import { Code } from "@connectrpc/connect";
 import type { NicoClient } from "../../nico/client.ts";
 import { failedWith } from "../../nico/errors.ts";
 import { Forge, type Instance, type InstanceConfig, InstanceConfigSchema } from "../../nico/wire-tenant.ts";
-import { digestOf } from "../set.ts";
+import { digestOf } from "../../platform/canonical.ts";
 import type { Configuration } from "./instance-config.ts";
 
 /** By id. They hold user data, so they must be neither stored nor logged. */

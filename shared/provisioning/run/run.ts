@@ -1,5 +1,6 @@
 import type { Stored } from "../../platform/collection.ts";
 import { newId } from "../../platform/ids.ts";
+import { isHeld, timeLeft } from "../../platform/lease.ts";
 import type { ProvisioningPorts } from "../ports.ts";
 import { type ResourceSet, setKey, sets } from "../set.ts";
 import { isBusy } from "../views.ts";
@@ -24,7 +25,7 @@ export class WorkFailed extends Error {
 /** What a step is waiting on. Undefined once it has nothing left to do. */
 export type Waiting = string | undefined;
 
-/** A lease outlasts the calls that can follow one write: a create, and the look that comes after it. */
+/** A lease outlasts the calls that can follow one write: a create, and the read that comes after it. */
 const CALLS_PER_LEASE = 4;
 
 /** One worker's hold on a set. Every change in NICo directly follows a `save`, which fails if the hold was lost. */
@@ -40,10 +41,9 @@ export class Run {
     const stored = await sets.read(ports.store, setKey(name));
     if (!stored || !isBusy(stored.value)) return undefined;
     const { lease } = stored.value;
+    if (isHeld(lease, ports.clock.now(), holder)) return undefined;
     const run = new Run(ports, holder, stored);
-    const left = (lease?.until ?? 0) - ports.clock.now();
-    if (lease?.holder !== holder && left > 0) return undefined;
-    if (left < run.leaseMs / 2) await run.save({});
+    if (timeLeft(lease, ports.clock.now()) < run.leaseMs / 2) await run.save({});
     return run;
   }
 
@@ -63,7 +63,7 @@ export class Run {
     this.stored = written;
   }
 
-  /** Saves a step forward, after which the next looks come quickly again. */
+  /** Saves a step forward, after which the next passes come quickly again. */
   progress(change: Partial<ResourceSet>): Promise<void> {
     return this.save({ ...change, progressedAt: this.ports.clock.now() });
   }

@@ -1,7 +1,7 @@
 import { normaliseMac } from "../../inventory/names.ts";
 import type { ResourceRecord } from "../../inventory/node-records/schemas.ts";
 import type { RackSpec } from "../../inventory/racks/rack-spec.ts";
-import { digestOf } from "../set.ts";
+import { digestOf } from "../../platform/canonical.ts";
 import type { SchedulerSpec } from "../spec.ts";
 
 /** Its name, and what passes it. */

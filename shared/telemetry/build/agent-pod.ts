@@ -1,5 +1,5 @@
 // The CloudWatch agent's pod and configuration, for a monitor's `agent` and for its publisher.
-import { canonicalJson } from "../canonical.ts";
+import { canonicalJson } from "../../platform/canonical.ts";
 import type { KubeObject } from "../objects.ts";
 import type { AgentSpec } from "../spec/agent.ts";
 import { agentPorts } from "../spec/agent-ports.ts";

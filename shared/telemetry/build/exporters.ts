@@ -1,4 +1,4 @@
-import { canonicalJson } from "../canonical.ts";
+import { canonicalJson } from "../../platform/canonical.ts";
 import type { Accelerator } from "../labels.ts";
 import type { KubeObject } from "../objects.ts";
 import type { DcgmSpec, ExporterSpec, NeuronSpec } from "../spec/exporters.ts";

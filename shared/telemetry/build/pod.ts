@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { canonicalJson } from "../canonical.ts";
+import { canonicalJson } from "../../platform/canonical.ts";
 import { CONFIG_HASH } from "../labels.ts";
 import type { KubeObject } from "../objects.ts";
 import type { Mapping, PodSpec, Variable } from "../spec/fields.ts";

@@ -1,6 +1,7 @@
 import { mergeConditions, type Verdict } from "../../inventory/condition.ts";
 import { messageOf } from "../../platform/errors.ts";
 import { newId } from "../../platform/ids.ts";
+import { isHeld } from "../../platform/lease.ts";
 import { LEASE_MS, RUN_MS } from "../constants.ts";
 import { KubeApi } from "../kube/api.ts";
 import { hasStatus, type KubeConnection, KubeError } from "../kube/client.ts";
@@ -87,7 +88,7 @@ async function pass(ports: ReconcilerPorts, name: string, startedAt: number): Pr
   const key = clusterKey(name);
   const lease = { holder: newId(clock), until: startedAt + LEASE_MS };
   const taken = await clusters.update(store, key, (current) =>
-    current && (current.lease?.until ?? 0) <= clock.now() ? { ...current, lease } : undefined,
+    current && !isHeld(current.lease, clock.now()) ? { ...current, lease } : undefined,
   );
   if (!taken) {
     const finding = unobserved("True", "ClusterNotRegistered", `There is no cluster "${name}"`);
