@@ -1,4 +1,8 @@
 export * from "./client/index.ts";
+export type { Answer, Failure, Result, TargetInput } from "./library/each.ts";
+export type { FirmwareAnswer, FirmwareOptions } from "./library/firmware.ts";
+export * from "./library/manager.ts";
+export type { PowerAnswer, PowerOptions } from "./library/power.ts";
 export type { ComponentView } from "./shared/api/components/views.ts";
 export * from "./shared/api/events.ts";
 export type { RackView } from "./shared/api/racks/views.ts";
@@ -12,15 +16,9 @@ export { type Check, type DoctorView, doctorViewSchema } from "./shared/health/d
 export * from "./shared/inventory/drift/views.ts";
 export * from "./shared/inventory/node-records/index.ts";
 export * from "./shared/managers/component.ts";
-export * as compute from "./shared/managers/compute/index.ts";
+export { type Capability, capabilitySchema, type Descriptor, descriptorSchema } from "./shared/managers/descriptor.ts";
 export { ComponentError, type ErrorClass } from "./shared/managers/errors.ts";
-export type { Answer, Failure, Result, TargetInput } from "./shared/managers/loops/each.ts";
-export type { FirmwareAnswer, FirmwareOptions } from "./shared/managers/loops/firmware.ts";
-export type { PowerAnswer, PowerOptions } from "./shared/managers/loops/power.ts";
-export type { ComponentManager, Factory, FactorySpec, PowerDelay, Providers } from "./shared/managers/manager.ts";
-export * as nvswitch from "./shared/managers/nvswitch/index.ts";
 export type { FirmwareStatus, Observation, PowerReading, Presence } from "./shared/managers/observation.ts";
-export * as powershelf from "./shared/managers/powershelf/index.ts";
 export type {
   FirmwareQuery,
   FirmwareStart,
@@ -28,7 +26,6 @@ export type {
   Primitives,
   Sighting,
 } from "./shared/managers/primitives.ts";
-export * from "./shared/managers/registry.ts";
 export type { BeforeChange, Undo } from "./shared/managers/undo.ts";
 export { createNicoClient, NicoClient, type NicoTimeouts } from "./shared/nico/client.ts";
 export * from "./shared/nico/connection.ts";

@@ -17,5 +17,5 @@ export function connectSite({ longestCall = Number.POSITIVE_INFINITY, identity =
       freshRead: Math.min(settings.timeouts.freshRead, longestCall),
     },
   });
-  return { ...ports, nico, managers: createRegistry({ nico, clock: ports.clock, powerDelay: settings.powerDelay }) };
+  return { ...ports, nico, managers: createRegistry({ nico, clock: ports.clock }) };
 }

@@ -39,7 +39,7 @@ const chains: BuildStep[][] = [
   [
     {
       name: "lib",
-      inputs: ["index.ts", "shared", "infra", "client", "cli", "local", "tsconfig.build.json"],
+      inputs: ["index.ts", "shared", "library", "infra", "client", "cli", "local", "tsconfig.build.json"],
       run: compile,
     },
   ],

@@ -18,6 +18,7 @@ const LAYERS = [
 /** What each top-level folder may import, besides itself. */
 const MAY_IMPORT: Record<string, string[]> = {
   shared: [],
+  library: ["shared"],
   functions: ["shared"],
   infra: ["shared", "functions"],
   local: ["shared", "infra"],
@@ -65,26 +66,56 @@ function faultOf({ from, to, kind }: Import): string | undefined {
     : undefined;
 }
 
+const SOURCE = Object.keys(MAY_IMPORT)
+  .filter((top) => existsSync(top))
+  .flatMap((top) => readdirSync(top, { recursive: true, encoding: "utf8" }).map((name) => `${top}/${name}`))
+  .filter((path) => /\.tsx?$/.test(path));
+const GRAPH = new Map(["index.ts", ...SOURCE].map((path) => [path, importsOf(path, readFileSync(path, "utf8"))]));
+
+/** Everything that `start` imports, however indirectly. It holds `start` itself only if that is on a circle. */
+function reachedFrom(start: string, follows: (found: Import) => boolean = () => true, graph = GRAPH): string[] {
+  const next = (path: string) => (graph.get(path) ?? []).filter(follows).map(({ to }) => to);
+  const reached = new Set(next(start));
+  for (const path of reached) for (const to of next(path)) reached.add(to);
+  return [...reached];
+}
+
+const onCircles = (graph = GRAPH) =>
+  [...graph.keys()].filter((path) => reachedFrom(path, undefined, graph).includes(path));
+
 describe("the direction of imports", () => {
   it("holds throughout the project", () => {
-    const imports = Object.keys(MAY_IMPORT)
-      .filter((top) => existsSync(top))
-      .flatMap((top) => readdirSync(top, { recursive: true, encoding: "utf8" }).map((name) => `${top}/${name}`))
-      .filter((path) => /\.tsx?$/.test(path))
-      .flatMap((path) => importsOf(path, readFileSync(path, "utf8")));
+    const imports = SOURCE.flatMap((path) => GRAPH.get(path) ?? []);
     expect(imports.length).toBeGreaterThan(100);
     expect(imports.filter(faultOf).map((found) => `${found.from} → ${found.to}: ${faultOf(found)}`)).toEqual([]);
   });
 
   it("keeps local/ out of what the CLI loads at its start", () => {
-    const loaded = new Set(["cli/main.ts"]);
-    for (const path of loaded) {
-      for (const { to, kind } of importsOf(path, readFileSync(path, "utf8"))) {
-        if (kind === "static" && to.endsWith(".ts")) loaded.add(to);
-      }
-    }
-    expect(loaded.size).toBeGreaterThan(10);
-    expect([...loaded].filter((path) => path.startsWith("local/"))).toEqual([]);
+    const loaded = reachedFrom("cli/main.ts", ({ kind }) => kind === "static").filter((path) => GRAPH.has(path));
+    expect(loaded.length).toBeGreaterThan(10);
+    expect(loaded.filter((path) => path.startsWith("local/"))).toEqual([]);
+  });
+
+  it("keeps library/ out of every Lambda", () => {
+    const libraryIn = (start: string) => reachedFrom(start).filter((path) => path.startsWith("library/"));
+    const handlers = SOURCE.filter((path) => /^functions\/[^/]+\/handler\.ts$/.test(path));
+    expect(handlers.length).toBeGreaterThan(10);
+    expect(libraryIn("index.ts")).toContain("library/power.ts");
+    expect(handlers.flatMap(libraryIn)).toEqual([]);
+  });
+
+  it("has no circle of files, not even by types", () => {
+    expect(onCircles()).toEqual([]);
+  });
+
+  it("is seen to have a circle when there is one", () => {
+    const sources = {
+      "a.ts": 'import type { B } from "./b.ts";',
+      "b.ts": 'export * from "./a.ts";',
+      "c.ts": 'import "./a.ts";',
+    };
+    const graph = new Map(Object.entries(sources).map(([path, source]) => [path, importsOf(path, source)]));
+    expect(onCircles(graph)).toEqual(["a.ts", "b.ts"]);
   });
 
   it.each([

@@ -3,18 +3,8 @@ import { ComponentError } from "./errors.ts";
 import type { Presence } from "./observation.ts";
 import type { Primitives } from "./primitives.ts";
 
-/** What a type of component supplies: the primitives, and the questions that only the loops ask. */
-export interface Driver extends Primitives {
-  /** Whether NICo would hold this component's update back until its window opens. */
-  honoursWindow(presence: Presence): Promise<boolean>;
-  /** NICo's own flag, which may be left over from an earlier update. Undefined where there is none. */
-  updateComplete(presence: Presence): Promise<boolean | undefined>;
-  /** For a type that can have a tenant whom its state does not show yet. Undefined if NICo cannot be asked. */
-  isAllocated?(machineId: string): Promise<boolean | undefined>;
-}
-
 /** Lets a driver's steps pass the client's errors up, and still keeps the promise that they throw `ComponentError`. */
-export function withComponentErrors(driver: Driver): Driver {
+export function withComponentErrors(driver: Primitives): Primitives {
   const steps = Object.entries(driver).map(([name, step]) => [
     name,
     (...args: unknown[]): Promise<unknown> => asComponentStep(() => step(...args)),

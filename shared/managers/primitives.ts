@@ -1,5 +1,8 @@
+import type { NicoClient } from "../nico/client.ts";
 import type { Device, Machine } from "../nico/records.ts";
+import type { Clock } from "../platform/clock.ts";
 import type { ComponentTarget, Expectation, OnOff, PowerSignal, Versions } from "./component.ts";
+import type { Descriptor } from "./descriptor.ts";
 import type { Observation, Presence, StartedUpdate } from "./observation.ts";
 import type { BeforeChange, Undo } from "./undo.ts";
 
@@ -42,7 +45,7 @@ export interface FirmwareStart {
 }
 
 /**
- * The single-component steps that both workers and the managers' own loops are built from. They never sleep, never
+ * The single-component steps that both the workers and the library's loops are built from. They never sleep, never
  * retry, make one NICo call at a time, and throw `ComponentError`.
  */
 export interface Primitives {
@@ -76,4 +79,14 @@ export interface Primitives {
 
   /** Repeatable, and content with a change that was never made or a machine that is gone. */
   undo(target: ComponentTarget, undo: Undo): Promise<void>;
+}
+
+export interface Manager extends Primitives {
+  readonly descriptor: Descriptor;
+}
+
+/** What a type of component supplies. Its primitives may throw the NICo client's errors. */
+export interface Implementation {
+  descriptor: Descriptor;
+  createPrimitives(nico: NicoClient, clock: Clock): Primitives;
 }

@@ -1,18 +1,21 @@
+import type { NicoClient } from "../nico/client.ts";
+import type { Clock } from "../platform/clock.ts";
 import type { ManagedType } from "./component.ts";
-import * as compute from "./compute/index.ts";
+import { compute } from "./compute/index.ts";
 import type { Capability, Descriptor } from "./descriptor.ts";
+import { withComponentErrors } from "./driver.ts";
 import { ComponentError } from "./errors.ts";
-import type { ComponentManager, Providers } from "./manager.ts";
-import * as nvswitch from "./nvswitch/index.ts";
-import * as powershelf from "./powershelf/index.ts";
+import { nvswitch } from "./nvswitch/index.ts";
+import { powershelf } from "./powershelf/index.ts";
+import type { Implementation, Manager } from "./primitives.ts";
 
-export { type Capability, capabilitySchema, type Descriptor, descriptorSchema } from "./descriptor.ts";
+export const IMPLEMENTATIONS = { compute, nvswitch, powershelf } satisfies Record<ManagedType, Implementation>;
 
 /** One manager for each type of component. */
-export class ManagerRegistry {
-  readonly #managers = new Map<ManagedType, ComponentManager>();
+export class ManagerRegistry<M extends Manager = Manager> {
+  readonly #managers = new Map<ManagedType, M>();
 
-  constructor(managers: readonly ComponentManager[]) {
+  constructor(managers: readonly M[]) {
     for (const manager of managers) {
       const { type } = manager.descriptor;
       if (this.#managers.has(type)) throw new Error(`Two managers were given for ${type}`);
@@ -20,13 +23,13 @@ export class ManagerRegistry {
     }
   }
 
-  get(type: ManagedType): ComponentManager {
+  get(type: ManagedType): M {
     const manager = this.#managers.get(type);
     if (!manager) throw new ComponentError("permanent", "unsupported", `No manager handles the type ${type}`);
     return manager;
   }
 
-  require(type: ManagedType, capability: Capability): ComponentManager {
+  require(type: ManagedType, capability: Capability): M {
     const manager = this.get(type);
     if (manager.descriptor.capabilities.includes(capability)) return manager;
     throw new ComponentError("permanent", "unsupported", `The ${type} manager does not offer ${capability}`);
@@ -37,11 +40,14 @@ export class ManagerRegistry {
   }
 }
 
-/** The three NICo managers. `powerDelay` is in milliseconds, and paces trays only. */
-export function createRegistry({ powerDelay, ...providers }: Providers & { powerDelay: number }): ManagerRegistry {
-  return new ManagerRegistry([
-    compute.factory(powerDelay)(providers),
-    nvswitch.factory()(providers),
-    powershelf.factory()(providers),
-  ]);
+export function createManager(
+  { descriptor, createPrimitives }: Implementation,
+  nico: NicoClient,
+  clock: Clock,
+): Manager {
+  return { ...withComponentErrors(createPrimitives(nico, clock)), descriptor };
+}
+
+export function createRegistry({ nico, clock }: { nico: NicoClient; clock: Clock }): ManagerRegistry {
+  return new ManagerRegistry(Object.values(IMPLEMENTATIONS).map((each) => createManager(each, nico, clock)));
 }

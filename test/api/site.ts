@@ -37,7 +37,7 @@ export function createApiSite(options: Partial<SimulatorOptions> = {}) {
   const clock = new VirtualClock({ seed: 1 });
   const simulator = new NicoSimulator({ clock, seed: 1, rackShape: SMALL_RACK, ...options });
   const nico = createNicoClient({ transport: simulator.transport() });
-  const ports = { ...createMemoryPorts({ clock }), nico, managers: createRegistry({ nico, clock, powerDelay: 0 }) };
+  const ports = { ...createMemoryPorts({ clock }), nico, managers: createRegistry({ nico, clock }) };
 
   /** For use inside `clock.run`. Every success is checked against the reply that its route promises. */
   async function send(method: string, url: string, body?: unknown, through: SitePorts = ports) {

@@ -48,7 +48,7 @@ export async function importedSite(options: CloudOptions): Promise<Cloud> {
   const { clock, memory, simulator } = cloud;
   await clock.run(cloud.importRacks());
   const nico = clientOf(simulator);
-  const managers = createRegistry({ nico, clock, powerDelay: memory.settings.powerDelay });
+  const managers = createRegistry({ nico, clock });
   await clock.run(syncInventory({ ...memory, nico, managers }));
   return cloud;
 }

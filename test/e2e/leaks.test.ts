@@ -89,7 +89,7 @@ it("clears nothing while the tray's sensor is silent", async () => {
   await until(async () => (await off()).includes(mac));
   await site.fault("leak", mac, false);
   const nico = createNicoClient({ transport: site.simulator.transport() });
-  const trays = createRegistry({ nico, clock: systemClock, powerDelay: 0 }).get("compute");
+  const trays = createRegistry({ nico, clock: systemClock }).get("compute");
   await trays.undo({ id: mac }, { mark: "hardware-health.tray-leak-detection" });
   await site.tick();
 

@@ -1,6 +1,6 @@
 // Shows that the checks can fail. Each case passes as it is, and is caught once a mechanism is taken away through the ports.
 import { expect, it } from "vitest";
-import type { ComponentManager } from "../../shared/managers/manager.ts";
+import type { Manager } from "../../shared/managers/primitives.ts";
 import { ManagerRegistry } from "../../shared/managers/registry.ts";
 import type { SitePorts } from "../../shared/managers/site-ports.ts";
 import type { Rollout } from "../../shared/operations/request.ts";
@@ -12,7 +12,7 @@ import { runScript, type Script } from "./script.ts";
 type Adapt = (ports: SitePorts, name: FunctionName) => SitePorts;
 
 const withManagers =
-  (change: (manager: ComponentManager) => Partial<ComponentManager>): Adapt =>
+  (change: (manager: Manager) => Partial<Manager>): Adapt =>
   (ports) => {
     const managers = ports.managers.descriptors().map(({ type }) => ports.managers.get(type));
     return { ...ports, managers: new ManagerRegistry(managers.map((each) => ({ ...each, ...change(each) }))) };

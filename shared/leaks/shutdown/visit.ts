@@ -3,8 +3,8 @@ import { type ManagedComponent, updateComponent } from "../../inventory/componen
 import { recordNoSupply, recordObservation } from "../../inventory/components/observations.ts";
 import { getLatches, type Latch, latchOver } from "../../inventory/latches/latches.ts";
 import { ComponentError } from "../../managers/errors.ts";
-import type { ComponentManager } from "../../managers/manager.ts";
 import type { Observation, Presence } from "../../managers/observation.ts";
+import type { Manager } from "../../managers/primitives.ts";
 import type { SitePorts } from "../../managers/site-ports.ts";
 import { cause } from "../../operations/outcomes.ts";
 import { afterLook, type Look, mayHaveSent, nextVisit, withDeadline, withVerdict } from "./decide.ts";
@@ -38,7 +38,7 @@ export interface Surroundings {
 }
 
 export class Visit {
-  private readonly manager: ComponentManager;
+  private readonly manager: Manager;
   /** When the last read that showed the latch began. */
   private latchSeenAt: number;
 

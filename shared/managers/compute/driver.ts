@@ -6,21 +6,20 @@ import { forge } from "../../nico/wire.ts";
 import type { Clock } from "../../platform/clock.ts";
 import { type AddressGuess, createAddressBook } from "../address-book.ts";
 import type { ComponentTarget } from "../component.ts";
-import { type Driver, requireNicoId } from "../driver.ts";
+import { requireNicoId } from "../driver.ts";
 import { ComponentError } from "../errors.ts";
 import { type Directory, findLocations, type Location, only, present } from "../locator.ts";
 import type { Observation } from "../observation.ts";
-import type { FirmwareQuery } from "../primitives.ts";
+import type { FirmwareQuery, Primitives } from "../primitives.ts";
 import { BmcReader, type Reading, toReading } from "../readings.ts";
 import { type ExpectedList, metadataNamed, register } from "../registration.ts";
 import { hasUndo } from "../undo.ts";
-import { isAllocated } from "./allocation.ts";
-import { checkFirmware, honoursWindow, startFirmware, undoFirmware } from "./firmware.ts";
+import { checkFirmware, startFirmware, undoFirmware } from "./firmware.ts";
 import { judgeTrays } from "./firmware-status.ts";
 import { trayPresence } from "./machine-state.ts";
 import { mark, requireSameId, sendPower, setDesiredPower, undoPower } from "./power.ts";
 
-export function createTrayDriver(nico: NicoClient, clock: Clock): Driver {
+export function createTrayDriver(nico: NicoClient, clock: Clock): Primitives {
   const directory = machineDirectory(nico);
   const addressBook = createAddressBook(clock, directory.linked);
   const reader = new BmcReader(nico, clock);
@@ -76,13 +75,10 @@ export function createTrayDriver(nico: NicoClient, clock: Clock): Driver {
     async setDesiredPower({ nicoId }, wanted, beforeChange) {
       if (nicoId) await setDesiredPower(nico, nicoId, wanted, beforeChange);
     },
-    isAllocated: (machineId) => isAllocated(nico, machineId),
     sendPower: (presence, signal) => sendPower(nico, presence, signal),
 
     checkFirmware: (versions) => checkFirmware(nico, versions),
     startFirmware: (presence, start) => startFirmware(nico, requireNicoId(presence), start),
-    honoursWindow: (presence) => honoursWindow(nico, presence),
-    updateComplete: async ({ nicoId }) => (await nico.machines(present([nicoId])))[0]?.updateComplete,
 
     register: (expectation) => register(expectedMachines(nico), expectation),
     async openGate({ id, nicoId }) {

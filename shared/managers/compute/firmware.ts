@@ -53,6 +53,7 @@ export async function undoFirmware(nico: NicoClient, id: string, { autoUpdate, w
   );
 }
 
+/** Whether NICo would hold this tray's update back until its window opens. */
 export async function honoursWindow(nico: NicoClient, { bmcIp }: Presence): Promise<boolean> {
   const [endpoint] = await nico.endpoints(bmcIp ? [bmcIp] : []);
   const rows = (await nico.call("listHostFirmware", {})).available.filter((row) => isModel(row, endpoint));

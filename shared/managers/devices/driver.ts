@@ -5,12 +5,12 @@ import type { Clock } from "../../platform/clock.ts";
 import { type AddressGuess, createAddressBook } from "../address-book.ts";
 import type { PowerSignal } from "../component.ts";
 import type { Descriptor } from "../descriptor.ts";
-import { type Driver, requireNicoId } from "../driver.ts";
+import { requireNicoId } from "../driver.ts";
 import { ComponentError } from "../errors.ts";
 import { findLocations, type Location, only, present } from "../locator.ts";
 import type { Observation, Presence, StartedUpdate } from "../observation.ts";
 import { sendSignal } from "../power-errors.ts";
-import type { FirmwareQuery, KnownTarget, Sighting } from "../primitives.ts";
+import type { FirmwareQuery, KnownTarget, Primitives, Sighting } from "../primitives.ts";
 import { BmcReader, presenceWithoutRecord, type Reading, toReading } from "../readings.ts";
 import { register } from "../registration.ts";
 import { checkFirmware, startFirmware } from "./firmware.ts";
@@ -60,7 +60,7 @@ interface Found extends Location<Device> {
 
 const NO_UPDATES: Updates = { rows: [], backend: "unknown" };
 
-export function createDeviceDriver(nico: NicoClient, clock: Clock, kind: DeviceKind): Driver {
+export function createDeviceDriver(nico: NicoClient, clock: Clock, kind: DeviceKind): Primitives {
   const addressBook = createAddressBook(clock, kind.directory.linked);
   const reader = new BmcReader(nico, clock);
   const idOf = (presence: Presence): string =>
@@ -146,8 +146,6 @@ export function createDeviceDriver(nico: NicoClient, clock: Clock, kind: DeviceK
     mark: async () => {},
     setDesiredPower: async () => {},
     undo: async () => {},
-    honoursWindow: async () => false,
-    updateComplete: async () => undefined,
 
     async sendPower(presence, signal) {
       const id = idOf(presence);

@@ -3,18 +3,13 @@ import { forge } from "../../nico/wire.ts";
 import { createDeviceDriver, deviceDescriptor } from "../devices/driver.ts";
 import { type DeviceKind, installedParts } from "../devices/kind.ts";
 import { isJsonManifest } from "../firmware-manifest.ts";
-import { createFactory, type Factory, type FactorySpec, type PowerDelay } from "../manager.ts";
+import type { Implementation } from "../primitives.ts";
 import { metadataNamed } from "../registration.ts";
 
-export const descriptor = deviceDescriptor("nvswitch");
-
-export function factory(powerDelay: PowerDelay = 0): Factory {
-  return createFactory(descriptor, powerDelay, (nico, clock) => createDeviceDriver(nico, clock, switches(nico)));
-}
-
-export function factorySpec(powerDelay?: PowerDelay): FactorySpec {
-  return { descriptor, factory: factory(powerDelay) };
-}
+export const nvswitch: Implementation = {
+  descriptor: deviceDescriptor("nvswitch"),
+  createPrimitives: (nico, clock) => createDeviceDriver(nico, clock, switches(nico)),
+};
 
 const PARTS = new Map([
   ["bmc", forge.NvSwitchComponent.BMC],

@@ -2,17 +2,12 @@ import type { NicoClient } from "../../nico/client.ts";
 import { forge } from "../../nico/wire.ts";
 import { createDeviceDriver, deviceDescriptor } from "../devices/driver.ts";
 import { type DeviceKind, installedParts } from "../devices/kind.ts";
-import { createFactory, type Factory, type FactorySpec, type PowerDelay } from "../manager.ts";
+import type { Implementation } from "../primitives.ts";
 
-export const descriptor = deviceDescriptor("powershelf");
-
-export function factory(powerDelay: PowerDelay = 0): Factory {
-  return createFactory(descriptor, powerDelay, (nico, clock) => createDeviceDriver(nico, clock, shelves(nico)));
-}
-
-export function factorySpec(powerDelay?: PowerDelay): FactorySpec {
-  return { descriptor, factory: factory(powerDelay) };
-}
+export const powershelf: Implementation = {
+  descriptor: deviceDescriptor("powershelf"),
+  createPrimitives: (nico, clock) => createDeviceDriver(nico, clock, shelves(nico)),
+};
 
 function shelves(nico: NicoClient): DeviceKind {
   return {

@@ -1,24 +1,27 @@
-import { toTimestamp } from "../../platform/clock.ts";
-import type { Versions } from "../component.ts";
-import { startedUpdateOf } from "../devices/started-update.ts";
-import { ComponentError } from "../errors.ts";
-import { type FirmwareManifest, firmwareManifestSchema, manifestText } from "../firmware-manifest.ts";
-import type { FirmwareStatus, Observation, StartedUpdate } from "../observation.ts";
-import type { FirmwareStart } from "../primitives.ts";
-import type { Undo } from "../undo.ts";
+import type { Versions } from "../shared/managers/component.ts";
+import { honoursWindow } from "../shared/managers/compute/firmware.ts";
+import { startedUpdateOf } from "../shared/managers/devices/started-update.ts";
+import { asComponentStep } from "../shared/managers/driver.ts";
+import { ComponentError } from "../shared/managers/errors.ts";
+import { type FirmwareManifest, firmwareManifestSchema, manifestText } from "../shared/managers/firmware-manifest.ts";
+import { present } from "../shared/managers/locator.ts";
+import type { FirmwareStatus, Observation, StartedUpdate } from "../shared/managers/observation.ts";
+import type { FirmwareStart } from "../shared/managers/primitives.ts";
+import type { Undo } from "../shared/managers/undo.ts";
+import { toTimestamp } from "../shared/platform/clock.ts";
 import {
   type Answer,
   batched,
+  changeEach,
   cleanUp,
-  forEach,
   type Loop,
   Refusal,
   type Result,
+  readEach,
   type Target,
   type TargetInput,
-  toErrorAnswer,
   toResult,
-  toTarget,
+  validTargets,
 } from "./each.ts";
 import { readFresh } from "./watch.ts";
 
@@ -38,15 +41,15 @@ export interface FirmwareAnswer extends FirmwareStatus {
   basis?: "update_complete";
 }
 
-interface Window {
-  start: number;
-  end: number;
-}
+type Window = FirmwareStart["window"];
 
 const DEFAULT_WINDOW_MS = 24 * 3_600_000;
 /** How long an update that NICo has lost sight of counts as running. */
 const LONGEST_FLASH_MS = 4 * 3_600_000;
 const UNJUDGED: FirmwareStatus = { state: "unknown" };
+
+/** Only trays have windows and the `update_complete` flag. */
+const isTray = ({ manager }: Loop): boolean => manager.descriptor.type === "compute";
 
 export async function firmwareControl(
   loop: Loop,
@@ -58,26 +61,21 @@ export async function firmwareControl(
     manifest: resolveManifest(loop, manifest),
     window: resolveWindow(loop.clock.now(), window),
   };
-  const locate = batched(inputs, loop.driver.locateAll);
+  const locate = batched(inputs, loop.manager.locateAll);
   try {
-    await loop.driver.checkFirmware(
-      versions,
-      inputs.flatMap((input) => toTarget(input) ?? []),
-      order.manifest,
-    );
+    await loop.manager.checkFirmware(versions, validTargets(inputs), order.manifest);
   } catch (error) {
     if (error instanceof ComponentError && error.code === "unknown_firmware") throw error;
-    return forEach(inputs, () => Promise.reject(error), toResult);
+    return changeEach(inputs, () => Promise.reject(error));
   }
-  return forEach(inputs, async (target) => updateOne(loop, await locate(target), order), toResult);
+  return changeEach(inputs, async (target) => updateOne(loop, await locate(target), order));
 }
 
-function resolveManifest({ descriptor }: Loop, manifest: FirmwareManifest | undefined): string | undefined {
+function resolveManifest(loop: Loop, manifest: FirmwareManifest | undefined): string | undefined {
   if (manifest === undefined) return undefined;
-  const mistake =
-    descriptor.type === "compute"
-      ? "is for switches and shelves only"
-      : firmwareManifestSchema.safeParse(manifest).error?.issues[0]?.message;
+  const mistake = isTray(loop)
+    ? "is for switches and shelves only"
+    : firmwareManifestSchema.safeParse(manifest).error?.issues[0]?.message;
   if (mistake) throw new ComponentError("permanent", "unknown_firmware", `manifest: ${mistake}`);
   return manifestText(manifest);
 }
@@ -109,7 +107,10 @@ async function updateOne(loop: Loop, target: Target, order: Omit<FirmwareStart, 
   if (state === "failed") throw new ComponentError("permanent", "firmware_failed", message);
   if (seen.flashing) throw new Refusal("firmware_in_progress", "Its firmware is already being updated");
   requirePickable(loop, seen);
-  if (window.start > loop.clock.now() && !(await loop.driver.honoursWindow(seen))) {
+  if (
+    window.start > loop.clock.now() &&
+    !(isTray(loop) && (await asComponentStep(() => honoursWindow(loop.nico, seen))))
+  ) {
     const advice = `Nothing was scheduled; ask again at ${toTimestamp(window.start)}`;
     throw new Refusal("window_not_honoured", `NICo ignores windows for this model, and would start early. ${advice}`);
   }
@@ -130,7 +131,7 @@ async function updateOne(loop: Loop, target: Target, order: Omit<FirmwareStart, 
       : {};
   };
   try {
-    await loop.driver.startFirmware(seen, { ...order, beforeSend, afterSend });
+    await loop.manager.startFirmware(seen, { ...order, beforeSend, afterSend });
   } catch (error) {
     const result = toResult(id, error);
     return cleanUp(loop, seen, undo, { ...result, ...(result.outcome === "unconfirmed" ? sent(false) : { receipt }) });
@@ -142,9 +143,9 @@ async function updateOne(loop: Loop, target: Target, order: Omit<FirmwareStart, 
 }
 
 /** NICo takes a request for these, and then never acts on it. */
-function requirePickable({ descriptor }: Loop, { tenant, power, desiredPower, state }: Observation): void {
+function requirePickable({ manager }: Loop, { tenant, power, desiredPower, state }: Observation): void {
   if (tenant !== "none") throw new Refusal(`tenant_${tenant}`, `NICo does not update a tenant's host (${state})`);
-  if (descriptor.type !== "powershelf" && (power.state === "off" || desiredPower === "off")) {
+  if (manager.descriptor.type !== "powershelf" && (power.state === "off" || desiredPower === "off")) {
     throw new Refusal("powered_off", "It is off, or NICo is told to keep it off. Power it on first");
   }
 }
@@ -158,25 +159,22 @@ export function getFirmwareStatus(
   inputs: readonly TargetInput[],
   { versions = {} }: { versions?: Versions } = {},
 ): Promise<Answer<FirmwareAnswer>[]> {
-  const survey = batched(inputs, (targets) => loop.driver.survey(targets, { versions }));
-  return forEach<Target, Answer<FirmwareAnswer>>(
-    inputs,
-    async (target) => {
-      const { id, receipt } = target;
-      const seen = await (receipt
-        ? loop.driver.observe(target, { fresh: false, firmware: { versions, receipt } })
-        : survey(target));
-      const status = seen.firmware ?? UNJUDGED;
-      const answer = { id, ...status, actual: seen.versions, startedUpdate: stillOpen(target, seen) };
-      const hasVersions = Object.keys(seen.versions ?? {}).length > 0;
-      // The flag cannot vouch for versions that the site does not install.
-      const unjudged =
-        status.state === "unknown" || (status.state === "unsupported" && Object.keys(versions).length === 0);
-      if (hasVersions || !unjudged || !(await loop.driver.updateComplete(seen))) return answer;
-      const message =
-        "There are no versions to compare. NICo's last update of this host completed, and none is running";
-      return { ...answer, state: "current", basis: "update_complete", message };
-    },
-    toErrorAnswer,
-  );
+  const survey = batched(inputs, (targets) => loop.manager.survey(targets, { versions }));
+  return readEach<FirmwareAnswer>(inputs, async (target) => {
+    const { id, receipt } = target;
+    const seen = await (receipt
+      ? loop.manager.observe(target, { fresh: false, firmware: { versions, receipt } })
+      : survey(target));
+    const status = seen.firmware ?? UNJUDGED;
+    const answer = { id, ...status, actual: seen.versions, startedUpdate: stillOpen(target, seen) };
+    const hasVersions = Object.keys(seen.versions ?? {}).length > 0;
+    // The flag cannot vouch for versions that the site does not install.
+    const unjudged =
+      status.state === "unknown" || (status.state === "unsupported" && Object.keys(versions).length === 0);
+    if (hasVersions || !unjudged || !isTray(loop)) return answer;
+    const [machine] = await asComponentStep(() => loop.nico.machines(present([seen.nicoId])));
+    if (!machine?.updateComplete) return answer;
+    const message = "There are no versions to compare. NICo's last update of this host completed, and none is running";
+    return { ...answer, state: "current", basis: "update_complete", message };
+  });
 }

@@ -1,18 +1,17 @@
 import pMap from "p-map";
-import type { Clock } from "../../platform/clock.ts";
-import type { Descriptor } from "../descriptor.ts";
-import type { Driver } from "../driver.ts";
-import { ComponentError, type ErrorClass } from "../errors.ts";
-import type { Presence, StartedUpdate } from "../observation.ts";
-import type { KnownTarget } from "../primitives.ts";
-import { hasUndo, type Undo } from "../undo.ts";
-import type { Lane } from "./lane.ts";
+import { ComponentError, type ErrorClass } from "../shared/managers/errors.ts";
+import type { Presence, StartedUpdate } from "../shared/managers/observation.ts";
+import type { KnownTarget, Manager } from "../shared/managers/primitives.ts";
+import { hasUndo, type Undo } from "../shared/managers/undo.ts";
+import type { NicoClient } from "../shared/nico/client.ts";
+import type { Clock } from "../shared/platform/clock.ts";
+import type { Pacer } from "./pacer.ts";
 
 export interface Loop {
-  descriptor: Descriptor;
-  driver: Driver;
+  manager: Manager;
+  nico: NicoClient;
   clock: Clock;
-  lane: Lane;
+  pacer: Pacer;
 }
 
 export type Target = KnownTarget & { receipt?: string };
@@ -53,7 +52,7 @@ export class Refusal extends ComponentError {
 const CONCURRENCY = 36;
 const CLEAN_UP_WAITS_MS = [1_000, 5_000, 15_000];
 
-export function toFailure(error: unknown): Failure {
+function toFailure(error: unknown): Failure {
   if (!(error instanceof ComponentError)) throw error;
   return { class: error.errorClass, code: error.code, message: error.message };
 }
@@ -64,15 +63,18 @@ export function toResult(id: string, error: unknown): Result {
   return { id, outcome, error: failure };
 }
 
-export function toTarget<T extends { id: string }>(input: string | T): (T & Target) | undefined {
+function toTarget<T extends { id: string }>(input: string | T): (T & Target) | undefined {
   const digits = (typeof input === "string" ? input : input.id).trim().replace(/[:.-]/g, "").toLowerCase();
   if (!/^[0-9a-f]{12}$/.test(digits)) return undefined;
   const id = digits.replace(/..(?!$)/g, "$&:");
   return (typeof input === "string" ? { id } : { ...input, id }) as T & Target;
 }
 
+export const validTargets = <T extends { id: string }>(inputs: readonly (string | T)[]): (T & Target)[] =>
+  inputs.flatMap((input) => toTarget(input) ?? []);
+
 /** Runs `work` once for each distinct component, side by side, and answers for every input in order. */
-export function forEach<T extends { id: string }, Reply>(
+function forEach<T extends { id: string }, Reply>(
   inputs: readonly (string | T)[],
   work: (target: T & Target) => Promise<Reply>,
   onError: (id: string, error: unknown) => Reply,
@@ -91,8 +93,18 @@ export function forEach<T extends { id: string }, Reply>(
   return pMap(inputs, answer, { concurrency: CONCURRENCY });
 }
 
-export function toErrorAnswer(id: string, error: unknown): { id: string; error: Failure } {
-  return { id, error: toFailure(error) };
+export function changeEach<T extends { id: string } = Target>(
+  inputs: readonly (string | T)[],
+  change: (target: T & Target) => Promise<Result>,
+): Promise<Result[]> {
+  return forEach(inputs, change, toResult);
+}
+
+export function readEach<T>(
+  inputs: readonly TargetInput[],
+  read: (target: Target) => Promise<Answer<T>>,
+): Promise<Answer<T>[]> {
+  return forEach<Target, Answer<T>>(inputs, read, (id, error) => ({ id, error: toFailure(error) }));
 }
 
 /**
@@ -105,9 +117,7 @@ export function batched<T extends Presence>(
 ): (target: Target) => Promise<T> {
   let answers: Promise<Map<string, T>> | undefined;
   return async ({ id }) => {
-    answers ??= ask(inputs.flatMap((input) => toTarget(input) ?? [])).then(
-      (all) => new Map(all.map((each) => [each.id, each])),
-    );
+    answers ??= ask(validTargets(inputs)).then((all) => new Map(all.map((each) => [each.id, each])));
     const answer = (await answers).get(id);
     if (!answer) throw new Error(`No answer for ${id}`);
     return answer;
@@ -115,11 +125,11 @@ export function batched<T extends Presence>(
 }
 
 /** Undoes our changes. What NICo will not let go of is handed to the caller, never dropped. */
-export async function cleanUp({ driver, clock }: Loop, target: Target, undo: Undo, result: Result): Promise<Result> {
+export async function cleanUp({ manager, clock }: Loop, target: Target, undo: Undo, result: Result): Promise<Result> {
   if (!hasUndo(undo)) return result;
   for (let tries = 0; ; tries++) {
     try {
-      await driver.undo(target, undo);
+      await manager.undo(target, undo);
       return result;
     } catch (error) {
       const failure = toFailure(error);

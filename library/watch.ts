@@ -1,7 +1,7 @@
-import type { OnOff } from "../component.ts";
-import { ComponentError } from "../errors.ts";
-import type { Observation } from "../observation.ts";
-import type { FirmwareQuery } from "../primitives.ts";
+import type { OnOff } from "../shared/managers/component.ts";
+import { ComponentError } from "../shared/managers/errors.ts";
+import type { Observation } from "../shared/managers/observation.ts";
+import type { FirmwareQuery } from "../shared/managers/primitives.ts";
 import type { Loop, Target } from "./each.ts";
 
 const FIRST_POLL_MS = 250;
@@ -14,7 +14,7 @@ const pollDelay = (polls: number): number => Math.min(SLOWEST_POLL_MS, FIRST_POL
 
 /** A reading begun now, waiting out someone else's read and the explorer's next pass. It is never `pending`. */
 export async function readFresh(
-  { driver, clock }: Loop,
+  { manager, clock }: Loop,
   target: Target,
   firmware?: FirmwareQuery,
 ): Promise<Observation> {
@@ -22,7 +22,7 @@ export async function readFresh(
   let ticket: string | undefined;
   for (let polls = 0; ; polls++) {
     try {
-      const observation = await driver.observe(target, { fresh: true, ticket, firmware });
+      const observation = await manager.observe(target, { fresh: true, ticket, firmware });
       if (observation.power.state !== "pending") return observation;
       ticket = observation.power.ticket;
     } catch (error) {

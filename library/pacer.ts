@@ -1,12 +1,12 @@
-import type { Clock } from "../../platform/clock.ts";
+import type { Clock } from "../shared/platform/clock.ts";
 
-/** Makes the one call that the lane paces. */
+/** Makes the one call that is paced. */
 export type Paced = (send: () => Promise<void>) => Promise<void>;
 
 /** Gives one caller at a time its turn, once the delay since the last paced call has passed. */
-export type Lane = (turn: (paced: Paced) => Promise<void>) => Promise<void>;
+export type Pacer = (turn: (paced: Paced) => Promise<void>) => Promise<void>;
 
-export function createLane(clock: Clock, delayMs: number): Lane {
+export function createPacer(clock: Clock, delayMs: number): Pacer {
   if (delayMs === 0) return (turn) => turn((send) => send());
   let last: Promise<unknown> = Promise.resolve();
   let freeAt = Number.NEGATIVE_INFINITY;

@@ -1,19 +1,21 @@
-import { newId } from "../../platform/ids.ts";
-import { type OnOff, type PowerAction, type PowerSignal, powerActionSchema } from "../component.ts";
-import { ComponentError } from "../errors.ts";
-import type { Observation, Presence } from "../observation.ts";
-import { type BeforeChange, mergeUndo, type Undo } from "../undo.ts";
+import { type OnOff, type PowerAction, type PowerSignal, powerActionSchema } from "../shared/managers/component.ts";
+import { isAllocated } from "../shared/managers/compute/allocation.ts";
+import { asComponentStep } from "../shared/managers/driver.ts";
+import { ComponentError } from "../shared/managers/errors.ts";
+import type { Observation, Presence } from "../shared/managers/observation.ts";
+import { type BeforeChange, mergeUndo, type Undo } from "../shared/managers/undo.ts";
+import { newId } from "../shared/platform/ids.ts";
 import {
   type Answer,
   batched,
+  changeEach,
   cleanUp,
-  forEach,
   type Loop,
   Refusal,
   type Result,
+  readEach,
   type Target,
   type TargetInput,
-  toErrorAnswer,
   toResult,
 } from "./each.ts";
 import { awaitPower, readFresh } from "./watch.ts";
@@ -65,8 +67,8 @@ export async function powerControl(
   }
   if (options.timeout !== undefined && !(options.timeout >= 0))
     throw new RangeError("timeout must be 0 or more milliseconds");
-  const locate = batched(inputs, loop.driver.locateAll);
-  return forEach(inputs, async (target) => powerOne(loop, await locate(target), action, options), toResult);
+  const locate = batched(inputs, loop.manager.locateAll);
+  return changeEach(inputs, async (target) => powerOne(loop, await locate(target), action, options));
 }
 
 export async function powerOne(
@@ -93,7 +95,7 @@ async function carryOut(
   options: PowerOptions,
   record: BeforeChange,
 ): Promise<Result> {
-  const { driver, clock, lane } = loop;
+  const { manager, clock, pacer } = loop;
   const { id } = target;
   const before = await readFresh(loop, target);
   const { power } = before;
@@ -110,7 +112,8 @@ async function carryOut(
     // Otherwise NICo would undo the state that the host happens to be in.
     if (before.desiredPower && before.desiredPower !== wanted && !refusalOf(loop, before, wanted === "off", options)) {
       const presence = wanted === "off" ? await barTenants(loop, before, source, options, record) : before;
-      if (!refusalOf(loop, presence, wanted === "off", options)) await driver.setDesiredPower(presence, wanted, record);
+      if (!refusalOf(loop, presence, wanted === "off", options))
+        await manager.setDesiredPower(presence, wanted, record);
     }
     return { id, outcome: "unchanged" };
   }
@@ -126,15 +129,15 @@ async function carryOut(
           : new ComponentError("permanent", refusal.code, `It is left off. ${refusal.message}`);
     };
     if (index === 0) guard(before);
-    // The mark keeps new tenants off, so it precedes the last look for one.
+    // The mark keeps new tenants off, so it precedes the last check for one.
     if (disruptive) guard(await barTenants(loop, before, source, options, record));
 
     let doubt: ComponentError | undefined;
-    await lane(async (paced) => {
-      const presence = await driver.locate(before);
+    await pacer(async (paced) => {
+      const presence = await manager.locate(before);
       guard(presence);
-      if (isLast) await driver.setDesiredPower(presence, wanted, record);
-      await paced(() => driver.sendPower(presence, signal)).catch((error) => {
+      if (isLast) await manager.setDesiredPower(presence, wanted, record);
+      await paced(() => manager.sendPower(presence, signal)).catch((error) => {
         // A reading can settle on and off. It cannot show whether a reset happened, and a reset is never repeated.
         if (!(error instanceof ComponentError) || error.errorClass !== "unknown" || isReset(signal)) throw error;
         doubt = error;
@@ -156,19 +159,20 @@ async function carryOut(
 
 /** Marks a host against new tenants, and then looks for one whom its state did not show yet. */
 async function barTenants(
-  { driver, clock }: Loop,
+  { manager, nico, clock }: Loop,
   presence: Presence,
   source: string,
   { allowTenant, allocationWait }: PowerOptions,
   record: BeforeChange,
 ): Promise<Presence> {
-  await driver.mark(presence, source, record);
-  if (!driver.isAllocated || !presence.nicoId || allowTenant === true) return presence;
-  const allocated = await driver.isAllocated(presence.nicoId);
+  await manager.mark(presence, source, record);
+  const { nicoId } = presence;
+  if (manager.descriptor.type !== "compute" || !nicoId || allowTenant === true) return presence;
+  const allocated = await asComponentStep(() => isAllocated(nico, nicoId));
   if (allocated) return { ...presence, tenant: "assigned" };
   if (allocated === false || !allocationWait) return presence;
   await clock.sleep(allocationWait);
-  return driver.locate(presence);
+  return manager.locate(presence);
 }
 
 function refusalOf(loop: Loop, presence: Presence, disruptive: boolean, options: PowerOptions): Refusal | undefined {
@@ -177,7 +181,7 @@ function refusalOf(loop: Loop, presence: Presence, disruptive: boolean, options:
     return new Refusal("flashing_unknown", `NICo cannot say whether it is being updated: ${presence.flashingUnknown}`);
   }
   if (!disruptive) return undefined;
-  if (loop.descriptor.type === "powershelf" && options.managementPower !== "external") {
+  if (loop.manager.descriptor.type === "powershelf" && options.managementPower !== "external") {
     const risk = "Shelves may feed the network that is needed to switch them on again";
     return new Refusal("management_power", `${risk}. If they do not, pass managementPower: "external"`);
   }
@@ -191,16 +195,12 @@ export function getPowerStatus(
   inputs: readonly TargetInput[],
   { fresh = true }: { fresh?: boolean } = {},
 ): Promise<Answer<PowerAnswer>[]> {
-  const locate = batched(inputs, loop.driver.locateAll);
-  const survey = batched(inputs, loop.driver.survey);
-  return forEach<Target, Answer<PowerAnswer>>(
-    inputs,
-    async (target) => {
-      const { id, nicoId, bmcIp, power, desiredPower } = await (fresh
-        ? readFresh(loop, await locate(target))
-        : survey(target));
-      return { id, nicoId, bmcIp, power, desiredPower };
-    },
-    toErrorAnswer,
-  );
+  const locate = batched(inputs, loop.manager.locateAll);
+  const survey = batched(inputs, loop.manager.survey);
+  return readEach<PowerAnswer>(inputs, async (target) => {
+    const { id, nicoId, bmcIp, power, desiredPower } = await (fresh
+      ? readFresh(loop, await locate(target))
+      : survey(target));
+    return { id, nicoId, bmcIp, power, desiredPower };
+  });
 }
