@@ -82,7 +82,7 @@ export async function buildProgram(cli: Cli, wanted: (name: string) => boolean =
     program.commandsGroup(heading);
     for (const [name, summary, load] of entries) {
       const command = program.command(name).summary(summary).description(summary);
-      if (wanted(name)) (await load())(command, cli);
+      if (wanted(name)) (await load())(command, cli, { build: buildProgram, run: runCli });
     }
   }
   program.helpCommand("help [command]", "Show a command's options and examples");

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { Code } from "@connectrpc/connect";
 import pRetry from "p-retry";
 import { NicoError, type NicoErrorClass } from "../shared/nico/errors.ts";
-import type { Site } from "./site.ts";
+import { type Site, Skipped } from "./site.ts";
 
 export interface Check {
   /** The assumption, as a sentence. */
@@ -15,16 +15,6 @@ export interface Check {
 
 export const reading = (name: string, run: Check["run"]): Check => ({ name, changes: false, run });
 export const changing = (name: string, run: Check["run"]): Check => ({ name, changes: true, run });
-
-/** The site lacks what a check needs. The message says what. */
-export class Skipped extends Error {
-  override readonly name = "Skipped";
-}
-
-export function needed<T>(value: T | undefined | false, lack: string): T {
-  if (value === undefined || value === false) throw new Skipped(lack);
-  return value;
-}
 
 /** The error that a call ends in, or undefined if it succeeds. */
 export function errorOf(call: Promise<unknown>): Promise<NicoError | undefined> {

@@ -1,5 +1,5 @@
 import { messageOf } from "../shared/platform/errors.ts";
-import { type Check, Skipped } from "./check.ts";
+import type { Check } from "./check.ts";
 import { deviceChecks } from "./checks/devices.ts";
 import { expectedChecks } from "./checks/expected.ts";
 import { explorationChecks } from "./checks/exploration.ts";
@@ -14,6 +14,7 @@ import { rackChecks } from "./checks/racks.ts";
 import { transportChecks } from "./checks/transport.ts";
 import { requireIdleRack } from "./idle-rack.ts";
 import type { Site } from "./site.ts";
+import { Skipped } from "./site.ts";
 
 export const CHECKS: Check[] = [
   ...transportChecks,

@@ -4,7 +4,6 @@ import { Code, type Transport } from "@connectrpc/connect";
 import { createNicoClient, type NicoClient } from "../shared/nico/client.ts";
 import { failedWith } from "../shared/nico/errors.ts";
 import type { Device, Machine, NicoRecord } from "../shared/nico/records.ts";
-import { needed, Skipped } from "./check.ts";
 
 export type Identity = "flow" | "siteAgent" | "admin" | "anonymous";
 export type Transports = Partial<Record<Identity, Transport>>;
@@ -21,6 +20,16 @@ export type Reachable<Found extends NicoRecord> = Found & { bmcIp: string; bmcMa
 
 /** Stricter than the client's own notion: asking for a BMC to be read rewrites its report. */
 export const isRead = ({ name }: { name: string }): boolean => /^(Version$|Find|Get|List|Determine)/.test(name);
+
+/** The site lacks what a check needs. The message says what. */
+export class Skipped extends Error {
+  override readonly name = "Skipped";
+}
+
+export function needed<T>(value: T | undefined | false, lack: string): T {
+  if (value === undefined || value === false) throw new Skipped(lack);
+  return value;
+}
 
 export class Site {
   readonly testRack: string | undefined;

@@ -5,7 +5,7 @@ import type { NicoLink } from "./nico-link.ts";
 import type { SecretStore } from "./secret-store.ts";
 import type { StackSettings } from "./settings.ts";
 import type { Storage } from "./storage.ts";
-import type { TaskExecutions } from "./task-machine.ts";
+import type { Usable } from "./usable.ts";
 
 /** What every capability is built on. */
 export interface Deployment {
@@ -18,6 +18,6 @@ export interface Deployment {
   store: Storage;
   bus: EventBus;
   secrets: SecretStore;
-  executions: TaskExecutions;
+  executions: Usable & { stateMachineName: string };
   nico: NicoLink;
 }

@@ -2,9 +2,9 @@ import { Stack } from "aws-cdk-lib";
 import * as events from "aws-cdk-lib/aws-events";
 import { SqsQueue } from "aws-cdk-lib/aws-events-targets";
 import { AccountPrincipal, PolicyStatement } from "aws-cdk-lib/aws-iam";
+import type { IQueue } from "aws-cdk-lib/aws-sqs";
 import { Construct } from "constructs";
-import type { RackwrightFunction, Usable } from "./function.ts";
-import type { WorkQueue } from "./work-queue.ts";
+import type { Grantee, Usable } from "./usable.ts";
 
 const INCOMING = ["Operation Requested", "Leak Reported"] as const;
 
@@ -31,7 +31,11 @@ export class EventBus extends Construct implements Usable {
   }
 
   /** Puts the events of one type, from this account or a listed sender, in a standard queue. */
-  route(scope: Construct, detailType: (typeof INCOMING)[number], { queue, deadLetters }: WorkQueue): void {
+  route(
+    scope: Construct,
+    detailType: (typeof INCOMING)[number],
+    { queue, deadLetters }: Record<"queue" | "deadLetters", IQueue>,
+  ): void {
     new events.Rule(scope, detailType.replaceAll(" ", ""), {
       eventBus: this.bus,
       eventPattern: { detailType: [detailType], account: [Stack.of(this).account, ...this.senders] },
@@ -39,7 +43,7 @@ export class EventBus extends Construct implements Usable {
     });
   }
 
-  grantTo(user: RackwrightFunction): void {
+  grantTo(user: Grantee): void {
     user.allow(["events:PutEvents"], [this.bus.eventBusArn]);
     user.setVariable("BUS_NAME", this.bus.eventBusName);
   }

@@ -9,13 +9,7 @@ import { Construct } from "constructs";
 import type { Variables } from "../functions/environment.ts";
 import type { Deployment } from "./deployment.ts";
 import { BUNDLE_METADATA_KEY, bundleDirectory } from "./package-paths.ts";
-
-/** Something that a function may use. Granting it gives both the permission and the address. */
-export interface Usable {
-  grantTo(user: RackwrightFunction): void;
-  /** Where its users must run. */
-  readonly network?: Pick<lambda.FunctionOptions, "vpc" | "vpcSubnets" | "securityGroups">;
-}
+import type { Grantee, Usable } from "./usable.ts";
 
 export interface RackwrightFunctionProps
   extends Pick<lambda.FunctionOptions, "memorySize" | "recursiveLoop" | "reservedConcurrentExecutions"> {
@@ -33,7 +27,7 @@ export interface RackwrightFunctionProps
 }
 
 /** One built bundle, with a role and a log group of its own. */
-export class RackwrightFunction extends Construct {
+export class RackwrightFunction extends Construct implements Grantee {
   readonly lambda: lambda.Function;
   private readonly role: Role;
 
@@ -69,7 +63,6 @@ export class RackwrightFunction extends Construct {
     if (network && idleEvent) this.keepActive(idleEvent);
   }
 
-  /** A resource with a wildcard needs `whyWildcard`, which is the reason given to cdk-nag. */
   allow(actions: string[], resources: string[], whyWildcard?: string): void {
     this.role.addToPolicy(new PolicyStatement({ actions, resources }));
     if (whyWildcard) Validations.of(this.role).acknowledge({ id: "AwsSolutions-IAM5", reason: whyWildcard });

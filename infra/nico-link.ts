@@ -2,9 +2,9 @@ import { RemovalPolicy, Validations } from "aws-cdk-lib";
 import { SecurityGroup } from "aws-cdk-lib/aws-ec2";
 import { CfnSecret } from "aws-cdk-lib/aws-secretsmanager";
 import { Construct } from "constructs";
-import type { RackwrightFunction, Usable } from "./function.ts";
 import type { RackwrightProps } from "./props.ts";
 import type { SecretStore } from "./secret-store.ts";
+import type { Grantee, Usable } from "./usable.ts";
 
 const NETWORK_INTERFACE_ACTIONS = [
   "ec2:CreateNetworkInterface",
@@ -87,7 +87,7 @@ export class NicoLink extends Construct implements Usable {
     return { network, grantTo: (user) => network && user.allow(NETWORK_INTERFACE_ACTIONS, ["*"], why) };
   }
 
-  grantTo(user: RackwrightFunction): void {
+  grantTo(user: Grantee): void {
     this.flow.grantTo(user);
   }
 }

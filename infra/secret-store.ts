@@ -1,6 +1,6 @@
 import { ArnFormat, Stack } from "aws-cdk-lib";
-import type { Usable } from "./function.ts";
 import type { Storage } from "./storage.ts";
+import type { Usable } from "./usable.ts";
 
 const ACTIONS = {
   read: ["secretsmanager:GetSecretValue"],

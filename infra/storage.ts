@@ -10,8 +10,8 @@ import {
 } from "aws-cdk-lib/aws-dynamodb";
 import { Construct } from "constructs";
 import { INDEX_KEYS, TABLE_KEYS, TTL_ATTRIBUTE } from "../shared/platform/aws/table-layout.ts";
-import type { RackwrightFunction, Usable } from "./function.ts";
 import type { Monitoring } from "./monitoring.ts";
+import type { Grantee, Usable } from "./usable.ts";
 
 function keysOf(names: { partition: string; sort: string }): { partitionKey: Attribute; sortKey: Attribute } {
   return {
@@ -61,7 +61,7 @@ export class Storage extends Construct implements Usable {
     monitoring.graph("Throttled table requests", ...metrics.map(([label, metric]) => metric.with({ label })));
   }
 
-  grantTo(user: RackwrightFunction): void {
+  grantTo(user: Grantee): void {
     const { tableArn, tableName } = this.table;
     user.allow(["dynamodb:GetItem", "dynamodb:PutItem", "dynamodb:DeleteItem", "dynamodb:Query"], [tableArn]);
     user.allow(

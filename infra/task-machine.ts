@@ -5,7 +5,8 @@ import * as sfn from "aws-cdk-lib/aws-stepfunctions";
 import { LambdaInvoke } from "aws-cdk-lib/aws-stepfunctions-tasks";
 import { Construct } from "constructs";
 import type { Deployment } from "./deployment.ts";
-import { RackwrightFunction, type Usable } from "./function.ts";
+import { RackwrightFunction } from "./function.ts";
+import type { Grantee, Usable } from "./usable.ts";
 
 const STEP_TIMEOUT = Duration.seconds(60);
 
@@ -41,7 +42,7 @@ export class TaskExecutions implements Usable {
     });
   }
 
-  grantTo(user: RackwrightFunction): void {
+  grantTo(user: Grantee): void {
     user.allow(["states:StartExecution"], [this.arn]);
     user.setVariable("STATE_MACHINE_ARN", this.arn);
   }

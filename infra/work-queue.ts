@@ -3,7 +3,8 @@ import { MathExpression } from "aws-cdk-lib/aws-cloudwatch";
 import { DeduplicationScope, FifoThroughputLimit, Queue, QueueEncryption } from "aws-cdk-lib/aws-sqs";
 import { Construct } from "constructs";
 import type { Deployment } from "./deployment.ts";
-import { RackwrightFunction, type RackwrightFunctionProps, type Usable } from "./function.ts";
+import { RackwrightFunction, type RackwrightFunctionProps } from "./function.ts";
+import type { Grantee, Usable } from "./usable.ts";
 
 // A failed message comes back after 1, 2, 4, 8 and 16 s, so a bad one holds its lane for about half a minute.
 const MOST_RECEIVES = 6;
@@ -65,7 +66,7 @@ export class WorkQueue extends Construct implements Usable {
     this.watch(deployment, props);
   }
 
-  grantTo(user: RackwrightFunction): void {
+  grantTo(user: Grantee): void {
     if (!this.port) throw new Error(`${this.node.path} has no port, so no function can send to it`);
     user.allow(["sqs:SendMessage"], [this.queue.queueArn]);
     user.setVariable(PORT_VARIABLES[this.port], this.queue.queueUrl);

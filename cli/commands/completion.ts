@@ -2,7 +2,6 @@
 import { Argument, type Command, Option } from "commander";
 import { badInput } from "../frame/errors.ts";
 import { type Define, examples } from "../frame/options.ts";
-import { buildProgram } from "../program.ts";
 
 const SCRIPTS: Record<string, string> = {
   bash: `_rackwright() {
@@ -59,7 +58,7 @@ function candidates(program: Command, before: readonly string[], current: string
   return command.registeredArguments.flatMap(({ argChoices = [] }) => argChoices.map((choice): Candidate => [choice]));
 }
 
-export const defineCompletion: Define = (command, cli) => {
+export const defineCompletion: Define = (command, cli, { build }) => {
   const shells = Object.keys(SCRIPTS);
   const shellArgument = new Argument("[shell]", "the shell");
   // Commander would check the choices, and with --words the arguments are anything.
@@ -72,7 +71,7 @@ export const defineCompletion: Define = (command, cli) => {
       if (words) {
         const before = command.args.slice(0, -1);
         const current = command.args.at(-1) ?? "";
-        const program = await buildProgram(cli, (name) => before.includes(name));
+        const program = await build(cli, (name) => before.includes(name));
         const found = new Map(candidates(program, before, current).map(([word, about = ""]) => [word, about]));
         const lines = [...found].filter(([word]) => word.startsWith(current)).map((pair) => `${pair.join("\t")}\n`);
         cli.terminal.stdout.write(lines.join(""));

@@ -10,8 +10,8 @@ import { type RunningConsole, startConsole } from "../console/server.ts";
 import type { Cli } from "../frame/cli.ts";
 import { CliError, EXIT, interrupted } from "../frame/errors.ts";
 import { untilStopped } from "../frame/lifetime.ts";
+import type { Program } from "../frame/options.ts";
 import { shellWord, styled } from "../frame/text.ts";
-import { runCli } from "../program.ts";
 import { MANIFEST_FILE, RACK, type Step, steps, truthSchema } from "./steps.ts";
 
 const stopped = (): CliError => interrupted("The demo was stopped, and its site with it.");
@@ -25,16 +25,21 @@ async function checkTruth(cli: Cli, control: HttpClient, { claim, holds }: NonNu
 }
 
 /** Runs the real command, with its output where the demo's text goes. */
-async function runCommand(cli: Cli, site: LocalSite, args: string[]): Promise<void> {
+async function runCommand(cli: Cli, program: Program, site: LocalSite, args: string[]): Promise<void> {
   const { terminal } = cli;
   const env = { ...terminal.env, RACKWRIGHT_API: site.api };
   // The command's own farewell would offer to watch an operation whose site is about to go.
-  const status = await runCli(args, { ...terminal, env, stdout: cli.textOutput }, { quietInterrupt: true });
+  const status = await program.run(args, { ...terminal, env, stdout: cli.textOutput }, { quietInterrupt: true });
   if (cli.signal.aborted) throw stopped();
   if (status !== EXIT.ok) throw new CliError(`The demo stopped at: rackwright ${args[0]}`);
 }
 
-async function runSteps(cli: Cli, site: LocalSite, folder: string): Promise<{ command: string; seconds: number }[]> {
+async function runSteps(
+  cli: Cli,
+  program: Program,
+  site: LocalSite,
+  folder: string,
+): Promise<{ command: string; seconds: number }[]> {
   const control = new HttpClient({ url: site.control });
   const manifestPath = join(folder, MANIFEST_FILE);
   await writeFile(manifestPath, JSON.stringify(await control.request({ path: `/manifests/${RACK}`, reply: z.json() })));
@@ -46,14 +51,14 @@ async function runSteps(cli: Cli, site: LocalSite, folder: string): Promise<{ co
     cli.say("", styled("bold", `${index + 1}/${steps.length} ${title}`), styled("cyan", `$ ${command}`));
     const begun = Date.now();
     const withPaths = args.map((arg) => (arg === MANIFEST_FILE ? manifestPath : arg));
-    await runCommand(cli, site, withPaths);
+    await runCommand(cli, program, site, withPaths);
     if (check) await checkTruth(cli, control, check);
     done.push({ command, seconds: (Date.now() - begun) / 1000 });
   }
   return done;
 }
 
-export async function runDemo(cli: Cli, options: { console?: boolean } = {}): Promise<void> {
+export async function runDemo(cli: Cli, program: Program, options: { console?: boolean } = {}): Promise<void> {
   const ended = options.console ? untilStopped(cli.terminal) : undefined;
   const begun = Date.now();
   cli.say("Starting the stack on local emulators, with one new rack behind a simulated NICo.");
@@ -66,7 +71,7 @@ export async function runDemo(cli: Cli, options: { console?: boolean } = {}): Pr
       cli.say(["Watch it in the console: ", styled("cyan", web.url)]);
     }
     folder = await mkdtemp(join(tmpdir(), "rackwright-demo-"));
-    const done = await runSteps(cli, site, folder);
+    const done = await runSteps(cli, program, site, folder);
     cli.result({ succeeded: true, steps: done, console: web?.url }, () => [
       "",
       styled("green", `The demo succeeded in ${span(Date.now() - begun)}.`),

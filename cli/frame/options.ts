@@ -3,9 +3,16 @@ import type { z } from "zod";
 import { describeIssues } from "../../shared/platform/errors.ts";
 import type { Cli } from "./cli.ts";
 import { badInput } from "./errors.ts";
+import type { Terminal } from "./terminal.ts";
+
+/** The whole CLI, for the commands that read or run the others. */
+export interface Program {
+  build(cli: Cli, wanted: (name: string) => boolean): Promise<Command>;
+  run(args: readonly string[], terminal: Terminal, options: { quietInterrupt: boolean }): Promise<number>;
+}
 
 /** Fills in the command that the command list has named: its options, subcommands and action. */
-export type Define = (command: Command, cli: Cli) => void;
+export type Define = (command: Command, cli: Cli, program: Program) => void;
 
 export interface ChangeOptions {
   dryRun?: boolean;

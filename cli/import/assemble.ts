@@ -1,8 +1,9 @@
 // From what the files say and what is stored, to one checked manifest for each rack. Pure.
 
+import type { ManifestComponent } from "../../shared/inventory/manifest/component.ts";
 import { isHostBmc, macsOf } from "../../shared/inventory/manifest/cross-checks.ts";
 import { type FieldNote, fieldsOf } from "../../shared/inventory/manifest/field-errors.ts";
-import { type Manifest, type ManifestComponent, manifestSchema } from "../../shared/inventory/manifest/schema.ts";
+import { type Manifest, manifestSchema } from "../../shared/inventory/manifest/schema.ts";
 import { isRackName, rackNameSchema } from "../../shared/inventory/names.ts";
 import { componentCells } from "./columns.ts";
 import { identityOf, indexStored, rowsToDraft } from "./rows-to-draft.ts";

@@ -1,5 +1,6 @@
 // A rack as rows: which column holds which field of a manifest. Import and export both go by these tables.
-import { type Manifest, type ManifestComponent, MOST_DPUS } from "../../shared/inventory/manifest/schema.ts";
+import { type ManifestComponent, MOST_DPUS } from "../../shared/inventory/manifest/component.ts";
+import type { Manifest } from "../../shared/inventory/manifest/schema.ts";
 
 export type Cells = Record<string, string | undefined>;
 export type Path = readonly (string | number)[];

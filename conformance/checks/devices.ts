@@ -1,12 +1,13 @@
 // Switches and power shelves, and the component manager behind them.
+
 import assert from "node:assert/strict";
 import { Code } from "@connectrpc/connect";
 import { isActive, readUpdates } from "../../shared/managers/devices/updates.ts";
 import { asIds, type RequestOf } from "../../shared/nico/client.ts";
 import { common, forge } from "../../shared/nico/wire.ts";
-import { type Check, changing, errorOf, NOWHERE, needed, reading, refused } from "../check.ts";
+import { type Check, changing, errorOf, NOWHERE, reading, refused } from "../check.ts";
 import { requireIdleRack } from "../idle-rack.ts";
-import { type Site, withManager } from "../site.ts";
+import { needed, type Site, withManager } from "../site.ts";
 import { freshReport } from "./exploration.ts";
 import { reaches } from "./power.ts";
 

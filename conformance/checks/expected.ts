@@ -1,11 +1,13 @@
 // What NICo is told to expect. The checks that add a record use a MAC that no hardware has, and delete it afterwards.
+
 import assert from "node:assert/strict";
 import { Code } from "@connectrpc/connect";
 import type { NicoClient } from "../../shared/nico/client.ts";
 import { unlessNotFound } from "../../shared/nico/errors.ts";
 import type { Linked } from "../../shared/nico/records.ts";
-import { type Check, changing, NOWHERE, needed, reading, refused } from "../check.ts";
+import { type Check, changing, NOWHERE, reading, refused } from "../check.ts";
 import type { Site } from "../site.ts";
+import { needed } from "../site.ts";
 
 interface Fields {
   bmcMacAddress: string;

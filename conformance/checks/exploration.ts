@@ -1,10 +1,12 @@
 // The explorer's reports, which are the only proof of power, and the ingestion gate.
+
 import assert from "node:assert/strict";
 import { Code } from "@connectrpc/connect";
 import type { Endpoint } from "../../shared/nico/records.ts";
 import { forge } from "../../shared/nico/wire.ts";
-import { type Check, changing, errorOf, eventually, NOWHERE, needed, reading, refused } from "../check.ts";
+import { type Check, changing, errorOf, eventually, NOWHERE, reading, refused } from "../check.ts";
 import type { Site } from "../site.ts";
+import { needed } from "../site.ts";
 
 export async function storedReport({ flow }: Site, address: string): Promise<Endpoint> {
   const [endpoint] = await flow.endpoints([address]);

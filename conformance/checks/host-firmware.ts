@@ -1,11 +1,13 @@
 // The site's desired versions, and the two switches that let NICo install them. No check starts an update.
+
 import assert from "node:assert/strict";
 import { Code } from "@connectrpc/connect";
 import { desiredEntries, isModel } from "../../shared/managers/compute/firmware-status.ts";
 import { asIds } from "../../shared/nico/client.ts";
 import { forge } from "../../shared/nico/wire.ts";
-import { type Check, changing, errorOf, NOWHERE, needed, reading, refused } from "../check.ts";
+import { type Check, changing, errorOf, NOWHERE, reading, refused } from "../check.ts";
 import type { Site } from "../site.ts";
+import { needed } from "../site.ts";
 import { storedReport } from "./exploration.ts";
 import { readHost } from "./machines.ts";
 

@@ -1,4 +1,5 @@
 // One instance on a host of the test rack, from its allocation to its release. The checks run in this order.
+
 import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
 import type { MessageInitShape } from "@bufbuild/protobuf";
@@ -10,8 +11,9 @@ import {
   Forge as Tenant,
   TenantState,
 } from "../../shared/nico/wire-tenant.ts";
-import { type Check, changing, eventually, NOWHERE, needed, reading, refused } from "../check.ts";
+import { type Check, changing, eventually, NOWHERE, reading, refused } from "../check.ts";
 import type { Site } from "../site.ts";
+import { needed } from "../site.ts";
 import { readHost, withReport } from "./machines.ts";
 import { deleteSegment, readySegment, TENANT } from "./networks.ts";
 

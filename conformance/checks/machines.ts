@@ -1,4 +1,5 @@
 // How hosts are listed and described, and what a health report does.
+
 import assert from "node:assert/strict";
 import { Code } from "@connectrpc/connect";
 import { tenantIn } from "../../shared/managers/compute/machine-state.ts";
@@ -6,8 +7,9 @@ import { asIds } from "../../shared/nico/client.ts";
 import { unlessNotFound } from "../../shared/nico/errors.ts";
 import type { Machine } from "../../shared/nico/records.ts";
 import { forge } from "../../shared/nico/wire.ts";
-import { type Check, changing, NOWHERE, needed, reading, refused } from "../check.ts";
+import { type Check, changing, NOWHERE, reading, refused } from "../check.ts";
 import type { Site } from "../site.ts";
+import { needed } from "../site.ts";
 
 export const SOURCE = "rackwright-conformance";
 const { Merge, Replace } = forge.HealthReportApplyMode;

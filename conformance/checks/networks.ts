@@ -1,12 +1,14 @@
 // A tenant's VPCs and segments. What the checks make is deleted at the end of the run.
+
 import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
 import { Code } from "@connectrpc/connect";
 import ipaddr from "ipaddr.js";
 import { unlessNotFound } from "../../shared/nico/errors.ts";
 import { type NetworkSegment, Forge as Tenant, TenantState, type Vpc } from "../../shared/nico/wire-tenant.ts";
-import { type Check, changing, eventually, NOWHERE, needed, refused } from "../check.ts";
+import { type Check, changing, eventually, NOWHERE, refused } from "../check.ts";
 import type { Site } from "../site.ts";
+import { needed } from "../site.ts";
 
 export const TENANT = "rackwright-conformance";
 const { method } = Tenant;

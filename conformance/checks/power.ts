@@ -1,11 +1,13 @@
 // A host's desired power, and commands to its BMC.
+
 import assert from "node:assert/strict";
 import { Code } from "@connectrpc/connect";
 import type { RequestOf } from "../../shared/nico/client.ts";
 import { forge } from "../../shared/nico/wire.ts";
-import { type Check, changing, errorOf, eventually, NOWHERE, needed, reading, refused } from "../check.ts";
+import { type Check, changing, errorOf, eventually, NOWHERE, reading, refused } from "../check.ts";
 import { requireIdleRack } from "../idle-rack.ts";
 import type { Site } from "../site.ts";
+import { needed } from "../site.ts";
 import { freshReport } from "./exploration.ts";
 import { readHost, withReport } from "./machines.ts";
 

@@ -1,9 +1,11 @@
 // A Rack, which holds the rack's leak alerts, and the expected record that it is made from.
+
 import assert from "node:assert/strict";
 import { Code } from "@connectrpc/connect";
 import type { forge } from "../../shared/nico/wire.ts";
-import { type Check, changing, NOWHERE, needed, reading, refused } from "../check.ts";
+import { type Check, changing, NOWHERE, reading, refused } from "../check.ts";
 import type { Site } from "../site.ts";
+import { needed } from "../site.ts";
 
 async function expectedRack(site: Site): Promise<forge.ExpectedRack> {
   const { expectedRacks } = await site.flow.call("getAllExpectedRacks", {});

@@ -1,10 +1,12 @@
 // Limits, ids and errors that many calls share.
+
 import assert from "node:assert/strict";
 import { Code } from "@connectrpc/connect";
 import { asIds } from "../../shared/nico/client.ts";
 import { Forge as Tenant } from "../../shared/nico/wire-tenant.ts";
-import { type Check, NOWHERE, needed, reading, refused } from "../check.ts";
+import { type Check, NOWHERE, reading, refused } from "../check.ts";
 import type { Site } from "../site.ts";
+import { needed } from "../site.ts";
 
 const values = (ids: string[]): { value: string }[] => ids.map((value) => ({ value }));
 

@@ -7,13 +7,13 @@ import { useRacks, useStatus } from "../api/queries.ts";
 import { useParam, useTitle } from "../navigation.ts";
 import { Conditions } from "../site/conditions.tsx";
 import { SiteStatus } from "../site/site-status.tsx";
+import { STANDINGS, standingOf, standings } from "../site/standing.ts";
 import { StartButton } from "../start/start-dialog.tsx";
 import { Badge } from "../ui/badge.tsx";
 import { Choice } from "../ui/fields.tsx";
 import { Empty, Loaded } from "../ui/states.tsx";
 import { matches, traitNames } from "./filter.ts";
 import { RackGrid } from "./rack-grid.tsx";
-import { STANDINGS, standingOf, standings } from "./standing.ts";
 
 /** Stands for no grouping in the address, where absence means the default. */
 const UNGROUPED = "-";

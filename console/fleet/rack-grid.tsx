@@ -3,8 +3,8 @@ import { type CSSProperties, memo, type ReactNode } from "react";
 import { Header, ListBox, ListBoxItem, ListBoxSection } from "react-aria-components";
 import type { RackView } from "../../shared/api/racks/views.ts";
 import { rackLink } from "../navigation.ts";
+import { STANDINGS, standingOf } from "../site/standing.ts";
 import { groupRacks } from "./filter.ts";
-import { STANDINGS, standingOf } from "./standing.ts";
 
 interface RackGridProps {
   racks: readonly RackView[];

@@ -7,11 +7,11 @@ import type { ComponentView } from "../../shared/api/components/views.ts";
 import { api } from "../api/client.ts";
 import { operationLink } from "../navigation.ts";
 import { StartButton } from "../start/start-dialog.tsx";
+import { PowerBadge, TYPE_NAMES } from "../ui/component-badges.tsx";
 import { type Question, ReasonDialog } from "../ui/dialogs.tsx";
 import { Card, Facts } from "../ui/layout.tsx";
 import { Failure, Notice } from "../ui/states.tsx";
 import { Ago } from "../ui/time.tsx";
-import { PowerBadge, TYPE_NAMES } from "./component-badges.tsx";
 
 const SOURCES = { bmc: "from its BMC", explorer: "from NICo's last report", no_supply: "as every shelf was off" };
 

@@ -1,8 +1,8 @@
 import type { CSSProperties, ReactNode } from "react";
 import { ListBox, ListBoxItem } from "react-aria-components";
 import type { ComponentView } from "../../shared/api/components/views.ts";
+import { Flags, PowerBadge, TYPE_NAMES } from "../ui/component-badges.tsx";
 import { Ago } from "../ui/time.tsx";
-import { Flags, PowerBadge, TYPE_NAMES } from "./component-badges.tsx";
 
 /** A longer run of empty slots is drawn this short. */
 const MOST_EMPTY_SLOTS = 3;

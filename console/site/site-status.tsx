@@ -3,12 +3,12 @@ import { Link } from "wouter";
 import { titleOf } from "../../client/operation-words.ts";
 import { plural } from "../../client/words.ts";
 import type { ProblemView, StatusView } from "../../shared/health/conditions/views.ts";
-import { STANDINGS } from "../fleet/standing.ts";
 import { operationLink, rackLink } from "../navigation.ts";
 import { Badge } from "../ui/badge.tsx";
 import { Card } from "../ui/layout.tsx";
 import { spaced } from "./conditions.tsx";
 import { Unwatched } from "./leaks.tsx";
+import { STANDINGS } from "./standing.ts";
 
 const MOST_LISTED = 5;
 

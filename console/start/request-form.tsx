@@ -3,7 +3,7 @@ import { Button, Form, ToggleButton, ToggleButtonGroup } from "react-aria-compon
 import type { NewOperation } from "../../client/api-client.ts";
 import { type ManagedType, managedTypeSchema } from "../../shared/managers/component.ts";
 import type { Action, Target } from "../../shared/operations/request.ts";
-import { TYPE_NAMES } from "../rack/component-badges.tsx";
+import { TYPE_NAMES } from "../ui/component-badges.tsx";
 import { Choice, Field } from "../ui/fields.tsx";
 import { Failure, Notice } from "../ui/states.tsx";
 import { type Draft, readDraft, type TextField, takesFirmware, takesForceAfter, takesRollout } from "./draft.ts";

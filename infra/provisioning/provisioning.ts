@@ -8,7 +8,8 @@ import { SECRET_FOLDER } from "../../shared/provisioning/secrets.ts";
 import { BUSY_STATES, STATE_CHANGED } from "../../shared/provisioning/views.ts";
 import { IDLE_REQUEST, type ServedRoutes } from "../api.ts";
 import type { Deployment } from "../deployment.ts";
-import { RackwrightFunction, type Usable } from "../function.ts";
+import { RackwrightFunction } from "../function.ts";
+import type { Usable } from "../usable.ts";
 
 /** The optional part that hands hosts to workloads: its identity at NICo, its routes and its worker. */
 export class Provisioning extends Construct {

@@ -1,5 +1,4 @@
-import { MODELS } from "./site/catalogue.ts";
-import { BMC_USER, NVOS_USER } from "./site/layout.ts";
+import { BMC_USER, MODELS, NVOS_USER } from "./site/catalogue.ts";
 import type { Device, DeviceType, Rack } from "./site/model.ts";
 
 const RACKS_PER_ROW = 10;

@@ -1,9 +1,10 @@
 // The services behind Core's Component calls for switches and shelves: NSM with PSM, or RMS.
+
 import { Code, ConnectError } from "@connectrpc/connect";
 import { releasesOf, rmsManifest } from "../site/catalogue.ts";
-import { type ComponentUpdate, isPending, queueUpdate, untrack } from "../site/component-update.ts";
+import { isPending, queueUpdate, untrack } from "../site/component-update.ts";
 import { bmcError } from "../site/hardware.ts";
-import type { Device, PowerAction } from "../site/model.ts";
+import type { ComponentUpdate, Device, PowerAction } from "../site/model.ts";
 import type { Site } from "../site/site.ts";
 import { internal } from "./arguments.ts";
 

@@ -71,3 +71,6 @@ export function inventoryOf(type: DeviceType, firmware: Versions): { id: string;
   const parts = entries.flatMap(([part, version]) => (SWITCH_IDS[part] ? { id: SWITCH_IDS[part], version } : []));
   return [...parts, ...["BMC", "CPU"].map((part) => ({ id: `MGX_FW_ERoT_${part}_0`, version: "01.04.0026" }))];
 }
+
+export const BMC_USER = "root";
+export const NVOS_USER = "admin";

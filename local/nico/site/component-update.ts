@@ -1,18 +1,8 @@
 // The flashing of switches and shelves, whichever backend asked for it.
 import { bmcError, powerCycle } from "./hardware.ts";
 import { flashFailure } from "./host-update.ts";
-import type { Device, Versions } from "./model.ts";
-import type { Site } from "./site.ts";
-
-export interface ComponentUpdate {
-  part: string;
-  /** Absent when the backend has no such firmware. */
-  version: string | undefined;
-  /** Shared by the parts of one request. */
-  job: { parts: number; tracked: boolean };
-  state: "QUEUED" | "IN_PROGRESS" | "VERIFYING" | "COMPLETED" | "FAILED" | "CANCELLED";
-  error: string;
-}
+import type { ComponentUpdate, Device, Versions } from "./model.ts";
+import type { SiteState } from "./state.ts";
 
 const VERIFY_SHARE = 0.1;
 
@@ -22,7 +12,7 @@ export function isPending({ state }: ComponentUpdate): boolean {
 
 /** Queues one record for each part. A device works through its records in order. */
 export function queueUpdate(
-  site: Site,
+  site: SiteState,
   device: Device,
   parts: string[],
   release: Versions | undefined,
@@ -34,7 +24,7 @@ export function queueUpdate(
   return job;
 }
 
-function startNext(site: Site, device: Device): void {
+function startNext(site: SiteState, device: Device): void {
   const update = device.updates.find(isPending);
   device.flashing &&= update !== undefined;
   if (!update) return;
@@ -42,7 +32,7 @@ function startNext(site: Site, device: Device): void {
   site.proceed(device, site.timings.machineLoop, willing, () => flash(site, device, update));
 }
 
-function flash(site: Site, device: Device, update: ComponentUpdate): void {
+function flash(site: SiteState, device: Device, update: ComponentUpdate): void {
   const { version } = update;
   const unreachable = bmcError(site, device) || (device.type === "nvswitch" && !device.on);
   if (!version || unreachable) {
@@ -71,7 +61,7 @@ function flash(site: Site, device: Device, update: ComponentUpdate): void {
   });
 }
 
-function fail(site: Site, device: Device, update: ComponentUpdate, error: string): void {
+function fail(site: SiteState, device: Device, update: ComponentUpdate, error: string): void {
   Object.assign(update, { state: "FAILED", error });
   for (const later of device.updates.filter((each) => each.job === update.job && isPending(each))) {
     Object.assign(later, { state: "CANCELLED", error: `cancelled: ${update.part.toUpperCase()} failed before it` });
@@ -80,12 +70,13 @@ function fail(site: Site, device: Device, update: ComponentUpdate, error: string
 }
 
 /** The sites whose Core could not reach its backend as it started. */
-const startedAlone = new WeakSet<Site>();
+const startedAlone = new WeakSet<SiteState>();
 
-export const hasNoManager = (site: Site): boolean => site.flags.has("no_component_manager") || startedAlone.has(site);
+export const hasNoManager = (site: SiteState): boolean =>
+  site.flags.has("no_component_manager") || startedAlone.has(site);
 
 /** What a restart of Core does. It keeps the ids of RMS's jobs only in memory, and connects to NSM and PSM only once. */
-export function forgetJobs(site: Site): void {
+export function forgetJobs(site: SiteState): void {
   if (site.config.backend === "rms") for (const device of site.byMac.values()) untrack(device);
   else if (site.flags.has("component_manager_down")) startedAlone.add(site);
   else startedAlone.delete(site);

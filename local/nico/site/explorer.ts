@@ -2,7 +2,7 @@ import { bmcAnswers, readBmc } from "./hardware.ts";
 import { auditHost } from "./health.ts";
 import type { BmcError, Device, Endpoint, Reading } from "./model.ts";
 import { preingest } from "./preingestion.ts";
-import type { Site } from "./site.ts";
+import type { SiteState } from "./state.ts";
 
 const ENDPOINTS_PER_PASS = 90;
 
@@ -11,7 +11,7 @@ export class Explorer {
   nextPassAt: number;
   /** Read on the next pass, outside the quota. */
   readonly requested = new Set<Device>();
-  private readonly site: Site;
+  private readonly site: SiteState;
   private readonly unexplored = new Set<Device>();
   /** Oldest report first. */
   private readonly rotation = new Set<Device>();
@@ -19,7 +19,7 @@ export class Explorer {
   private readonly unaudited = new Set<Device>();
   private quietPasses = 0;
 
-  constructor(site: Site) {
+  constructor(site: SiteState) {
     this.site = site;
     this.nextPassAt = site.now + site.timings.explorerPass;
   }

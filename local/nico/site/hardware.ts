@@ -1,18 +1,18 @@
-import { BMC_USER } from "./layout.ts";
+import { BMC_USER } from "./catalogue.ts";
 import type { BmcError, Device, PowerAction, PowerCause, Rack, Reading, RedfishPower } from "./model.ts";
-import type { Site } from "./site.ts";
+import type { SiteState } from "./state.ts";
 
 export function hasSupply(device: Device): boolean {
   return device.present && (device.type === "powershelf" || Number.isFinite(device.rack.bmcsUpAt));
 }
 
-export function bmcAnswers(site: Site, device: Device): boolean {
+export function bmcAnswers(site: SiteState, device: Device): boolean {
   if (!device.present || device.flags.has("bmc_down")) return false;
   return device.type === "powershelf" || device.rack.bmcsUpAt <= site.now;
 }
 
 /** Why NICo cannot log in to a BMC just now, if it cannot. */
-export function bmcError(site: Site, device: Device): BmcError | undefined {
+export function bmcError(site: SiteState, device: Device): BmcError | undefined {
   const last = device.endpoint?.error;
   if (last === "Unauthorized" || last === "AvoidLockout" || device.flags.has("bmc_locked_out")) return "AvoidLockout";
   if (!bmcAnswers(site, device)) return "Unreachable";
@@ -26,12 +26,17 @@ export function redfishPower(device: Device): RedfishPower {
   return device.on ? "On" : "Off";
 }
 
-export function readBmc(site: Site, device: Device): Reading | BmcError {
+export function readBmc(site: SiteState, device: Device): Reading | BmcError {
   return bmcError(site, device) ?? { power: redfishPower(device), firmware: device.firmware, slot: device.slot };
 }
 
 /** Hands a power action to a BMC that answers. Returns its refusal, if it refuses. */
-export function commandPower(site: Site, device: Device, action: PowerAction, cause: PowerCause): string | undefined {
+export function commandPower(
+  site: SiteState,
+  device: Device,
+  action: PowerAction,
+  cause: PowerCause,
+): string | undefined {
   const { flags } = device;
   const shelf = device.type === "powershelf";
   const shutdown = action === "GracefulShutdown" || action === "ForceOff";
@@ -59,20 +64,20 @@ export function commandPower(site: Site, device: Device, action: PowerAction, ca
   return undefined;
 }
 
-export function powerCycle(site: Site, device: Device, cause: PowerCause): void {
+export function powerCycle(site: SiteState, device: Device, cause: PowerCause): void {
   setPower(site, device, false, cause);
   beginTransition(site, device, true, site.timings.powerTransition, cause);
 }
 
 /** Changes the real power at once, and ends any transition. */
-export function setPower(site: Site, device: Device, on: boolean, cause: PowerCause): void {
+export function setPower(site: SiteState, device: Device, on: boolean, cause: PowerCause): void {
   device.transition = undefined;
   if (device.on !== on) recordChange(site, device, on, cause);
   if (device.type === "powershelf") updateSupply(site, device.rack);
   site.changed(device);
 }
 
-function beginTransition(site: Site, device: Device, to: boolean, duration: number, cause: PowerCause): void {
+function beginTransition(site: SiteState, device: Device, to: boolean, duration: number, cause: PowerCause): void {
   const transition = { to, endsAt: site.now + duration };
   if (device.transition?.to === to && device.transition.endsAt <= transition.endsAt) return;
   device.transition = transition;
@@ -82,7 +87,7 @@ function beginTransition(site: Site, device: Device, to: boolean, duration: numb
   });
 }
 
-function recordChange(site: Site, device: Device, on: boolean, cause: PowerCause): void {
+function recordChange(site: SiteState, device: Device, on: boolean, cause: PowerCause): void {
   const { mac, type, rack } = device;
   const from = device.on ? "on" : "off";
   site.powerHistory.push({ mac, rack: rack.name, type, at: site.now, from, to: on ? "on" : "off", cause });
@@ -93,7 +98,7 @@ function recordChange(site: Site, device: Device, on: boolean, cause: PowerCause
 }
 
 /** One live shelf feeds the rack. When supply returns the BMCs boot, and trays and switches stay off. */
-function updateSupply(site: Site, rack: Rack): void {
+function updateSupply(site: SiteState, rack: Rack): void {
   const supplied = rack.devices.some((device) => device.type === "powershelf" && device.on);
   if (supplied === Number.isFinite(rack.bmcsUpAt)) return;
   const fed = rack.devices.filter((device) => device.type !== "powershelf");

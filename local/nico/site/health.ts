@@ -1,7 +1,7 @@
 import { bmcAnswers } from "./hardware.ts";
 import { bmcReports, pollDetectors, readingOf, type SensorReport, SUMMARY_SOURCE, summary } from "./leak-detectors.ts";
 import type { Alert, Device, NicoRecord, Rack, Report } from "./model.ts";
-import type { Site } from "./site.ts";
+import type { SiteState } from "./state.ts";
 
 type Holder = { reports: Map<string, Report> } | undefined;
 
@@ -21,7 +21,13 @@ const troubled = new WeakSet<NicoRecord>();
 const awaitingBmc = new WeakSet<Device>();
 
 /** An upsert by source. There is one slot for a Replace report, whoever filled it. */
-export function putReport(site: Site, holder: Holder, source: string, mode: Report["mode"], alerts: Alert[]): void {
+export function putReport(
+  site: SiteState,
+  holder: Holder,
+  source: string,
+  mode: Report["mode"],
+  alerts: Alert[],
+): void {
   const replaced = mode === "Replace" ? replaceReportOf(holder) : undefined;
   if (replaced) holder?.reports.delete(replaced.source);
   holder?.reports.set(source, { source, mode, at: site.now, alerts });
@@ -42,12 +48,12 @@ export function reportsOf(record: NicoRecord): Report[] {
   ];
 }
 
-function putSensorReport(site: Site, holder: Holder, report: SensorReport): void {
+function putSensorReport(site: SiteState, holder: Holder, report: SensorReport): void {
   holder?.reports.set(report.source, { ...report, mode: "Merge", at: site.now });
 }
 
 /** A silent BMC leaves its last reports standing. A new leak gets through, as if it had been read just before. */
-function syncDetectors(site: Site, device: Device): void {
+function syncDetectors(site: SiteState, device: Device): void {
   const { record } = device;
   const reading = readingOf(device);
   if (!record || (reading === "dry" && !troubled.has(record))) return;
@@ -64,7 +70,7 @@ function syncDetectors(site: Site, device: Device): void {
 }
 
 /** A sensor's report stays, without alerts, when its trouble is over. */
-export function syncSensorReports(site: Site, device: Device): void {
+export function syncSensorReports(site: SiteState, device: Device): void {
   const { record, rack, flags } = device;
   const alerts = flags.has("unhealthy_host") ? [QUIET_AGENT] : [];
   if (alerts.length > 0 || record?.reports.has(AGENT_SOURCE)) putReport(site, record, AGENT_SOURCE, "Merge", alerts);
@@ -76,7 +82,7 @@ export function syncSensorReports(site: Site, device: Device): void {
 }
 
 /** The explorer bars tenants from a host that its last report shows off or unread. Its report with no alert is left out. */
-export function auditHost(site: Site, { record, endpoint, ip }: Device): void {
+export function auditHost(site: SiteState, { record, endpoint, ip }: Device): void {
   const alert = (id: string, message: string): Alert[] => [
     { id, target: ip, message, classifications: ["PreventAllocations"] },
   ];
@@ -89,7 +95,7 @@ export function auditHost(site: Site, { record, endpoint, ip }: Device): void {
 }
 
 /** Raises or clears an alert of the building management system. */
-export function setBuildingAlert(site: Site, rack: Rack, id: string, message: string, active: boolean): void {
+export function setBuildingAlert(site: SiteState, rack: Rack, id: string, message: string, active: boolean): void {
   const alerts = rack.reports.get(BUILDING_SOURCE)?.alerts.filter((alert) => alert.id !== id) ?? [];
   if (active) alerts.push({ id, message, classifications: ["PreventAllocations", "SensorCritical", "Hardware"] });
   putReport(site, rack, BUILDING_SOURCE, "Merge", alerts);
@@ -124,7 +130,7 @@ export function mergeAlerts(reports: Iterable<Report>): DatedAlert[] {
 }
 
 /** What a host's aggregate is made of. The site's policy applies to its own reports, and not to its rack's. */
-export function hostReports(site: Site, { record, rack }: Device): Report[] {
+export function hostReports(site: SiteState, { record, rack }: Device): Report[] {
   const replacement = replaceReportOf(record);
   if (replacement) return [replacement];
   const policy = site.config.hardwareHealthReports;
@@ -136,6 +142,6 @@ export function hostReports(site: Site, { record, rack }: Device): Report[] {
   return site.createdRacks.has(record?.rackId ?? "") ? [...own, ...rack.reports.values()] : own;
 }
 
-export function hostAlerts(site: Site, device: Device): DatedAlert[] {
+export function hostAlerts(site: SiteState, device: Device): DatedAlert[] {
   return mergeAlerts(hostReports(site, device));
 }

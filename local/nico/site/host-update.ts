@@ -2,14 +2,14 @@ import { FIRMWARE, outdatedPart } from "./catalogue.ts";
 import { bmcError, hasSupply, powerCycle } from "./hardware.ts";
 import type { Device } from "./model.ts";
 import { isHalted } from "./power-manager.ts";
-import type { Site } from "./site.ts";
+import type { SiteState } from "./state.ts";
 
 const RETRIES = 5;
 const UPLOAD_SHARE = 0.2;
 const NO_PART = "{ firmware_type: None, firmware_number: None }";
 
 /** Takes a selected host through NICo's reprovisioning states, one part at a time, and back to `Ready`. */
-export function updateHost(site: Site, device: Device, done: () => void): void {
+export function updateHost(site: SiteState, device: Device, done: () => void): void {
   const { machineLoop, flashPart, powerTransition, updateRetry } = site.timings;
   let retries = 0;
 
@@ -74,7 +74,7 @@ export function updateHost(site: Site, device: Device, done: () => void): void {
 }
 
 /** Why a flash that began at this count of interruptions has failed, if it has. */
-export function flashFailure(site: Site, device: Device, interruptions: number): string | undefined {
+export function flashFailure(site: SiteState, device: Device, interruptions: number): string | undefined {
   if (device.interruptions !== interruptions) return "Power was interrupted during the update";
   if (bmcError(site, device)) return "The BMC stopped answering during the update";
   return device.flags.has("firmware_fails") ? "Firmware image verification failed" : undefined;

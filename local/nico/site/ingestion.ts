@@ -3,7 +3,7 @@ import { syncSensorReports } from "./health.ts";
 import { hardwareId } from "./ids.ts";
 import type { Device, DeviceType } from "./model.ts";
 import { isHalted, newPowerRow } from "./power-manager.ts";
-import type { Site } from "./site.ts";
+import type { SiteState } from "./state.ts";
 import { ASSIGNMENT_STEPS } from "./tenancy.ts";
 
 const CREATED_PER_PASS: [DeviceType, number][] = [
@@ -15,7 +15,7 @@ const ID_PREFIX = { compute: "fm100ht", nvswitch: "sw100ns", powershelf: "ps100r
 
 /** The second half of an explorer pass: explored, expected hardware becomes machines, switches and shelves. */
 export class Ingestion {
-  private readonly site: Site;
+  private readonly site: SiteState;
   private readonly atGate = new Set<Device>();
   private readonly waiting: Record<DeviceType, Set<Device>> = {
     compute: new Set(),
@@ -23,7 +23,7 @@ export class Ingestion {
     powershelf: new Set(),
   };
 
-  constructor(site: Site) {
+  constructor(site: SiteState) {
     this.site = site;
   }
 
@@ -76,7 +76,7 @@ export class Ingestion {
 }
 
 /** A `new` machine starts as a predicted host, and gets its lasting id when it has booted. */
-export function createRecord(site: Site, device: Device, stage: "new" | "ready"): void {
+export function createRecord(site: SiteState, device: Device, stage: "new" | "ready"): void {
   const expected = site.expectationOf(device);
   const tray = device.type === "compute";
   const predicted = tray && stage === "new";
@@ -113,7 +113,7 @@ export function createRecord(site: Site, device: Device, stage: "new" | "ready")
   else if (stage === "new") site.after(site.timings.machineLoop, () => site.setState(device, ready));
 }
 
-function initialiseHost(site: Site, device: Device): void {
+function initialiseHost(site: SiteState, device: Device): void {
   const running = (): boolean => device.on && !isHalted(site, device);
   site.proceed(device, site.timings.ingestionStage, running, () => {
     changeId(site, device, device.serial);
@@ -123,7 +123,7 @@ function initialiseHost(site: Site, device: Device): void {
   });
 }
 
-export function changeId(site: Site, device: Device, seed: string): void {
+export function changeId(site: SiteState, device: Device, seed: string): void {
   if (!device.record) return;
   site.byId[device.type].delete(device.record.id);
   device.record.id = hardwareId(ID_PREFIX[device.type], seed);
@@ -131,7 +131,7 @@ export function changeId(site: Site, device: Device, seed: string): void {
 }
 
 /** What an administrator's forced deletion leaves: the expected record alone. */
-export function forgetDevice(site: Site, device: Device): void {
+export function forgetDevice(site: SiteState, device: Device): void {
   if (device.record) site.byId[device.type].delete(device.record.id);
   site.nicoRacks.get(device.record?.rackId ?? "")?.delete(device);
   Object.assign(device, { record: undefined, host: undefined, parked: undefined, flashing: false });

@@ -1,12 +1,9 @@
 import { createHash, randomBytes } from "node:crypto";
-import { FIRMWARE } from "./catalogue.ts";
+import { BMC_USER, FIRMWARE, NVOS_USER } from "./catalogue.ts";
 import { uuidFrom } from "./ids.ts";
 import { createRecord } from "./ingestion.ts";
 import type { Device, DeviceType, Rack } from "./model.ts";
-import type { Site } from "./site.ts";
-
-export const BMC_USER = "root";
-export const NVOS_USER = "admin";
+import type { SiteState } from "./state.ts";
 
 const KINDS = {
   compute: { name: "gpu", serial: "CT", octet: 0xc0 },
@@ -17,7 +14,7 @@ const NVOS_OCTET = 0xf0;
 const LOWEST_SLOT = 6;
 
 /** Fills a rack like an NVL72, from the bottom: shelves, trays, the switches, more trays, more shelves. */
-export function buildRack(site: Site, number: number): void {
+export function buildRack(site: SiteState, number: number): void {
   const { compute, nvswitch, powershelf } = site.config.rackShape;
   const running = site.config.state === "running" && number <= site.config.racks - site.config.newRacks;
   const rack: Rack = {
@@ -52,7 +49,7 @@ export function buildRack(site: Site, number: number): void {
 }
 
 /** Adds hardware that is off, on old firmware, and new to NICo. */
-export function addDevice(site: Site, rack: Rack, type: DeviceType, trayIndex: number, slot: number): Device {
+export function addDevice(site: SiteState, rack: Rack, type: DeviceType, trayIndex: number, slot: number): Device {
   const kind = KINDS[type];
   const unit = rack.devices.filter((other) => other.type === type).length + 1;
   const mac = macOf(rack, kind.octet, unit);
@@ -96,7 +93,7 @@ export function addDevice(site: Site, rack: Rack, type: DeviceType, trayIndex: n
 }
 
 /** Makes a device registered, explored, ingested and on, with no time passing. */
-export function putInService(site: Site, device: Device): void {
+export function putInService(site: SiteState, device: Device): void {
   const { mac, type, nvos } = device;
   site.expected[type].set(mac, {
     id: uuidFrom(mac),
@@ -121,7 +118,7 @@ function macOf(rack: Rack, octet: number, unit: number): string {
     .join(":");
 }
 
-function password(site: Site, account: string): string {
+function password(site: SiteState, account: string): string {
   const { seed } = site.config;
   const bytes = seed === undefined ? randomBytes(12) : createHash("sha256").update(`${seed} ${account}`).digest();
   return bytes.toString("base64", 0, 12).replace(/[+/]/g, "x");

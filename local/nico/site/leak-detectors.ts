@@ -1,6 +1,6 @@
 // What NICo's health service makes of a device's leak detectors.
 import type { Alert, Device, Report } from "./model.ts";
-import type { Site } from "./site.ts";
+import type { SiteState } from "./state.ts";
 
 export type SensorReport = Pick<Report, "source" | "alerts" | "successes">;
 
@@ -60,7 +60,7 @@ export function readingOf({ flags }: Device): Reading {
 }
 
 /** The reports that one poll writes. Any other stays as it was. */
-export function pollDetectors({ config }: Site, device: Device): SensorReport[] {
+export function pollDetectors({ config }: SiteState, device: Device): SensorReport[] {
   if (device.type === "powershelf") return [];
   const reading = readingOf(device);
   const hasNvue = device.type === "nvswitch" && config.core === "nested" && config.nvueCollector;

@@ -1,5 +1,4 @@
 // The state of a site. A `Device` is hardware; its `expected`, `endpoint`, `record` and `host` are what NICo knows of it.
-import type { ComponentUpdate } from "./component-update.ts";
 
 export type DeviceType = "compute" | "nvswitch" | "powershelf";
 /** By part. Replaced whole and never changed in place, so that a reading may share it. */
@@ -187,4 +186,14 @@ export interface PowerChange {
   from: "on" | "off";
   to: "on" | "off";
   cause: PowerCause;
+}
+
+export interface ComponentUpdate {
+  part: string;
+  /** Absent when the backend has no such firmware. */
+  version: string | undefined;
+  /** Shared by the parts of one request. */
+  job: { parts: number; tracked: boolean };
+  state: "QUEUED" | "IN_PROGRESS" | "VERIFYING" | "COMPLETED" | "FAILED" | "CANCELLED";
+  error: string;
 }

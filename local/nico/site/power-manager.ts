@@ -1,13 +1,13 @@
 // NICo's power manager: the only writer of a host's cached power state, and off unless the site enables it.
 import { bmcError, commandPower } from "./hardware.ts";
 import type { Device, PowerRow } from "./model.ts";
-import type { Site } from "./site.ts";
+import type { SiteState } from "./state.ts";
 
 const OFF_POLLS_BEFORE_POWER_ON = 3;
 const POWER_ON_ATTEMPTS = 3;
 const GOLDEN_RATIO = 0.618034;
 
-export function newPowerRow(site: Site, device: Device): PowerRow {
+export function newPowerRow(site: SiteState, device: Device): PowerRow {
   // Spreads the first polls over one period, the same way in every run.
   const phase = ((device.rack.number * 64 + device.slot) * GOLDEN_RATIO) % 1;
   return {
@@ -25,12 +25,12 @@ export function newPowerRow(site: Site, device: Device): PowerRow {
 }
 
 /** Desired Off stops a host's state machine, where the power manager is on. */
-export function isHalted(site: Site, device: Device): boolean {
+export function isHalted(site: SiteState, device: Device): boolean {
   return site.flags.has("power_manager") && device.host?.power.desired === "Off";
 }
 
 /** Brings the row's timestamps up to date, and schedules a poll if one would change more than those. */
-export function reviewPolling(site: Site, device: Device): void {
+export function reviewPolling(site: SiteState, device: Device): void {
   const row = device.host?.power;
   if (!row || row.polling === "scheduled") return;
   if (row.polling === "idle" && row.nextPollAt <= site.now) {
@@ -50,7 +50,7 @@ export function reviewPolling(site: Site, device: Device): void {
   if (busy) site.after(row.nextPollAt - site.now, () => poll(site, device, row));
 }
 
-function poll(site: Site, device: Device, row: PowerRow): void {
+function poll(site: SiteState, device: Device, row: PowerRow): void {
   row.polling = "frozen";
   if (device.host?.power !== row || isFrozen(site, device, row)) return;
   row.actual = sensed(device);
@@ -68,7 +68,7 @@ function poll(site: Site, device: Device, row: PowerRow): void {
   reviewPolling(site, device);
 }
 
-function isFrozen(site: Site, device: Device, row: PowerRow): boolean {
+function isFrozen(site: SiteState, device: Device, row: PowerRow): boolean {
   return (
     !site.flags.has("power_manager") ||
     row.desired === "PowerManagerDisabled" ||
@@ -86,6 +86,6 @@ function isWronglyOff(row: PowerRow): boolean {
   return row.desired === "On" && row.actual === "Off";
 }
 
-function pollPeriod(site: Site, row: PowerRow): number {
+function pollPeriod(site: SiteState, row: PowerRow): number {
   return isWronglyOff(row) ? site.timings.powerPollWhileOff : site.timings.powerPoll;
 }

@@ -1,10 +1,10 @@
 import { FIRMWARE } from "./catalogue.ts";
 import { flashFailure } from "./host-update.ts";
 import type { Device, Endpoint, Preingestion } from "./model.ts";
-import type { Site } from "./site.ts";
+import type { SiteState } from "./state.ts";
 
 /** Moves a BMC towards `Complete`, which ingestion waits for. The ingestion gate has no say in it. */
-export function preingest(site: Site, device: Device): void {
+export function preingest(site: SiteState, device: Device): void {
   const { endpoint } = device;
   if (!endpoint?.reading || device.record) return;
   const state = endpoint.preingestion;
@@ -21,14 +21,14 @@ export function preingest(site: Site, device: Device): void {
   }
 }
 
-function checkVersions(site: Site, device: Device, endpoint: Endpoint): void {
+function checkVersions(site: SiteState, device: Device, endpoint: Endpoint): void {
   device.flashing = device.flags.has("preingestion_flash");
   const { interruptions } = device;
   endpoint.preingestion = device.flashing ? { step: "UpgradeFirmwareWait", interruptions } : { step: "Complete" };
   site.changed(device);
 }
 
-function endFlash(site: Site, device: Device, endpoint: Endpoint, interruptions: number): void {
+function endFlash(site: SiteState, device: Device, endpoint: Endpoint, interruptions: number): void {
   const reason = flashFailure(site, device, interruptions);
   device.flashing = false;
   if (!reason) device.firmware = FIRMWARE.current[device.type];

@@ -2,7 +2,7 @@ import ipaddr from "ipaddr.js";
 import type * as tenant from "../../../shared/nico/wire-tenant.ts";
 import type { Device } from "./model.ts";
 import { isHalted } from "./power-manager.ts";
-import type { Site } from "./site.ts";
+import type { SiteState } from "./state.ts";
 
 export const SITE_FABRIC_PREFIX = "172.16.0.0/12";
 /** The one image in the site's catalogue. */
@@ -75,9 +75,9 @@ export class Tenancy {
   readonly segments = new Map<string, Segment>();
   readonly partitions = new Map<string, Partition>();
   readonly instances = new Map<string, Instance>();
-  private readonly site: Site;
+  private readonly site: SiteState;
 
-  constructor(site: Site) {
+  constructor(site: SiteState) {
     this.site = site;
   }
 

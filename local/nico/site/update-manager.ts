@@ -3,20 +3,20 @@ import { putReport } from "./health.ts";
 import { updateHost } from "./host-update.ts";
 import { hasTenant, machineState } from "./ingestion.ts";
 import type { Device } from "./model.ts";
-import type { Site } from "./site.ts";
+import type { SiteState } from "./state.ts";
 
 const REPORT_SOURCE = "host-fw-update";
 
 /** NICo's update manager, which picks hosts for new firmware while it has slots. It passes only when it has work. */
 export class UpdateManager {
-  private readonly site: Site;
+  private readonly site: SiteState;
   private readonly candidates = new Set<Device>();
   /** A host keeps its slot while it is failed or stuck, too. */
   private readonly inSlot = new Set<Device>();
   private readonly finished = new Set<Device>();
   private passScheduled = false;
 
-  constructor(site: Site) {
+  constructor(site: SiteState) {
     this.site = site;
   }
 

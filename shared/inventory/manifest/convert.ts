@@ -1,11 +1,13 @@
 // Between a manifest and the records. Each way is the other's inverse, passwords aside.
+
 import { derivedId } from "../../platform/ids.ts";
 import type { Component } from "../components/component-record.ts";
 import type { Passwords } from "../components/credentials.ts";
 import { hasBmc } from "../names.ts";
 import type { ComponentSpec, RackSpec } from "../racks/rack-spec.ts";
+import type { ManifestComponent } from "./component.ts";
 import { isHostBmc } from "./cross-checks.ts";
-import type { Manifest, ManifestComponent } from "./schema.ts";
+import type { Manifest } from "./schema.ts";
 
 /** One entry of a manifest's `components`. */
 export interface Listed {

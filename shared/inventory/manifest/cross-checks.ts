@@ -2,8 +2,8 @@
 // other mistakes, so any value here can be of the wrong type.
 import { type ManagedType, managedTypeSchema } from "../../managers/component.ts";
 import { normaliseMac } from "../names.ts";
+import type { ManifestComponent } from "./component.ts";
 import type { FieldNote } from "./field-errors.ts";
-import type { ManifestComponent } from "./schema.ts";
 
 type Path = FieldNote["path"];
 type Bmc = NonNullable<ManifestComponent["bmcs"]>[number];

@@ -2,7 +2,7 @@ import { CircleHelp, Download, Droplets, Hand, LoaderCircle, Lock, Power, PowerO
 import type { ReactNode } from "react";
 import type { ComponentView } from "../../shared/api/components/views.ts";
 import type { ComponentType } from "../../shared/inventory/names.ts";
-import { Badge, type Look } from "../ui/badge.tsx";
+import { Badge, type Look } from "./badge.tsx";
 
 export const TYPE_NAMES: Record<ComponentType, string> = {
   compute: "Compute tray",
