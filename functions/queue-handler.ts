@@ -30,13 +30,13 @@ export function queueHandler(handle: (body: unknown) => Promise<unknown>): Handl
   return lambdaHandler((event, context) =>
     processPartialResponse(event, handleRecord, new BatchProcessor(EventType.SQS), {
       context,
-      // Lambda answers a failed invocation by polling less, which would slow the healthy lanes too.
+      // Lambda answers a failed invocation by polling less, which would slow the healthy message groups too.
       throwOnFullBatchFailure: false,
     }),
   );
 }
 
-/** Left alone, a failed message would stay hidden, and block its lane, for the whole visibility timeout. */
+/** Left alone, a failed message would stay hidden, and block its group, for the whole visibility timeout. */
 async function giveBack({ messageId, receiptHandle }: SQSRecord, seconds: number): Promise<void> {
   try {
     if (!environment.sourceQueueUrl) throw new Error("This function was not told of its queue");

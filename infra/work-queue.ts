@@ -6,7 +6,7 @@ import type { Deployment } from "./deployment.ts";
 import { RackwrightFunction, type RackwrightFunctionProps } from "./function.ts";
 import type { Grantee, Usable } from "./usable.ts";
 
-// A failed message comes back after 1, 2, 4, 8 and 16 s, so a bad one holds its lane for about half a minute.
+// A failed message comes back after 1, 2, 4, 8 and 16 s, so a bad one holds its group for about half a minute.
 const MOST_RECEIVES = 6;
 const VISIBILITY_MARGIN = Duration.seconds(15);
 const PORT_VARIABLES = { commandQueue: "COMMAND_QUEUE_URL", emergencyQueue: "EMERGENCY_QUEUE_URL" } as const;
@@ -38,7 +38,7 @@ export class WorkQueue extends Construct implements Usable {
     this.deadLetters = new Queue(this, "DeadLetters", { ...common, retentionPeriod: Duration.days(14) });
     this.queue = new Queue(this, "Queue", {
       ...common,
-      // Not the usual six timeouts: this is how long a lane stays blocked after an invocation dies.
+      // Not the usual six timeouts: this is how long a group stays blocked after an invocation dies.
       visibilityTimeout: props.consumer.timeout.plus(VISIBILITY_MARGIN),
       deadLetterQueue: { queue: this.deadLetters, maxReceiveCount: MOST_RECEIVES },
       // An ordinary FIFO queue takes 300 calls a second, and a fleet's workers receive and delete more than that.

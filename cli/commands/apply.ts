@@ -24,8 +24,8 @@ const TIMEOUT = [
 const wipedBy = ({ changes }: ApplyResult): string[] => changes.flatMap(({ wipes }) => wipes.map(({ id }) => id));
 
 function showDryRun(cli: Cli, preview: ApplyResult): void {
-  const verdict = preview.changed ? "Dry run: nothing was changed." : "Dry run: there is nothing to change.";
-  cli.result(preview, () => [...describeChanges(preview.changes), "", verdict]);
+  const closing = preview.changed ? "Dry run: nothing was changed." : "Dry run: there is nothing to change.";
+  cli.result(preview, () => [...describeChanges(preview.changes), "", closing]);
 }
 
 /** A secret variable has the value that it has here. Unset, it keeps the one that is stored. */

@@ -64,7 +64,7 @@ function powerLine({ observed, observedAt, source }: ComponentView["power"]): Li
   return [stateWord(observed), observedAt ? ` (${source}, ${ago(observedAt)})` : ""];
 }
 
-function resourcesText({ status: { capacity, gpus }, stale }: NonNullable<ComponentView["resources"]>): string {
+function nodeRecordText({ status: { capacity, gpus }, stale }: NonNullable<ComponentView["resources"]>): string {
   const parts = [
     capacity.cpu > 0 && `${capacity.cpu} CPUs`,
     capacity.memoryMiB > 0 && `${Math.round(capacity.memoryMiB / 1024)} GiB`,
@@ -98,7 +98,7 @@ function componentLines(component: ComponentView): Line[] {
       Health: [component.health.state, ...component.health.alerts.map(({ id, message }) => `${id}: ${message}`)].join(
         "; ",
       ),
-      Resources: component.resources && resourcesText(component.resources),
+      Resources: component.resources && nodeRecordText(component.resources),
       Hold: hold && `${hold.reason} (by ${hold.by}, ${ago(hold.at)}; NICo report ${hold.report})`,
       Released: hold
         ? null

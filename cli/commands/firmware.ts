@@ -2,7 +2,7 @@ import { type Define, examples } from "../frame/options.ts";
 import { operationCommand } from "../operations/run.ts";
 import { defineFirmwareStatus } from "./firmware-status.ts";
 
-export const defineFirmware: Define = (firmware, cli) => {
+export const defineFirmware: Define = (firmware, cli, program) => {
   const update = firmware.command("update").description("Update shelves, then switches, then trays");
   operationCommand(update, cli, "firmware_update");
   examples(
@@ -13,6 +13,6 @@ export const defineFirmware: Define = (firmware, cli) => {
     "firmware update --all --version compute.bmc=25.06-2 --waves 1,10%,100% --soak 30m --spread-by row",
     "firmware update --label row=a --window-start 2027-01-31T22:00:00Z --window-end 2027-02-01T04:00:00Z",
   );
-  defineFirmwareStatus(firmware.command("status"), cli);
+  defineFirmwareStatus(firmware.command("status"), cli, program);
   examples(firmware, "firmware status", "firmware update --rack r001 --dry-run", "firmware update --help");
 };

@@ -26,7 +26,7 @@ import { api } from "./client.ts";
 const FLEET_MS = 10_000;
 const PAGE_MS = 3000;
 const LIVE_MS = 1000;
-/** Past this many racks, each look costs the API enough to be worth spacing out. */
+/** Past this many racks, each poll costs the API enough to be worth spacing out. */
 const FEW_RACKS = 50;
 const MOST_FAILURES = 200;
 

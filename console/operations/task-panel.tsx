@@ -6,12 +6,12 @@ import { span } from "../../client/words.ts";
 import type { ResultView, TaskView } from "../../shared/operations/views.ts";
 import { useResults } from "../api/queries.ts";
 import { rackLink } from "../navigation.ts";
-import { Badge, type Look, StateBadge } from "../ui/badge.tsx";
+import { type Appearance, Badge, StateBadge } from "../ui/badge.tsx";
 import { Card, Table } from "../ui/layout.tsx";
 import { Loaded } from "../ui/states.tsx";
 import { type TimedStage, timedStages } from "./stages.ts";
 
-const STAGE_LOOKS: Record<TimedStage["state"], Look & { word: string }> = {
+const STAGE_APPEARANCES: Record<TimedStage["state"], Appearance & { word: string }> = {
   ended: { tone: "idle", Icon: Check, word: "ended" },
   running: { tone: "busy", Icon: LoaderCircle, word: "running" },
   stopped: { tone: "bad", Icon: Square, word: "stopped here" },
@@ -37,7 +37,7 @@ export function TaskPanel({ id, task, now }: { id: string; task: TaskView; now: 
             keyOf={({ number }) => String(number)}
             columns={{
               Stage: ({ number, name }) => `${number}. ${name}`,
-              State: ({ state }) => <Badge {...STAGE_LOOKS[state]}>{STAGE_LOOKS[state].word}</Badge>,
+              State: ({ state }) => <Badge {...STAGE_APPEARANCES[state]}>{STAGE_APPEARANCES[state].word}</Badge>,
               Time: ({ span: time }) => time && <span className="nowrap">{span(time.to - time.from)}</span>,
             }}
           />

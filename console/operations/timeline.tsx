@@ -37,8 +37,8 @@ export const Timeline = memo(function Timeline({
   const last = Number.MAX_SAFE_INTEGER;
   const waves = [...Map.groupBy(tasks, ({ wave }) => wave)].sort(([a], [b]) => (a ?? last) - (b ?? last));
 
-  const lane = (task: TaskView): ReactNode => (
-    <ListBoxItem key={task.rack} id={task.rack} textValue={task.rack} className="lane">
+  const taskRow = (task: TaskView): ReactNode => (
+    <ListBoxItem key={task.rack} id={task.rack} textValue={task.rack} className="task-row">
       <b>{task.rack}</b>
       <span>
         <StateBadge state={task.state} />
@@ -68,7 +68,7 @@ export const Timeline = memo(function Timeline({
   return (
     <>
       {spans.length > 0 && (
-        <div className="lane axis" aria-hidden>
+        <div className="task-row axis" aria-hidden>
           <span className="spread">
             <span>{new Date(start).toLocaleTimeString()}</span>
             <span>+{span(length / 2)}</span>
@@ -91,10 +91,10 @@ export const Timeline = memo(function Timeline({
                 <Header>
                   {wave === null ? "Not released" : `Wave ${wave}`} · {plural(members.length, "rack")}
                 </Header>
-                {members.map(lane)}
+                {members.map(taskRow)}
               </ListBoxSection>
             ))
-          : tasks.map(lane)}
+          : tasks.map(taskRow)}
       </ListBox>
     </>
   );

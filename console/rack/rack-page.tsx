@@ -68,14 +68,14 @@ function Rack({ rack, components }: RackData): ReactNode {
 export function RackPage({ name }: { name: string }): ReactNode {
   useTitle(name);
   const query = useRack(name);
-  const look = query.data && STANDINGS[standingOf(query.data.rack).standing];
+  const appearance = query.data && STANDINGS[standingOf(query.data.rack).standing];
   return (
     <>
       <div className="page-head">
         <h1>Rack {name}</h1>
-        {look && <Badge {...look}>{look.label}</Badge>}
+        {appearance && <Badge {...appearance}>{appearance.label}</Badge>}
         <div className="actions">
-          {look && <StartButton target={{ racks: [name] }}>Operate on this rack</StartButton>}
+          {appearance && <StartButton target={{ racks: [name] }}>Operate on this rack</StartButton>}
         </div>
       </div>
       <Loaded query={query} what="the rack">

@@ -1,13 +1,13 @@
 import { Check, CircleHelp, LoaderCircle, Minus, TriangleAlert } from "lucide-react";
 import type { ReactNode } from "react";
 import type { Condition } from "../../shared/inventory/condition.ts";
-import { Badge, type Look } from "../ui/badge.tsx";
+import { type Appearance, Badge } from "../ui/badge.tsx";
 import { Ago } from "../ui/time.tsx";
 
 /** "RolloutHung" as "Rollout hung". */
 export const spaced = (name: string): string => name.replace(/\B[A-Z]/g, (capital) => ` ${capital.toLowerCase()}`);
 
-function lookOf({ type, status }: Condition): Look {
+function appearanceOf({ type, status }: Condition): Appearance {
   if (status === "Unknown") return { tone: "idle", Icon: CircleHelp };
   const holds = status === "True";
   if (type === "Degraded") return holds ? { tone: "bad", Icon: TriangleAlert } : { tone: "good", Icon: Check };
@@ -26,7 +26,7 @@ export function Conditions({ label, conditions }: { label: string; conditions: r
       {conditions.map((condition) => (
         <li key={condition.type}>
           <div>
-            <Badge {...lookOf(condition)}>{wordsFor(condition)}</Badge>
+            <Badge {...appearanceOf(condition)}>{wordsFor(condition)}</Badge>
             <span className="muted">
               changed <Ago time={condition.lastTransitionTime} />
             </span>

@@ -3,7 +3,7 @@ import { Check, CircleHelp, Droplets, LoaderCircle, Minus, TriangleAlert } from 
 import { actionText } from "../../client/operation-words.ts";
 import type { RackView } from "../../shared/api/racks/views.ts";
 import type { Condition } from "../../shared/inventory/condition.ts";
-import type { Look } from "../ui/badge.tsx";
+import type { Appearance } from "../ui/badge.tsx";
 
 /** The most urgent first. */
 export const STANDINGS = {
@@ -13,7 +13,7 @@ export const STANDINGS = {
   unavailable: { label: "Not available", tone: "warn", Icon: Minus },
   unknown: { label: "Unknown", tone: "idle", Icon: CircleHelp },
   available: { label: "Available", tone: "good", Icon: Check },
-} satisfies Record<string, Look & { label: string }>;
+} satisfies Record<string, Appearance & { label: string }>;
 export type Standing = keyof typeof STANDINGS;
 export const standings = Object.keys(STANDINGS) as Standing[];
 

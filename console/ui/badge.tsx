@@ -17,14 +17,14 @@ import type { OperationState, Outcome, TaskState } from "../../shared/operations
 export type Tone = "good" | "busy" | "warn" | "bad" | "alarm" | "idle";
 
 /** A colour never comes without its icon. */
-export interface Look {
+export interface Appearance {
   tone: Tone;
   Icon: LucideIcon;
 }
 
 export type State = OperationState | TaskState | Outcome;
 
-export const STATE_LOOKS: Record<State, Look> = {
+export const STATE_APPEARANCES: Record<State, Appearance> = {
   succeeded: { tone: "good", Icon: Check },
   done: { tone: "good", Icon: Check },
   unchanged: { tone: "good", Icon: Equal },
@@ -39,7 +39,7 @@ export const STATE_LOOKS: Record<State, Look> = {
   pending: { tone: "idle", Icon: CircleDashed },
 };
 
-export function Badge({ tone, Icon, children }: Look & { children: ReactNode }): ReactNode {
+export function Badge({ tone, Icon, children }: Appearance & { children: ReactNode }): ReactNode {
   return (
     <span className="badge" data-tone={tone}>
       <Icon />
@@ -49,17 +49,17 @@ export function Badge({ tone, Icon, children }: Look & { children: ReactNode }):
 }
 
 export function StateBadge({ state }: { state: State }): ReactNode {
-  return <Badge {...STATE_LOOKS[state]}>{state}</Badge>;
+  return <Badge {...STATE_APPEARANCES[state]}>{state}</Badge>;
 }
 
 /** Counts by state, as a bar and in words. */
 export function Tally({ counts }: { counts: Partial<Record<State, number>> }): ReactNode {
-  const present = (Object.keys(STATE_LOOKS) as State[]).filter((state) => counts[state]);
+  const present = (Object.keys(STATE_APPEARANCES) as State[]).filter((state) => counts[state]);
   return (
     <div className="tally">
       <div className="tally-bar" aria-hidden>
         {present.map((state) => (
-          <span key={state} data-tone={STATE_LOOKS[state].tone} style={{ flexGrow: counts[state] }} />
+          <span key={state} data-tone={STATE_APPEARANCES[state].tone} style={{ flexGrow: counts[state] }} />
         ))}
       </div>
       {present.map((state) => `${counts[state]?.toLocaleString("en-US")} ${state}`).join(", ")}

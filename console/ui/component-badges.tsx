@@ -2,7 +2,7 @@ import { CircleHelp, Download, Droplets, Hand, LoaderCircle, Lock, Power, PowerO
 import type { ReactNode } from "react";
 import type { ComponentView } from "../../shared/api/components/views.ts";
 import type { ComponentType } from "../../shared/inventory/names.ts";
-import { Badge, type Look } from "./badge.tsx";
+import { type Appearance, Badge } from "./badge.tsx";
 
 export const TYPE_NAMES: Record<ComponentType, string> = {
   compute: "Compute tray",
@@ -13,7 +13,7 @@ export const TYPE_NAMES: Record<ComponentType, string> = {
   cdu: "Coolant unit",
 };
 
-const POWER_LOOKS: Record<ComponentView["power"]["observed"], Look> = {
+const POWER_APPEARANCES: Record<ComponentView["power"]["observed"], Appearance> = {
   on: { tone: "good", Icon: Power },
   off: { tone: "idle", Icon: PowerOff },
   changing: { tone: "busy", Icon: LoaderCircle },
@@ -22,7 +22,7 @@ const POWER_LOOKS: Record<ComponentView["power"]["observed"], Look> = {
 
 export function PowerBadge({ power: { observed, silent } }: Pick<ComponentView, "power">): ReactNode {
   // A silent BMC's last reading must not pass for the present.
-  if (!silent || observed === "unknown") return <Badge {...POWER_LOOKS[observed]}>{observed}</Badge>;
+  if (!silent || observed === "unknown") return <Badge {...POWER_APPEARANCES[observed]}>{observed}</Badge>;
   return (
     <Badge tone="warn" Icon={CircleHelp}>
       was {observed}
@@ -32,7 +32,7 @@ export function PowerBadge({ power: { observed, silent } }: Pick<ComponentView, 
 
 export function Flags({ component }: { component: ComponentView }): ReactNode {
   const { id, leak, hold, tenant, flashing, power } = component;
-  const flags: [shown: unknown, text: string, look: Look][] = [
+  const flags: [shown: unknown, text: string, appearance: Appearance][] = [
     [leak?.origin === id, "leak", { tone: "alarm", Icon: Droplets }],
     [leak && leak.origin !== id, "leak latch", { tone: "bad", Icon: Lock }],
     [power.silent, "silent", { tone: "bad", Icon: WifiOff }],
@@ -42,8 +42,8 @@ export function Flags({ component }: { component: ComponentView }): ReactNode {
   ];
   return flags
     .filter(([shown]) => shown)
-    .map(([, text, look]) => (
-      <Badge key={text} {...look}>
+    .map(([, text, appearance]) => (
+      <Badge key={text} {...appearance}>
         {text}
       </Badge>
     ));

@@ -23,11 +23,11 @@ export class MemoryQueue implements Queue {
 
   async send(messages: readonly QueueMessage[]): Promise<void> {
     for (const message of messages.map(throughJson)) {
-      for (const id of [message.lane, message.deduplicationId]) {
+      for (const id of [message.group, message.deduplicationId]) {
         if (!FIFO_ID.test(id)) throw new Error(`SQS takes 1 to 128 ASCII letters, digits and signs, not "${id}"`);
       }
-      // The stack's queues deduplicate within a lane.
-      const id = `${message.lane} ${message.deduplicationId}`;
+      // The stack's queues deduplicate within a group.
+      const id = `${message.group} ${message.deduplicationId}`;
       const acceptedAt = this.acceptedAt.get(id);
       if (acceptedAt !== undefined && this.clock.now() - acceptedAt < DEDUPLICATION_MS) continue;
       this.acceptedAt.set(id, this.clock.now());

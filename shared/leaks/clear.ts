@@ -14,7 +14,7 @@ import {
   rackLatches,
 } from "../inventory/latches/latches.ts";
 import { normaliseMac } from "../inventory/names.ts";
-import { refreshResourceRecords } from "../inventory/node-records/store.ts";
+import { refreshNodeRecords } from "../inventory/node-records/store.ts";
 import { ComponentError } from "../managers/errors.ts";
 import type { SitePorts } from "../managers/site-ports.ts";
 import { NicoError } from "../nico/errors.ts";
@@ -139,6 +139,6 @@ export async function clearLeak(ports: SitePorts, { ref, by, reason, dryRun }: C
   });
   log.info("A leak latch was cleared", { rack, by, reason, latches: latches.map(({ id }) => id) });
   if (stored) await flushOutbox(ports, rackLatches, latchKey(rack), stored.value);
-  await refreshResourceRecords(ports, rack);
+  await refreshNodeRecords(ports, rack);
   return result(stored?.value ?? record);
 }

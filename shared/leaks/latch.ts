@@ -12,7 +12,7 @@ import {
   type Sensed,
 } from "../inventory/latches/latches.ts";
 import { isSameDetector } from "../inventory/latches/leak-reports.ts";
-import { refreshResourceRecords } from "../inventory/node-records/store.ts";
+import { refreshNodeRecords } from "../inventory/node-records/store.ts";
 import { toTimestamp } from "../platform/clock.ts";
 import { newId } from "../platform/ids.ts";
 import { flushOutbox, newEvent } from "../platform/outbox.ts";
@@ -101,9 +101,9 @@ function withEvidence(ports: Ports, record: RackLatches, evidence: Evidence, mem
   return { ...record, latches: [...record.latches, latch], outbox: [...record.outbox, event] };
 }
 
-/** Each command has a lane of its own, so that none waits behind a silent BMC. Claims keep them apart. */
+/** Each command has a group of its own, so that none waits behind a silent BMC. Claims keep them apart. */
 export function sendEmergencyCommand({ emergencyQueue }: Ports, rack: string, id: string): Promise<void> {
-  return emergencyQueue.send([{ body: { rack }, lane: id, deduplicationId: id }]);
+  return emergencyQueue.send([{ body: { rack }, group: id, deduplicationId: id }]);
 }
 
 /** Repeatable. False means that a clear has overtaken all of the evidence. */
@@ -132,6 +132,6 @@ export async function latchLeaks(ports: Ports, rack: string, evidence: readonly 
   }
   await flushOutbox(ports, rackLatches, key, record);
   // Last, so that the taints never hold up the force-off.
-  if (newest || record !== before) await refreshResourceRecords(ports, rack);
+  if (newest || record !== before) await refreshNodeRecords(ports, rack);
   return evidence.some((each) => !record.clears?.some((clear) => answers(clear, each)));
 }

@@ -97,7 +97,7 @@ export async function findLocations<Found extends NicoRecord>(
       if (!ids) search.recordExists = true;
       await load([search], () => ids ?? [], true);
       if (!search.record) {
-        // A record that we once knew may have outlived its report, so its absence gets a second look.
+        // A record that we once knew may have outlived its report, so its absence is checked again.
         if (inconclusive || search.recordExists || ids?.length || (nicoId && explored === false)) return false;
         if (search.addresses.length > 0) return true;
         if (explored) return false;

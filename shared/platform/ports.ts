@@ -66,8 +66,8 @@ export interface Store {
 export interface QueueMessage {
   /** Ids only. The table holds the truth. */
   body: unknown;
-  /** The FIFO message group. */
-  lane: string;
+  /** The FIFO message group. Its messages are delivered one at a time, in order. */
+  group: string;
   deduplicationId: string;
 }
 

@@ -194,7 +194,7 @@ describe.each([
   });
 
   it("queues any number of messages in order, once each", async () => {
-    const messages = Array.from({ length: 25 }, (_, n) => ({ body: { n }, lane: "r1", deduplicationId: `d${n}` }));
+    const messages = Array.from({ length: 25 }, (_, n) => ({ body: { n }, group: "r1", deduplicationId: `d${n}` }));
     await ports.commandQueue.send([]);
     await ports.commandQueue.send(messages);
     await ports.commandQueue.send(messages.slice(0, 3));

@@ -22,7 +22,7 @@ const alertOf = (id: string, target: string | undefined, message: string, classi
   classifications: [classification, "Hardware"],
 });
 
-/** The one verdict on a tray or a rack, which names no detector. */
+/** The one summary of a tray or a rack, which names no detector. */
 export function summary(source: string, leak: string | undefined): SensorReport {
   return leak
     ? { source, alerts: [alertOf(BMC_PROBE, undefined, leak, "Leak")] }

@@ -1,9 +1,9 @@
 import type { Component } from "../../inventory/components/components.ts";
 import { type Latch, latchOver } from "../../inventory/latches/latches.ts";
-import { CachedResourceFetcher } from "../../inventory/node-records/fetcher.ts";
-import { isHost, surroundingsOf, toResourceRecord } from "../../inventory/node-records/record.ts";
-import type { FetchedResources, ResourceRecord } from "../../inventory/node-records/schemas.ts";
-import { storedResources } from "../../inventory/node-records/store.ts";
+import { CachedNodeRecordFetcher } from "../../inventory/node-records/fetcher.ts";
+import { isHost, surroundingsOf, toNodeRecord } from "../../inventory/node-records/record.ts";
+import type { FetchedNodeRecord, NodeRecord } from "../../inventory/node-records/schemas.ts";
+import { storedNodeRecords } from "../../inventory/node-records/store.ts";
 import { type Rack, requireRack } from "../../inventory/racks/racks.ts";
 import { messageOf } from "../../platform/errors.ts";
 import type { Ports, Store } from "../../platform/ports.ts";
@@ -11,28 +11,28 @@ import type { Ports, Store } from "../../platform/ports.ts";
 export type ViewPorts = Pick<Ports, "store" | "clock" | "log">;
 
 /** One for each table, kept for as long as the function stays warm. */
-const fetchers = new WeakMap<Store, CachedResourceFetcher>();
+const fetchers = new WeakMap<Store, CachedNodeRecordFetcher>();
 
 /** The `resources` of one rack's components, for one request. The rack is read once at most, and only on a miss. */
-export function resourceReader(
+export function nodeRecordReader(
   { store, clock, log }: ViewPorts,
   name: string,
   latches: readonly Latch[],
-): (component: Component) => Promise<FetchedResources | null> {
-  const fetcher = fetchers.get(store) ?? new CachedResourceFetcher({ source: storedResources(store), clock });
+): (component: Component) => Promise<FetchedNodeRecord | null> {
+  const fetcher = fetchers.get(store) ?? new CachedNodeRecordFetcher({ source: storedNodeRecords(store), clock });
   fetchers.set(store, fetcher);
   let rack: Promise<Rack> | undefined;
 
   return async (host) => {
     if (!isHost(host)) return null;
-    const source = async (): Promise<ResourceRecord> => {
+    const source = async (): Promise<NodeRecord> => {
       rack ??= requireRack(store, name);
-      return toResourceRecord(host, surroundingsOf(host, await rack, latches));
+      return toNodeRecord(host, surroundingsOf(host, await rack, latches));
     };
     // So that `resources` never contradicts the `hold`, `leak` and `power` beside it.
     const version = [host.installedAt, host.resourceVersion, latchOver(latches, host)?.id].join(" ");
     return fetcher.get(host, { version, source }).catch((error) => {
-      log.warn("A component is shown without its resources", { component: host.id, error: messageOf(error) });
+      log.warn("A component is shown without its node record", { component: host.id, error: messageOf(error) });
       return null;
     });
   };

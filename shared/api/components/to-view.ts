@@ -6,7 +6,7 @@ import { componentSpecSchema } from "../../inventory/racks/rack-spec.ts";
 import { readTurn, type Turn } from "../../operations/turns/turn.ts";
 import { toTimestamp } from "../../platform/clock.ts";
 import { toLeakView } from "../racks/to-view.ts";
-import { resourceReader, type ViewPorts } from "./node-records.ts";
+import { nodeRecordReader, type ViewPorts } from "./node-records.ts";
 import type { ComponentView } from "./views.ts";
 
 function powerView({ desired, nicoDesired, observed, observedAt, source, silent }: Power): ComponentView["power"] {
@@ -51,7 +51,7 @@ export async function readViewer(
     getLatches(store, rack),
     readSlotHistories(store, rack),
   ]);
-  const resourcesOf = resourceReader(ports, rack, latches);
+  const nodeRecordOf = nodeRecordReader(ports, rack, latches);
   return async (component) => {
     const { slot = null, nicoId = null, nicoState = null, registered, bringUp, tenant, flashing, firmware } = component;
     const latch = latchOver(latches, component);
@@ -70,7 +70,7 @@ export async function readViewer(
       firmware,
       desiredFirmware: component.desiredFirmware ?? null,
       health: component.health,
-      resources: await resourcesOf(component),
+      resources: await nodeRecordOf(component),
       hold: holdView(component),
       lastRelease: releaseView(component),
       leak: latch ? toLeakView(latch) : null,

@@ -1,7 +1,7 @@
 // What the API says of components. Free of server code, so that clients can import it.
 import { z } from "zod";
 import { componentSchema, healthSchema } from "../../inventory/components/component-record.ts";
-import { fetchedResourcesSchema } from "../../inventory/node-records/schemas.ts";
+import { fetchedNodeRecordSchema } from "../../inventory/node-records/schemas.ts";
 import { componentSpecSchema } from "../../inventory/racks/rack-spec.ts";
 import { onOffSchema, versionsSchema } from "../../managers/component.ts";
 import { actionSchema } from "../../operations/request.ts";
@@ -46,7 +46,7 @@ export const componentViewSchema = componentSpecSchema.extend({
   desiredFirmware: versionsSchema.nullable(),
   health: healthSchema,
   /** Only a host has them. */
-  resources: fetchedResourcesSchema.nullable(),
+  resources: fetchedNodeRecordSchema.nullable(),
   hold: holdViewSchema.nullable(),
   /** Who ended the last hold. `reportPending` until its report is out of NICo. */
   lastRelease: z

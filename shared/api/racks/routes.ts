@@ -9,7 +9,7 @@ import { importRack } from "../../inventory/import/import-rack.ts";
 import { toManifest } from "../../inventory/manifest/convert.ts";
 import { manifestSchema } from "../../inventory/manifest/schema.ts";
 import { normaliseMac, rackNameSchema } from "../../inventory/names.ts";
-import { refreshResourceRecords } from "../../inventory/node-records/store.ts";
+import { refreshNodeRecords } from "../../inventory/node-records/store.ts";
 import { pageRacks, requireRack } from "../../inventory/racks/racks.ts";
 import { readTurn } from "../../operations/turns/turn.ts";
 import { parseInput } from "../../platform/errors.ts";
@@ -43,7 +43,7 @@ const putRack = defineRoute({
       runningTasks: async (name) => (await readTurn(ports.store, name)).running,
     });
     const hasNewFields = result.outcome === "updated" && result.fields.length > 0;
-    if (hasNewFields && !result.dryRun) await refreshResourceRecords(ports, rack);
+    if (hasNewFields && !result.dryRun) await refreshNodeRecords(ports, rack);
     return { status: 200, body: result };
   },
 });

@@ -63,12 +63,12 @@ export const componentSchema = componentSpecSchema.extend({
   /** Where NICo has it. Kept only when that was not where the manifest has it. */
   foundAt: z.object({ rack: z.string().optional(), slot: z.number().optional() }).optional(),
 
-  // A tray's resource record follows from this item alone, so that one write holds a change and its event.
+  // A tray's node record follows from this item alone, so that one write holds a change and its event.
   hardware: hardwareSchema.optional(),
   surroundings: surroundingsSchema.optional(),
-  /** When each condition of the resource record last flipped. */
+  /** When each condition of the node record last flipped. */
   flippedAt: z.record(z.string(), z.number()).optional(),
-  /** Raised at every change of the resource record. */
+  /** Raised at every change of the node record. */
   resourceVersion: z.number().optional(),
 
   /** NICo has this component's expected record, and so its passwords. */

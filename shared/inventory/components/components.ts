@@ -6,7 +6,7 @@ import { flushOutbox, outboxDueAt } from "../../platform/outbox.ts";
 import type { Key, Ports, Store } from "../../platform/ports.ts";
 import { rackPartition, storedAlike } from "../keys.ts";
 import { hasBmc, normaliseMac } from "../names.ts";
-import { withResourceEvents } from "../node-records/events.ts";
+import { withNodeRecordEvents } from "../node-records/events.ts";
 import type { ComponentSpec } from "../racks/rack-spec.ts";
 import { type Component, componentSchema, holdIsUnsettled } from "./component-record.ts";
 import { type ComponentAddress, claimants, claimKey, claims, findRef, foldRef } from "./refs.ts";
@@ -106,7 +106,7 @@ export async function resolveComponent(store: Store, ref: string): Promise<Compo
 
 /**
  * The one writer of an existing component. `change` may run several times and must not mutate its argument. Nothing
- * is written unless the result differs, and a change to a host's resource record is stored with its event. Undefined
+ * is written unless the result differs, and a change to a host's node record is stored with its event. Undefined
  * means that the component is no longer in this rack.
  */
 export async function updateComponent(
@@ -119,7 +119,7 @@ export async function updateComponent(
   const stored = await components.update(ports.store, key, (current) => {
     if (!current) return undefined;
     const changed = change(current);
-    return storedAlike(changed, current) ? current : withResourceEvents(current, changed, ports.clock.now());
+    return storedAlike(changed, current) ? current : withNodeRecordEvents(current, changed, ports.clock.now());
   });
   if (stored) await flushOutbox(ports, components, key, stored.value);
   return stored?.value;

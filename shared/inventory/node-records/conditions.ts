@@ -3,7 +3,7 @@ import { describeVersions, holds } from "../../managers/compute/firmware-status.
 import type { Component } from "../components/component-record.ts";
 import type { Condition } from "../condition.ts";
 
-type Verdict = [status: Condition["status"], reason: string, message?: string];
+type Judgement = [status: Condition["status"], reason: string, message?: string];
 
 const NOT_READY = {
   not_discovered: "NotDiscovered",
@@ -12,13 +12,13 @@ const NOT_READY = {
   failed: "Failed",
 };
 
-function ready({ bringUp, flashing, nicoState }: Component): Verdict {
+function ready({ bringUp, flashing, nicoState }: Component): Judgement {
   if (bringUp === "unknown") return ["Unknown", "NotSynced"];
   if (bringUp !== "ready") return ["False", NOT_READY[bringUp], nicoState];
   return flashing ? ["False", "Flashing"] : ["True", "Ready"];
 }
 
-function poweredOn({ power: { observed, source, silent } }: Component): Verdict {
+function poweredOn({ power: { observed, source, silent } }: Component): Judgement {
   if (source === "no_supply") return ["False", "NoSupply"];
   if (silent) return ["Unknown", "BmcSilent", silent.message];
   if (observed === "unknown") return ["Unknown", "NotRead"];
@@ -26,7 +26,7 @@ function poweredOn({ power: { observed, source, silent } }: Component): Verdict 
   return observed === "on" ? ["True", "On"] : ["False", "Off"];
 }
 
-function healthy({ health: { state, alerts } }: Component): Verdict {
+function healthy({ health: { state, alerts } }: Component): Judgement {
   if (state === "unknown") return ["Unknown", "NoReport"];
   if (state === "healthy") return ["True", "NoAlerts"];
   return ["False", "Alerts", alerts.map(({ id, message }) => `${id}: ${message}`).join("; ")];
@@ -35,7 +35,7 @@ function healthy({ health: { state, alerts } }: Component): Verdict {
 export const hasVersions = (versions: Versions | undefined): versions is Versions =>
   Object.keys(versions ?? {}).length > 0;
 
-function firmwareCurrent({ firmware, desiredFirmware }: Component): Verdict {
+function firmwareCurrent({ firmware, desiredFirmware }: Component): Judgement {
   if (!hasVersions(firmware)) return ["Unknown", "NotRead"];
   if (!hasVersions(desiredFirmware)) return ["Unknown", "NoDesiredVersion"];
   if (holds(firmware, desiredFirmware)) return ["True", "Current"];

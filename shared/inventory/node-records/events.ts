@@ -3,7 +3,7 @@ import { derivedId } from "../../platform/ids.ts";
 import { newEvent } from "../../platform/outbox.ts";
 import type { Component } from "../components/component-record.ts";
 import { judgeHost } from "./conditions.ts";
-import { compareRecords, isHost, toResourceRecord } from "./record.ts";
+import { compareRecords, isHost, toNodeRecord } from "./record.ts";
 
 const DETAIL_TYPES = { spec: "Component Updated", status: "Component Status Updated" } as const;
 
@@ -18,11 +18,11 @@ function withFlips(before: Component, after: Component, now: number): Component 
 }
 
 /** `changed` as it must be stored: with the times of the conditions that flipped, and an event for each part that differs. */
-export function withResourceEvents(before: Component, changed: Component, now: number): Component {
+export function withNodeRecordEvents(before: Component, changed: Component, now: number): Component {
   if (!isHost(changed)) return changed;
   const after = withFlips(before, changed, now);
-  const record = toResourceRecord(after);
-  const differs = compareRecords(toResourceRecord(before), record);
+  const record = toNodeRecord(after);
+  const differs = compareRecords(toNodeRecord(before), record);
   if (!differs.spec && !differs.status) return after;
 
   const resourceVersion = (before.resourceVersion ?? 0) + 1;

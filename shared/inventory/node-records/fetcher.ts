@@ -2,8 +2,8 @@ import { LRUCache } from "lru-cache";
 import { type Clock, systemClock, toTimestamp } from "../../platform/clock.ts";
 import { formatDuration } from "../../platform/duration.ts";
 import { messageOf } from "../../platform/errors.ts";
-import { Notifiers, type ResourceNotifier } from "./notifiers.ts";
-import type { FetchedResources, ResourceRecord } from "./schemas.ts";
+import { type NodeRecordNotifier, Notifiers } from "./notifiers.ts";
+import type { FetchedNodeRecord, NodeRecord } from "./schemas.ts";
 
 export interface HostAddress {
   rack: string;
@@ -12,26 +12,26 @@ export interface HostAddress {
 }
 
 /** Where records come from. No record counts as a failed fetch. */
-export type ResourceSource = (host: HostAddress) => Promise<ResourceRecord | null | undefined>;
+export type NodeRecordSource = (host: HostAddress) => Promise<NodeRecord | null | undefined>;
 
 export interface FetchOptions {
   /** For a caller who can tell that a record has changed: one cached under another version is fetched again. */
   version?: string;
   /** Takes the place of the fetcher's own source, if this read needs a fetch. */
-  source?: ResourceSource;
+  source?: NodeRecordSource;
 }
 
-export interface ResourceFetcher {
+export interface NodeRecordFetcher {
   /** Rejects only if no fetch of this host has succeeded yet, and then names the cause. The result is the caller's own copy. */
-  get(host: HostAddress, options?: FetchOptions): Promise<FetchedResources>;
+  get(host: HostAddress, options?: FetchOptions): Promise<FetchedNodeRecord>;
   /** Throws if the name is taken. The current record is not replayed. */
-  registerNotifier(name: string, notifier: ResourceNotifier): void;
+  registerNotifier(name: string, notifier: NodeRecordNotifier): void;
   /** Throws if the name is unknown. */
   unregisterNotifier(name: string): void;
 }
 
-export interface ResourceFetcherOptions {
-  source: ResourceSource;
+export interface NodeRecordFetcherOptions {
+  source: NodeRecordSource;
   /** In milliseconds from the start of a fetch, failed or not, so that a broken source is not hammered. Default 15 s. */
   ttl?: number;
   /** How many hosts to keep. The least recently read go first. Default 10,000. */
@@ -45,18 +45,18 @@ export interface ResourceFetcherOptions {
 interface Attempt {
   startedAt: number;
   version?: string;
-  good?: { record: ResourceRecord; fetchedAt: number };
+  good?: { record: NodeRecord; fetchedAt: number };
   failure?: { error: unknown };
 }
 
-/** Resource records for readers that can bear them a little old. It fetches only inside a read. No guard may use it. */
-export class CachedResourceFetcher implements ResourceFetcher {
+/** Node records for readers that can bear them a little old. It fetches only inside a read. No guard may use it. */
+export class CachedNodeRecordFetcher implements NodeRecordFetcher {
   readonly #notifiers: Notifiers;
   readonly #clock: Pick<Clock, "now">;
   readonly #ttl: number;
   readonly #attempts: LRUCache<string, Attempt, FetchOptions & { host: HostAddress }>;
 
-  constructor({ source, ttl = 15_000, max = 10_000, clock = systemClock, onNotifierError }: ResourceFetcherOptions) {
+  constructor({ source, ttl = 15_000, max = 10_000, clock = systemClock, onNotifierError }: NodeRecordFetcherOptions) {
     if (!(ttl >= 0)) throw new RangeError("ttl must be 0 or more milliseconds");
     this.#notifiers = new Notifiers(onNotifierError);
     this.#clock = clock;
@@ -70,7 +70,7 @@ export class CachedResourceFetcher implements ResourceFetcher {
     });
   }
 
-  async get({ rack, id }: HostAddress, options: FetchOptions = {}): Promise<FetchedResources> {
+  async get({ rack, id }: HostAddress, options: FetchOptions = {}): Promise<FetchedNodeRecord> {
     const key = `${rack} ${id}`;
     const context = { ...options, host: { rack, id } };
     const isOutdated = ({ version }: Attempt): boolean => options.version !== undefined && version !== options.version;
@@ -90,7 +90,7 @@ export class CachedResourceFetcher implements ResourceFetcher {
     };
   }
 
-  registerNotifier(name: string, notifier: ResourceNotifier): void {
+  registerNotifier(name: string, notifier: NodeRecordNotifier): void {
     this.#notifiers.register(name, notifier);
   }
 
@@ -99,7 +99,7 @@ export class CachedResourceFetcher implements ResourceFetcher {
   }
 
   async #attempt(
-    source: ResourceSource,
+    source: NodeRecordSource,
     { host, version }: FetchOptions & { host: HostAddress },
     last?: Attempt,
   ): Promise<Attempt> {

@@ -1,11 +1,11 @@
 import { messageOf } from "../../platform/errors.ts";
 import { compareRecords } from "./record.ts";
-import type { ResourceRecord } from "./schemas.ts";
+import type { NodeRecord } from "./schemas.ts";
 
 /** Nothing waits for a notifier, so it may read from the fetcher that calls it. */
-export interface ResourceNotifier {
-  onSpecChange?(record: ResourceRecord, previous: ResourceRecord): unknown;
-  onStatusChange?(record: ResourceRecord, previous: ResourceRecord): unknown;
+export interface NodeRecordNotifier {
+  onSpecChange?(record: NodeRecord, previous: NodeRecord): unknown;
+  onStatusChange?(record: NodeRecord, previous: NodeRecord): unknown;
 }
 
 function warn(error: unknown, name: string): void {
@@ -14,11 +14,11 @@ function warn(error: unknown, name: string): void {
 
 /** Notifiers by name. */
 export class Notifiers {
-  readonly #named = new Map<string, ResourceNotifier>();
+  readonly #named = new Map<string, NodeRecordNotifier>();
 
   constructor(private readonly onError = warn) {}
 
-  register(name: string, notifier: ResourceNotifier): void {
+  register(name: string, notifier: NodeRecordNotifier): void {
     if (this.#named.has(name)) throw new Error(`A notifier named ${JSON.stringify(name)} is already registered`);
     this.#named.set(name, notifier);
   }
@@ -28,11 +28,11 @@ export class Notifiers {
   }
 
   /** Tells everyone of a changed spec, and then everyone of a changed status. One that fails does not stop the rest. */
-  announce(previous: ResourceRecord, record: ResourceRecord): void {
+  announce(previous: NodeRecord, record: NodeRecord): void {
     if (this.#named.size === 0) return;
     const { spec, status } = compareRecords(previous, record);
     const named = [...this.#named];
-    const tell = (method: keyof ResourceNotifier): void => {
+    const tell = (method: keyof NodeRecordNotifier): void => {
       for (const [name, notifier] of named) {
         const call = async (): Promise<unknown> =>
           notifier[method]?.(structuredClone(record), structuredClone(previous));

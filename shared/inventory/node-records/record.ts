@@ -5,11 +5,11 @@ import { type Latch, latchOver } from "../latches/latches.ts";
 import { hasBmc } from "../names.ts";
 import type { RackSpec } from "../racks/rack-spec.ts";
 import { judgeHost } from "./conditions.ts";
-import { type Hardware, type ResourceRecord, type Surroundings, TAINT_KEYS, type Taint } from "./schemas.ts";
+import { type Hardware, type NodeRecord, type Surroundings, TAINT_KEYS, type Taint } from "./schemas.ts";
 
 const nothing = (): Hardware["capacity"] => ({ cpu: 0, memoryMiB: 0, gpu: 0 });
 
-/** Only a host has a resource record. */
+/** Only a host has a node record. */
 export const isHost = (component: Component): boolean => component.type === "compute" && hasBmc(component);
 
 function known(values: Record<string, string | number | undefined>): Record<string, string> {
@@ -34,7 +34,7 @@ function taintsOf({ hold, blockedBy = [] }: Component, leak: string | undefined)
 }
 
 /** Without `surroundings`, the host's own copy of them is used. */
-export function toResourceRecord(host: Component, surroundings = host.surroundings): ResourceRecord {
+export function toNodeRecord(host: Component, surroundings = host.surroundings): NodeRecord {
   const { id, rack, name, serial, manufacturer, model, slot, tenant } = host;
   const hardware = host.hardware ?? { capacity: nothing(), cpu: null, gpus: [], topology: { devices: [] } };
   const isFree = host.bringUp === "ready" && !host.flashing && tenant === "none";
@@ -61,6 +61,6 @@ export function toResourceRecord(host: Component, surroundings = host.surroundin
 }
 
 /** The one comparison behind both the events and the notifiers. */
-export function compareRecords(before: ResourceRecord, after: ResourceRecord): { spec: boolean; status: boolean } {
+export function compareRecords(before: NodeRecord, after: NodeRecord): { spec: boolean; status: boolean } {
   return { spec: !storedAlike(before.spec, after.spec), status: !storedAlike(before.status, after.status) };
 }

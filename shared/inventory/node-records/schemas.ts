@@ -1,4 +1,4 @@
-// A host's resource record and its events. Free of server code, so that clients can import it.
+// A host's node record and its events. Free of server code, so that clients can import it.
 import { z } from "zod";
 import { presenceSchema } from "../../managers/observation.ts";
 import { eventEnvelope } from "../../platform/outbox.ts";
@@ -16,14 +16,14 @@ const taintSchema = z.object({
 });
 export type Taint = z.infer<typeof taintSchema>;
 
-export const resourceSpecSchema = z.object({
+export const nodeSpecSchema = z.object({
   /** The rack's labels. */
   labels: textMap,
   /** Those known of `name`, `serial`, `manufacturer`, `model`, `rack`, `slot`, `powerDomain` and the rack's location. */
   properties: textMap,
   taints: z.array(taintSchema),
 });
-export type ResourceSpec = z.infer<typeof resourceSpecSchema>;
+export type NodeSpec = z.infer<typeof nodeSpecSchema>;
 
 /** `cpu` counts hardware threads. */
 const quantitiesSchema = z.object({ cpu: z.number(), memoryMiB: z.number(), gpu: z.number() });
@@ -55,7 +55,7 @@ export const hardwareSchema = z.object({
 });
 export type Hardware = z.infer<typeof hardwareSchema>;
 
-export const resourceStatusSchema = hardwareSchema.extend({
+export const nodeStatusSchema = hardwareSchema.extend({
   /** A host is given out whole: this is its capacity while it is Ready and has no tenant, and otherwise nothing. */
   allocatable: quantitiesSchema,
   nicoId: z.string().nullable(),
@@ -63,26 +63,26 @@ export const resourceStatusSchema = hardwareSchema.extend({
   /** `Ready`, `PoweredOn`, `Healthy` and `FirmwareCurrent`. */
   conditions: z.array(conditionSchema),
 });
-export type ResourceStatus = z.infer<typeof resourceStatusSchema>;
+export type NodeStatus = z.infer<typeof nodeStatusSchema>;
 
-export const resourceRecordSchema = z.object({
+export const nodeRecordSchema = z.object({
   /** The BMC MAC. */
   id: z.string(),
   rack: z.string(),
   name: z.string(),
-  spec: resourceSpecSchema,
-  status: resourceStatusSchema,
+  spec: nodeSpecSchema,
+  status: nodeStatusSchema,
 });
-export type ResourceRecord = z.infer<typeof resourceRecordSchema>;
+export type NodeRecord = z.infer<typeof nodeRecordSchema>;
 
 /** A record as the fetcher and the API give it. */
-export const fetchedResourcesSchema = resourceRecordSchema.extend({
+export const fetchedNodeRecordSchema = nodeRecordSchema.extend({
   /** When the fetch that gave this record began. */
   fetchedAt: z.string(),
   /** Set when the last fetch failed, and this is the last good record. */
   stale: z.object({ age: z.string(), cause: z.string() }).nullable(),
 });
-export type FetchedResources = z.infer<typeof fetchedResourcesSchema>;
+export type FetchedNodeRecord = z.infer<typeof fetchedNodeRecordSchema>;
 
 /** What a host's spec takes from its rack and the rack's leak latches. */
 export const surroundingsSchema = z.object({ labels: textMap, properties: textMap, leak: z.string().optional() });
@@ -98,9 +98,9 @@ const changeEventSchema = eventEnvelope.extend({
 });
 
 /** The detail of `Component Updated`. */
-export const componentUpdatedSchema = changeEventSchema.extend({ spec: resourceSpecSchema });
+export const componentUpdatedSchema = changeEventSchema.extend({ spec: nodeSpecSchema });
 export type ComponentUpdated = z.infer<typeof componentUpdatedSchema>;
 
 /** The detail of `Component Status Updated`. */
-export const componentStatusUpdatedSchema = changeEventSchema.extend({ status: resourceStatusSchema });
+export const componentStatusUpdatedSchema = changeEventSchema.extend({ status: nodeStatusSchema });
 export type ComponentStatusUpdated = z.infer<typeof componentStatusUpdatedSchema>;

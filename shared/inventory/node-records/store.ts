@@ -11,9 +11,9 @@ import {
 import { storedAlike } from "../keys.ts";
 import { getLatches } from "../latches/latches.ts";
 import { getRack } from "../racks/racks.ts";
-import type { ResourceSource } from "./fetcher.ts";
-import { isHost, surroundingsOf, toResourceRecord } from "./record.ts";
-import type { ResourceRecord, Surroundings } from "./schemas.ts";
+import type { NodeRecordSource } from "./fetcher.ts";
+import { isHost, surroundingsOf, toNodeRecord } from "./record.ts";
+import type { NodeRecord, Surroundings } from "./schemas.ts";
 
 const WRITES_AT_ONCE = 8;
 const MOST_ROUNDS = 5;
@@ -25,28 +25,28 @@ async function readSurroundings(store: Store, name: string): Promise<((host: Com
 }
 
 /** A rack's hosts from the bottom slot up. Never cached: a hold, a latch or a label shows as soon as it is stored. */
-export async function listResourceRecords(store: Store, rack: string): Promise<ResourceRecord[]> {
+export async function listNodeRecords(store: Store, rack: string): Promise<NodeRecord[]> {
   const [components, around] = await Promise.all([listComponents(store, rack), readSurroundings(store, rack)]);
-  return around ? components.filter(isHost).map((host) => toResourceRecord(host, around(host))) : [];
+  return around ? components.filter(isHost).map((host) => toNodeRecord(host, around(host))) : [];
 }
 
 /** Undefined unless the rack has a host with this BMC MAC. Never cached. */
-export async function getResourceRecord(store: Store, rack: string, id: string): Promise<ResourceRecord | undefined> {
+export async function getNodeRecord(store: Store, rack: string, id: string): Promise<NodeRecord | undefined> {
   const [host, around] = await Promise.all([getComponent(store, rack, id), readSurroundings(store, rack)]);
-  return host && around && isHost(host) ? toResourceRecord(host, around(host)) : undefined;
+  return host && around && isHost(host) ? toNodeRecord(host, around(host)) : undefined;
 }
 
-export function storedResources(store: Store): ResourceSource {
-  return ({ rack, id }) => getResourceRecord(store, rack, id);
+export function storedNodeRecords(store: Store): NodeRecordSource {
+  return ({ rack, id }) => getNodeRecord(store, rack, id);
 }
 
 /**
  * Copies a rack's labels, location and latches to its hosts, which sends `Component Updated` for each that changes.
  * Call it after changing any of those. It never throws: the next sync makes up for a call that failed or was lost.
  */
-export async function refreshResourceRecords(ports: InventoryPorts, rack: string): Promise<void> {
+export async function refreshNodeRecords(ports: InventoryPorts, rack: string): Promise<void> {
   await copySurroundings(ports, rack).catch((error) => {
-    ports.log.warn("Resource records are left for the next sync", { rack, error: messageOf(error) });
+    ports.log.warn("Node records are left for the next sync", { rack, error: messageOf(error) });
   });
 }
 

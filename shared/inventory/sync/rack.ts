@@ -6,7 +6,7 @@ import { isDark } from "../drift/find.ts";
 import { storedAlike } from "../keys.ts";
 import type { Latch } from "../latches/latches.ts";
 import { isHost, surroundingsOf } from "../node-records/record.ts";
-import { refreshResourceRecords } from "../node-records/store.ts";
+import { refreshNodeRecords } from "../node-records/store.ts";
 import type { Rack } from "../racks/racks.ts";
 import { digestOf, type RackDigest, refreshRackDigest } from "../status/digest.ts";
 import { applyReport, isWorthWriting, type Report } from "./apply.ts";
@@ -57,7 +57,7 @@ export async function syncRack(
 
   // First, so that a new host's first status is not announced before its labels.
   if (components.some((host) => isHost(host) && !storedAlike(host.surroundings, surroundingsOf(host, rack, latches)))) {
-    await refreshResourceRecords(ports, rack.name);
+    await refreshNodeRecords(ports, rack.name);
   }
 
   // The shelves decide what the silence of the others means.

@@ -25,8 +25,8 @@ function messageFor(task: Task, member: Member): QueueMessage[] {
     component: member.id,
     send,
   };
-  const lane = order.kind === "power" && isPaced(member.type) ? task.lane : member.id;
-  return [{ body, lane, deduplicationId: `${task.id}/${member.id}/${send}` }];
+  const group = order.kind === "power" && isPaced(member.type) ? task.lane : member.id;
+  return [{ body, group, deduplicationId: `${task.id}/${member.id}/${send}` }];
 }
 
 function goalOf(task: Task, { type }: Member): OnOff | undefined {

@@ -9,7 +9,7 @@ export class SqsQueue implements Queue {
     private readonly client = new SQSClient({ ...clientConfig, useQueueUrlAsEndpoint: false }),
   ) {}
 
-  /** One batch at a time, which keeps a lane in order unless SQS refuses part of a batch. */
+  /** One batch at a time, which keeps a group in order unless SQS refuses part of a batch. */
   async send(messages: readonly QueueMessage[]): Promise<void> {
     for (const batch of toBatches(messages)) await sendWholeBatch("SQS", batch, (entries) => this.sendOnce(entries));
   }
@@ -29,10 +29,10 @@ export class SqsQueue implements Queue {
     const { Failed = [] } = await this.client.send(
       new SendMessageBatchCommand({
         QueueUrl: this.url,
-        Entries: messages.map(({ body, lane, deduplicationId }, index) => ({
+        Entries: messages.map(({ body, group, deduplicationId }, index) => ({
           Id: String(index),
           MessageBody: JSON.stringify(body),
-          MessageGroupId: lane,
+          MessageGroupId: group,
           MessageDeduplicationId: deduplicationId,
         })),
       }),

@@ -1,4 +1,4 @@
-import type { ResourceRecord } from "../../inventory/node-records/schemas.ts";
+import type { NodeRecord } from "../../inventory/node-records/schemas.ts";
 import type { Machine } from "../../nico/records.ts";
 import { observe, type Sightings } from "../observe.ts";
 import type { ProvisioningPorts } from "../ports.ts";
@@ -8,7 +8,7 @@ import type { ResourceSet } from "../set.ts";
 /** What is so of a set, outside its own item. Hosts are by BMC MAC. */
 export interface Facts {
   seen: Sightings;
-  records: Map<string, ResourceRecord>;
+  records: Map<string, NodeRecord>;
   machines: Map<string, Machine>;
 }
 

@@ -1,6 +1,6 @@
 // The one place where secrets are put into a request. They go to NICo as user data, and nowhere else.
 import type { MessageInitShape } from "@bufbuild/protobuf";
-import type { ResourceRecord } from "../../inventory/node-records/schemas.ts";
+import type { NodeRecord } from "../../inventory/node-records/schemas.ts";
 import { NicoError } from "../../nico/errors.ts";
 import type { InstanceAllocationRequestSchema } from "../../nico/wire-tenant.ts";
 import { CLOUD_CONFIG, hostnameOf, renderCloudInit } from "../cloud-init.ts";
@@ -41,7 +41,7 @@ async function readTokens(run: Run, instances: readonly Instance[]): Promise<Map
 export async function configurer(
   run: Run,
   instances: readonly Instance[],
-  records: Map<string, ResourceRecord>,
+  records: Map<string, NodeRecord>,
 ): Promise<<Reply>(instance: Instance, send: (configuration: Configuration) => Promise<Reply>) => Promise<Reply>> {
   const { resources } = run.set;
   const variables = await readVariables(run.ports.secrets, run.set);

@@ -131,7 +131,7 @@ export async function updateInstances(run: Run): Promise<Waiting> {
     const errors = await sendAll(group, async (instance) => {
       const read = held.get(instance.id);
       const version = read && (await configured(instance, (ours) => reconfigure(nico, read, ours)));
-      // It is ready again once NICo shows it so. That look also tells of one that is gone.
+      // It is ready again once NICo shows it so. That read also tells of one that is gone.
       if (version) updated.push({ ...instance, version, outdated: false, phase: "made" });
       else if (!read) updated.push({ ...instance, phase: "made" });
     });

@@ -66,7 +66,7 @@ export function raise<T extends NicoObject>(kind: Kind<T>, verb: string, errors:
 }
 
 /** Looks objects up, and stores what is new of them. */
-export async function look<T extends NicoObject>(run: Run, kind: Kind<T>, objects: readonly T[]): Promise<Sightings> {
+async function refresh<T extends NicoObject>(run: Run, kind: Kind<T>, objects: readonly T[]): Promise<Sightings> {
   const seen = await kind.find(run.ports.nico, objects);
   const changed = objects.flatMap((object) => {
     const sighting = seen.get(object.id);
@@ -79,7 +79,7 @@ export async function look<T extends NicoObject>(run: Run, kind: Kind<T>, object
   return seen;
 }
 
-/** Looks before the create and after it. Sending an id twice is safe: NICo refuses the second, and the look tells. */
+/** Reads before the create and after it. Sending an id twice is safe: NICo refuses the second, and the read tells. */
 async function create<T extends NicoObject>(
   run: Run,
   kind: Kind<T>,
@@ -91,7 +91,7 @@ async function create<T extends NicoObject>(
   const errors = await sendAll(group, send);
   // These were certainly not made by this call, so they are in no more doubt than they were before it.
   const undone = group.filter((object) => errors.has(object) && errors.get(object)?.errorClass !== "unknown");
-  const seen = await look(run, kind, sending);
+  const seen = await refresh(run, kind, sending);
   const isAbsent = ({ id }: T): boolean => !seen.has(id);
   if (undone.some(isAbsent)) await run.save(replacing(run, kind, undone.filter(isAbsent)));
   raise(
@@ -109,7 +109,7 @@ export async function make<T extends NicoObject>(run: Run, kind: Kind<T>, prepar
   const wanted = (): T[] => kind.list(run.set).filter(({ doomed }) => !doomed);
   const unready = (): T[] => wanted().filter(({ phase }) => phase !== "ready");
   const objects = unready();
-  const seen = await look(run, kind, objects);
+  const seen = await refresh(run, kind, objects);
   for (const object of objects) {
     const sighting = seen.get(object.id);
     const again = "Apply again to replace it";
@@ -138,7 +138,7 @@ export async function remove<T extends NicoObject>(
 ): Promise<Waiting> {
   const { nico, clock, settings } = run.ports;
   const doomed = kind.list(run.set).filter((object) => object.doomed && which(object));
-  const lookedAt = clock.now();
+  const readAt = clock.now();
   const seen = await kind.find(nico, doomed);
   for (const group of inGroups(doomed.filter(({ id }) => !isGoing(seen.get(id))))) {
     const removing = group.map((object): T => ({ ...object, phase: "removing", sentAt: undefined }));
@@ -150,7 +150,7 @@ export async function remove<T extends NicoObject>(
     raise(kind, "delete", errors);
   }
   const inDoubt = ({ sentAt }: T): boolean =>
-    sentAt !== undefined && lookedAt < sentAt + DOUBT_IN_CALLS * settings.timeouts.nicoCall;
+    sentAt !== undefined && readAt < sentAt + DOUBT_IN_CALLS * settings.timeouts.nicoCall;
   const gone = new Set(doomed.filter((object) => !seen.has(object.id) && !inDoubt(object)).map(({ id }) => id));
   if (gone.size > 0) await run.progress(kind.store(kind.list(run.set).filter(({ id }) => !gone.has(id))));
   return waitFor("NICo to delete", doomed.filter(({ id }) => !gone.has(id)).map(kind.label));

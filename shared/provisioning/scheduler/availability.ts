@@ -1,6 +1,6 @@
 import pMap from "p-map";
-import type { ResourceRecord } from "../../inventory/node-records/schemas.ts";
-import { getResourceRecord } from "../../inventory/node-records/store.ts";
+import type { NodeRecord } from "../../inventory/node-records/schemas.ts";
+import { getNodeRecord } from "../../inventory/node-records/store.ts";
 import type { NicoClient } from "../../nico/client.ts";
 import type { Machine } from "../../nico/records.ts";
 import type { Store } from "../../platform/ports.ts";
@@ -10,20 +10,20 @@ export const READS_AT_ONCE = 16;
 export const WITHOUT_DPU = "without a DPU";
 
 /** By BMC MAC. A host that has left the inventory is absent. */
-export async function readRecords(store: Store, hosts: readonly HostView[]): Promise<Map<string, ResourceRecord>> {
-  const read = ({ rack, id }: HostView): Promise<ResourceRecord | undefined> => getResourceRecord(store, rack, id);
+export async function readRecords(store: Store, hosts: readonly HostView[]): Promise<Map<string, NodeRecord>> {
+  const read = ({ rack, id }: HostView): Promise<NodeRecord | undefined> => getNodeRecord(store, rack, id);
   const records = await pMap(hosts, read, { concurrency: READS_AT_ONCE });
   return new Map(records.flatMap((record) => (record ? [[record.id, record]] : [])));
 }
 
 /** By BMC MAC, so that an id which has passed to other hardware finds nothing. */
-export async function readMachines(nico: NicoClient, records: Iterable<ResourceRecord>): Promise<Map<string, Machine>> {
+export async function readMachines(nico: NicoClient, records: Iterable<NodeRecord>): Promise<Map<string, Machine>> {
   const machines = await nico.machines([...records].flatMap(({ status }) => status.nicoId ?? []));
   return new Map(machines.flatMap((machine) => (machine.bmcMac ? [[machine.bmcMac, machine]] : [])));
 }
 
 /** What our own records hold against new work on a host. */
-export function objectionOnRecord({ spec, status }: ResourceRecord): string | undefined {
+export function objectionOnRecord({ spec, status }: NodeRecord): string | undefined {
   if (spec.taints.length > 0) return "tainted";
   const isOff = status.conditions.some(({ type, status }) => type === "PoweredOn" && status === "False");
   return isOff ? "powered off" : undefined;

@@ -1,6 +1,6 @@
 import pMap from "p-map";
-import type { ResourceRecord } from "../../inventory/node-records/schemas.ts";
-import { listResourceRecords } from "../../inventory/node-records/store.ts";
+import type { NodeRecord } from "../../inventory/node-records/schemas.ts";
+import { listNodeRecords } from "../../inventory/node-records/store.ts";
 import { listRacks, type Rack } from "../../inventory/racks/racks.ts";
 import { RequestError } from "../../platform/errors.ts";
 import type { ProvisioningPorts } from "../ports.ts";
@@ -72,18 +72,18 @@ async function choose(
   [name, spec]: [string, SchedulerSpec],
   held: HostView[],
   site: { racks: Rack[]; reserved: Set<string> },
-): Promise<ResourceRecord[]> {
+): Promise<NodeRecord[]> {
   const tally = new Tally();
   const hostsIn = (rack: Rack): number => rack.counts.compute ?? 0;
   const racks = tally.sift<Rack>(site.racks, rackFilters(spec), hostsIn);
-  const records = await pMap(racks, (rack) => listResourceRecords(store, rack.name), { concurrency: READS_AT_ONCE });
+  const records = await pMap(racks, (rack) => listNodeRecords(store, rack.name), { concurrency: READS_AT_ONCE });
   const matching = tally.sift(records.flat(), [...hostFilters(spec), ["reserved", ({ id }) => !site.reserved.has(id)]]);
-  const isNominated = ({ status }: ResourceRecord): number => Number(status.allocatable.cpu > 0);
+  const isNominated = ({ status }: NodeRecord): number => Number(status.allocatable.cpu > 0);
   let candidates = tally.withoutObjection(matching, objectionOnRecord).sort((a, b) => isNominated(b) - isNominated(a));
 
   const needed = spec.count - held.length;
   const objections = new Map<string, string | undefined>();
-  const isUnasked = ({ id }: ResourceRecord): boolean => !objections.has(id);
+  const isUnasked = ({ id }: NodeRecord): boolean => !objections.has(id);
   for (;;) {
     const chosen = place(spec.placement, held, candidates, needed);
     const unasked = chosen.filter(isUnasked);

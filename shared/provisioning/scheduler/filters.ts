@@ -1,5 +1,5 @@
 import { normaliseMac } from "../../inventory/names.ts";
-import type { ResourceRecord } from "../../inventory/node-records/schemas.ts";
+import type { NodeRecord } from "../../inventory/node-records/schemas.ts";
 import type { RackSpec } from "../../inventory/racks/rack-spec.ts";
 import { digestOf } from "../../platform/canonical.ts";
 import type { SchedulerSpec } from "../spec.ts";
@@ -29,13 +29,13 @@ export function rackFilters({ racks, labels, location }: SchedulerSpec): Filter<
   ]);
 }
 
-export function hostFilters({ exclude, minCpu, minMemoryGiB, gpu }: SchedulerSpec): Filter<ResourceRecord>[] {
+export function hostFilters({ exclude, minCpu, minMemoryGiB, gpu }: SchedulerSpec): Filter<NodeRecord>[] {
   const { vendor, model, min = 0, max = Number.POSITIVE_INFINITY } = gpu ?? {};
-  const count = ({ status }: ResourceRecord, modelPart?: string): number =>
+  const count = ({ status }: NodeRecord, modelPart?: string): number =>
     status.gpus
       .filter((group) => has(group.vendor, vendor) && has(group.model, modelPart))
       .reduce((sum, group) => sum + group.count, 0);
-  return given<ResourceRecord>([
+  return given<NodeRecord>([
     [exclude, "exclude", (host) => !exclude?.some((ref) => isNamed(host, ref))],
     // Without this, a host that has told nothing would pass as one that has no GPU.
     [true, "hardware not yet known", ({ status }) => status.capacity.cpu > 0],
@@ -49,7 +49,7 @@ export function hostFilters({ exclude, minCpu, minMemoryGiB, gpu }: SchedulerSpe
 }
 
 /** The first filter that a host does not pass. */
-export function failedFilter(spec: SchedulerSpec, host: ResourceRecord): string | undefined {
+export function failedFilter(spec: SchedulerSpec, host: NodeRecord): string | undefined {
   const rack = { name: host.rack, labels: host.spec.labels, location: host.spec.properties };
   const fails = <T>(filters: Filter<T>[], item: T): string | undefined =>
     filters.find(([, passes]) => !passes(item))?.[0];

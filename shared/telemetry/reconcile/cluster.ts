@@ -15,10 +15,10 @@ import {
   type Monitor,
   readMonitors,
 } from "../records.ts";
+import { type Finding, unobserved } from "./conditions.ts";
 import { type ReconcilerPorts, reconcileMonitor, recordFinding } from "./monitor.ts";
 import { labelNodes, type NodeReport } from "./nodes.ts";
 import { nodeManager } from "./ownership.ts";
-import { type Finding, unobserved } from "./verdicts.ts";
 
 const REACHABLE: Verdict = { type: "Reachable", status: "True", reason: "AsExpected", message: "" };
 const unreachable = (reason: string, message: string): Verdict => ({ ...REACHABLE, status: "False", reason, message });

@@ -6,10 +6,10 @@ import type { KubeApi } from "../kube/api.ts";
 import type { KubeConnection } from "../kube/client.ts";
 import type { Access } from "../kube/kubeconfig.ts";
 import { type Monitor, monitorKey, monitors } from "../records.ts";
+import { type Finding, judge, listed, unobserved } from "./conditions.ts";
 import type { NodeReport } from "./nodes.ts";
 import { applyObjects, removeObjects, type Target } from "./objects.ts";
 import { monitorManager } from "./ownership.ts";
-import { type Finding, judge, listed, unobserved } from "./verdicts.ts";
 
 export interface ReconcilerPorts extends Pick<Ports, "store" | "secrets" | "log" | "clock" | "settings"> {
   /** The stack's own name, which marks what it owns. */

@@ -7,12 +7,12 @@ import {
   type ResourceFetcherOptions,
   type ResourceRecord,
 } from "../../../shared/inventory/node-records/index.ts";
-import { toResourceRecord } from "../../../shared/inventory/node-records/record.ts";
+import { toNodeRecord } from "../../../shared/inventory/node-records/record.ts";
 
 const HOST = { rack: "r001", id: "02:00:00:00:00:01" };
 
 function record({ row = "a", gpu = 4 } = {}): ResourceRecord {
-  const made = toResourceRecord(newComponent({ ...HOST, type: "compute", name: "gpu1", serial: "S1" }, 0));
+  const made = toNodeRecord(newComponent({ ...HOST, type: "compute", name: "gpu1", serial: "S1" }, 0));
   made.spec.labels = { row };
   made.status.capacity.gpu = gpu;
   return made;

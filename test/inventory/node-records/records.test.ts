@@ -11,7 +11,7 @@ import {
   listResourceRecords,
   RecordingNotifier,
 } from "../../../shared/inventory/node-records/index.ts";
-import { refreshResourceRecords, storedResources } from "../../../shared/inventory/node-records/store.ts";
+import { refreshNodeRecords, storedNodeRecords } from "../../../shared/inventory/node-records/store.ts";
 import { toMachine } from "../../../shared/nico/records.ts";
 import { forge } from "../../../shared/nico/wire.ts";
 import { leakSite } from "../../leaks/site.ts";
@@ -36,7 +36,7 @@ async function eventsOf(world: World, work: () => Promise<unknown>) {
   };
 }
 
-describe("a host's resource record", () => {
+describe("a host's node record", () => {
   it("has what a scheduler picks by", async () => {
     const world = await syncedWorld({ manifest: () => ({ labels: { row: "a" }, location: { room: "hall-2" } }) });
 
@@ -145,7 +145,7 @@ describe("a change outside the sync", () => {
       [],
     ]);
     expect((await view(world, lowest.id)).resources.spec.taints).toEqual(taints);
-    const refresh = () => refreshResourceRecords(world.ports, "r001");
+    const refresh = () => refreshNodeRecords(world.ports, "r001");
     expect((await eventsOf(world, refresh)).spec.map(({ component }) => component)).toEqual([lowest.id, origin.id]);
     expect((await eventsOf(world, refresh)).spec).toEqual([]);
 
@@ -180,7 +180,7 @@ describe("the events", () => {
   it("say what the notifiers hear", async () => {
     const world = await syncedWorld();
     const host = { rack: "r001", id: world.mac("compute") };
-    const fetcher = new CachedResourceFetcher({ source: storedResources(world.ports.store), clock: world.clock });
+    const fetcher = new CachedResourceFetcher({ source: storedNodeRecords(world.ports.store), clock: world.clock });
     const notifier = new RecordingNotifier();
     fetcher.registerNotifier("test", notifier);
     await fetcher.get(host);
@@ -222,7 +222,7 @@ describe("the events", () => {
   });
 });
 
-describe("resources in the API", () => {
+describe("node records in the API", () => {
   it("are the last good ones, marked stale, when they cannot be fetched", async () => {
     const world = await syncedWorld();
     const [seen, unseen] = [world.mac("compute", 0), world.mac("compute", 1)];

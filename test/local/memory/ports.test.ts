@@ -23,13 +23,13 @@ describe("the in-memory ports", () => {
     const { commandQueue } = createMemoryPorts({ clock });
     for (const [body, wait] of [0, 299_999, 1].entries()) {
       await clock.advance(wait);
-      await commandQueue.send([{ body, lane: "l", deduplicationId: "d" }]);
+      await commandQueue.send([{ body, group: "l", deduplicationId: "d" }]);
     }
     expect(commandQueue.messages.map(({ body }) => body)).toEqual([0, 2]);
   });
 
-  it("refuse a lane that SQS would refuse", async () => {
+  it("refuse a group that SQS would refuse", async () => {
     const { commandQueue } = createMemoryPorts({ clock: new VirtualClock({ seed: 1 }) });
-    await expect(commandQueue.send([{ body: 1, lane: "row 7", deduplicationId: "d" }])).rejects.toThrow(/row 7/);
+    await expect(commandQueue.send([{ body: 1, group: "row 7", deduplicationId: "d" }])).rejects.toThrow(/row 7/);
   });
 });

@@ -34,7 +34,7 @@ function answering(...answers: unknown[]) {
 }
 
 describe("a batch that is partly refused", () => {
-  const messages = [..."abc"].map((id) => ({ body: id, lane: id, deduplicationId: id }));
+  const messages = [..."abc"].map((id) => ({ body: id, group: id, deduplicationId: id }));
 
   it("has only its refused messages sent again", async () => {
     const client = answering({ Failed: [{ Id: "2" }, { Id: "1" }] }, { Failed: [{ Id: "1" }] }, {});
@@ -94,7 +94,7 @@ describe("a secret that is still being deleted", () => {
 it("names the port that a function uses without a grant", async () => {
   const ports = createAwsPorts("test", settingsSchema.parse({ leakResponse: "alert" }), {});
   await expect(ports.executions.start("a", {})).rejects.toThrow(/not granted the executions port/);
-  await expect(ports.emergencyQueue.send([{ body: 1, lane: "a", deduplicationId: "a" }])).rejects.toThrow(
+  await expect(ports.emergencyQueue.send([{ body: 1, group: "a", deduplicationId: "a" }])).rejects.toThrow(
     /not granted the emergencyQueue port/,
   );
 });

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { judge } from "../../shared/telemetry/reconcile/verdicts.ts";
+import { judge } from "../../shared/telemetry/reconcile/conditions.ts";
 
 const MINUTE = 60_000;
 const settled = { observedGeneration: 2, desiredNumberScheduled: 3, updatedNumberScheduled: 3, numberAvailable: 3 };
