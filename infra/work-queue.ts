@@ -3,9 +3,10 @@ import { MathExpression } from "aws-cdk-lib/aws-cloudwatch";
 import { DeduplicationScope, FifoThroughputLimit, Queue, QueueEncryption } from "aws-cdk-lib/aws-sqs";
 import { Construct } from "constructs";
 import type { Deployment } from "./deployment.ts";
-import { RackwrightFunction, type RackwrightFunctionProps, type Usable } from "./function.ts";
+import { RackwrightFunction, type RackwrightFunctionProps } from "./function.ts";
+import type { Grantee, Usable } from "./usable.ts";
 
-// A failed message comes back after 1, 2, 4, 8 and 16 s, so a bad one holds its lane for about half a minute.
+// A failed message comes back after 1, 2, 4, 8 and 16 s, so a bad one holds its group for about half a minute.
 const MOST_RECEIVES = 6;
 const VISIBILITY_MARGIN = Duration.seconds(15);
 const PORT_VARIABLES = { commandQueue: "COMMAND_QUEUE_URL", emergencyQueue: "EMERGENCY_QUEUE_URL" } as const;
@@ -37,7 +38,7 @@ export class WorkQueue extends Construct implements Usable {
     this.deadLetters = new Queue(this, "DeadLetters", { ...common, retentionPeriod: Duration.days(14) });
     this.queue = new Queue(this, "Queue", {
       ...common,
-      // Not the usual six timeouts: this is how long a lane stays blocked after an invocation dies.
+      // Not the usual six timeouts: this is how long a group stays blocked after an invocation dies.
       visibilityTimeout: props.consumer.timeout.plus(VISIBILITY_MARGIN),
       deadLetterQueue: { queue: this.deadLetters, maxReceiveCount: MOST_RECEIVES },
       // An ordinary FIFO queue takes 300 calls a second, and a fleet's workers receive and delete more than that.
@@ -65,7 +66,7 @@ export class WorkQueue extends Construct implements Usable {
     this.watch(deployment, props);
   }
 
-  grantTo(user: RackwrightFunction): void {
+  grantTo(user: Grantee): void {
     if (!this.port) throw new Error(`${this.node.path} has no port, so no function can send to it`);
     user.allow(["sqs:SendMessage"], [this.queue.queueArn]);
     user.setVariable(PORT_VARIABLES[this.port], this.queue.queueUrl);

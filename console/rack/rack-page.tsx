@@ -3,9 +3,9 @@ import { Link } from "wouter";
 import { actionText } from "../../client/operation-words.ts";
 import { pairs, plural } from "../../client/words.ts";
 import { type RackData, useRack } from "../api/queries.ts";
-import { STANDINGS, standingOf } from "../fleet/standing.ts";
 import { operationLink, operationsLink, useParam, useTitle } from "../navigation.ts";
 import { Conditions } from "../site/conditions.tsx";
+import { STANDINGS, standingOf } from "../site/standing.ts";
 import { StartButton } from "../start/start-dialog.tsx";
 import { Badge } from "../ui/badge.tsx";
 import { Card, Facts } from "../ui/layout.tsx";
@@ -68,14 +68,14 @@ function Rack({ rack, components }: RackData): ReactNode {
 export function RackPage({ name }: { name: string }): ReactNode {
   useTitle(name);
   const query = useRack(name);
-  const look = query.data && STANDINGS[standingOf(query.data.rack).standing];
+  const appearance = query.data && STANDINGS[standingOf(query.data.rack).standing];
   return (
     <>
       <div className="page-head">
         <h1>Rack {name}</h1>
-        {look && <Badge {...look}>{look.label}</Badge>}
+        {appearance && <Badge {...appearance}>{appearance.label}</Badge>}
         <div className="actions">
-          {look && <StartButton target={{ racks: [name] }}>Operate on this rack</StartButton>}
+          {appearance && <StartButton target={{ racks: [name] }}>Operate on this rack</StartButton>}
         </div>
       </div>
       <Loaded query={query} what="the rack">

@@ -1,6 +1,6 @@
 // What NICo's health service makes of a device's leak detectors.
 import type { Alert, Device, Report } from "./model.ts";
-import type { Site } from "./site.ts";
+import type { SiteState } from "./state.ts";
 
 export type SensorReport = Pick<Report, "source" | "alerts" | "successes">;
 
@@ -22,7 +22,7 @@ const alertOf = (id: string, target: string | undefined, message: string, classi
   classifications: [classification, "Hardware"],
 });
 
-/** The one verdict on a tray or a rack, which names no detector. */
+/** The one summary of a tray or a rack, which names no detector. */
 export function summary(source: string, leak: string | undefined): SensorReport {
   return leak
     ? { source, alerts: [alertOf(BMC_PROBE, undefined, leak, "Leak")] }
@@ -60,7 +60,7 @@ export function readingOf({ flags }: Device): Reading {
 }
 
 /** The reports that one poll writes. Any other stays as it was. */
-export function pollDetectors({ config }: Site, device: Device): SensorReport[] {
+export function pollDetectors({ config }: SiteState, device: Device): SensorReport[] {
   if (device.type === "powershelf") return [];
   const reading = readingOf(device);
   const hasNvue = device.type === "nvswitch" && config.core === "nested" && config.nvueCollector;

@@ -27,8 +27,8 @@ function messageFor(task: Task, member: Member): QueueMessage[] {
     component: member.id,
     send,
   };
-  const lane = takesLane(order) && isPaced(member) ? task.lane : member.id;
-  return [{ body, lane, deduplicationId: `${task.id}/${member.id}/${send}` }];
+  const group = takesLane(order) && isPaced(member) ? task.lane : member.id;
+  return [{ body, group, deduplicationId: `${task.id}/${member.id}/${send}` }];
 }
 
 function goalOf(task: Task, { type }: Member): OnOff | undefined {
