@@ -2,6 +2,7 @@ export * from "./client/index.ts";
 export type { Answer, Failure, Result, TargetInput } from "./library/each.ts";
 export type { FirmwareAnswer, FirmwareOptions } from "./library/firmware.ts";
 export * from "./library/manager.ts";
+export * from "./library/node-records.ts";
 export type { PowerAnswer, PowerOptions } from "./library/power.ts";
 export type { ComponentView } from "./shared/api/components/views.ts";
 export * from "./shared/api/events.ts";
@@ -15,7 +16,6 @@ export {
 } from "./shared/health/conditions/views.ts";
 export { type Check, type DoctorView, doctorViewSchema } from "./shared/health/doctor/views.ts";
 export * from "./shared/inventory/drift/views.ts";
-export * from "./shared/inventory/node-records/index.ts";
 export * from "./shared/managers/component.ts";
 export { type Capability, capabilitySchema, type Descriptor, descriptorSchema } from "./shared/managers/descriptor.ts";
 export { ComponentError, type ErrorClass } from "./shared/managers/errors.ts";

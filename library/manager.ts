@@ -3,7 +3,8 @@ import type { Expectation, PowerAction, Versions } from "../shared/managers/comp
 import type { Descriptor } from "../shared/managers/descriptor.ts";
 import type { Presence } from "../shared/managers/observation.ts";
 import type { Implementation, Manager } from "../shared/managers/primitives.ts";
-import { createManager, IMPLEMENTATIONS, ManagerRegistry as Registry } from "../shared/managers/registry.ts";
+import { createManager, ManagerRegistry as Registry } from "../shared/managers/registry.ts";
+import { IMPLEMENTATIONS } from "../shared/managers/table.ts";
 import type { NicoClient } from "../shared/nico/client.ts";
 import { type Clock, systemClock } from "../shared/platform/clock.ts";
 import { duration } from "../shared/platform/duration.ts";

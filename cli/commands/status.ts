@@ -1,7 +1,7 @@
 import { actionText } from "../../client/operation-words.ts";
 import { plural } from "../../client/words.ts";
 import type { ProblemView, StatusView } from "../../shared/health/conditions/views.ts";
-import { holds } from "../../shared/inventory/condition.ts";
+import { holds } from "../../shared/inventory/shapes/condition.ts";
 import { listSome } from "../../shared/operations/outcomes.ts";
 import type { Cli } from "../frame/cli.ts";
 import { hintOn } from "../frame/errors.ts";

@@ -1,5 +1,5 @@
 import { ago } from "../../client/words.ts";
-import { type Condition, conditionOf } from "../../shared/inventory/condition.ts";
+import { type Condition, conditionOf } from "../../shared/inventory/shapes/condition.ts";
 import type { ClusterView, MonitorView } from "../../shared/telemetry/views.ts";
 import { fields, section, stateWord, table } from "../frame/format.ts";
 import type { Line } from "../frame/text.ts";

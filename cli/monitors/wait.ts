@@ -1,7 +1,7 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { apiPath } from "../../client/address.ts";
 import { ApiError } from "../../client/errors.ts";
-import { holds } from "../../shared/inventory/condition.ts";
+import { holds } from "../../shared/inventory/shapes/condition.ts";
 import { type MonitorView, monitorViewSchema } from "../../shared/telemetry/views.ts";
 import type { Cli } from "../frame/cli.ts";
 import { interrupted } from "../frame/errors.ts";

@@ -1,6 +1,6 @@
 import { Check, CircleHelp, LoaderCircle, Minus, TriangleAlert } from "lucide-react";
 import type { ReactNode } from "react";
-import type { Condition } from "../../shared/inventory/condition.ts";
+import type { Condition } from "../../shared/inventory/shapes/condition.ts";
 import { type Appearance, Badge } from "../ui/badge.tsx";
 import { Ago } from "../ui/time.tsx";
 

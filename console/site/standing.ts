@@ -2,7 +2,7 @@
 import { Check, CircleHelp, Droplets, LoaderCircle, Minus, TriangleAlert } from "lucide-react";
 import { actionText } from "../../client/operation-words.ts";
 import type { RackView } from "../../shared/api/racks/views.ts";
-import type { Condition } from "../../shared/inventory/condition.ts";
+import type { Condition } from "../../shared/inventory/shapes/condition.ts";
 import type { Appearance } from "../ui/badge.tsx";
 
 /** The most urgent first. */

@@ -1,6 +1,6 @@
 // The detail of every event, by its detail type.
 import { conditionChangedSchema } from "../health/conditions/views.ts";
-import { componentStatusUpdatedSchema, componentUpdatedSchema } from "../inventory/node-records/schemas.ts";
+import { componentStatusUpdatedSchema, componentUpdatedSchema } from "../inventory/shapes/node-record.ts";
 import { leakEventSchemas, leakReportSchema } from "../leaks/views.ts";
 import { eventRequestSchema } from "../operations/request.ts";
 import { operationEventSchemas } from "../operations/views.ts";

@@ -1,5 +1,6 @@
 // A person clears a latch. It lifts the guards and powers nothing on.
 import { listComponents, resolveComponent } from "../inventory/components/components.ts";
+import { refreshNodeRecords } from "../inventory/components/refresh-node-records.ts";
 import { foldRef } from "../inventory/components/refs.ts";
 import { storedAlike } from "../inventory/keys.ts";
 import {
@@ -14,7 +15,6 @@ import {
   rackLatches,
 } from "../inventory/latches/latches.ts";
 import { normaliseMac } from "../inventory/names.ts";
-import { refreshNodeRecords } from "../inventory/node-records/store.ts";
 import { ComponentError } from "../managers/errors.ts";
 import type { SitePorts } from "../managers/site-ports.ts";
 import { NicoError } from "../nico/errors.ts";

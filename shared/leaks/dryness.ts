@@ -1,4 +1,6 @@
 // Asks NICo whether one place is wet. The absence of an alert is not enough: each detector that was wet must read dry.
+
+import type { ManagedType } from "../hardware/types.ts";
 import { listComponents } from "../inventory/components/components.ts";
 import { type Latch, type Place, type RackLatches, replaces, type Sensed } from "../inventory/latches/latches.ts";
 import {
@@ -9,16 +11,16 @@ import {
   isSameDetector,
   LEAK_SOURCES,
   SENSOR_TYPES,
-  type SensorType,
   TRAY_ALERT,
   wetDetectors,
 } from "../inventory/latches/leak-reports.ts";
 import type { ComponentTarget } from "../managers/component.ts";
 import { only, present } from "../managers/locator.ts";
+import { listsOf } from "../managers/registry.ts";
 import type { SitePorts } from "../managers/site-ports.ts";
 import type { NicoRecord, Rack } from "../nico/records.ts";
 import { RequestError } from "../platform/errors.ts";
-import { leakAlerts, readRecords, sensedIn, sensorFault } from "./sensors.ts";
+import { leakAlerts, sensedIn, sensorFault } from "./sensors.ts";
 import { allSettledOrThrow } from "./settle.ts";
 import type { Basis } from "./views.ts";
 
@@ -37,13 +39,13 @@ interface Sensor {
 }
 
 async function readSensors({ nico, managers }: SitePorts, places: readonly Member[]): Promise<Sensor[]> {
-  const readType = async (type: SensorType): Promise<Sensor[]> => {
+  const readType = async (type: ManagedType): Promise<Sensor[]> => {
     const targets = places.filter((place) => place.type === type);
     if (targets.length === 0) return [];
     const found = await managers.get(type).locateAll(targets);
     // The filter is asked first, so that an id which changes meanwhile is silent and not dry.
     const sources = await findWet(nico, type);
-    const records = await readRecords(nico, type, present(found.map(({ nicoId }) => nicoId)));
+    const records = await listsOf(nico, type).byIds(present(found.map(({ nicoId }) => nicoId)));
     return targets.map((place, index) => {
       const { nicoId, bringUp } = found[index] ?? {};
       if (!nicoId) return { place, isGone: bringUp === "not_discovered" };

@@ -1,5 +1,6 @@
 // Turns evidence of a leak into a latch, and a latch into an emergency command.
 import { listComponents } from "../inventory/components/components.ts";
+import { refreshNodeRecords } from "../inventory/components/refresh-node-records.ts";
 import {
   type Clear,
   coveredByLeak,
@@ -12,7 +13,6 @@ import {
   type Sensed,
 } from "../inventory/latches/latches.ts";
 import { isSameDetector } from "../inventory/latches/leak-reports.ts";
-import { refreshNodeRecords } from "../inventory/node-records/store.ts";
 import { toTimestamp } from "../platform/clock.ts";
 import { newId } from "../platform/ids.ts";
 import { flushOutbox, newEvent } from "../platform/outbox.ts";

@@ -1,10 +1,13 @@
 // What NICo says of leaks, and which of our hardware it means. Ids and rack names may differ from ours; MACs do not.
+
+import type { ManagedType } from "../hardware/types.ts";
 import { type Component, findComponent, listComponents } from "../inventory/components/components.ts";
 import { findRef } from "../inventory/components/refs.ts";
 import type { Sensed } from "../inventory/latches/latches.ts";
-import { RACK_LEAK_ALERTS, type SensorType, TRAY_ALERT, wetDetectors } from "../inventory/latches/leak-reports.ts";
+import { RACK_LEAK_ALERTS, SENSOR_TYPES, TRAY_ALERT, wetDetectors } from "../inventory/latches/leak-reports.ts";
 import { getRack } from "../inventory/racks/racks.ts";
 import { present } from "../managers/locator.ts";
+import { listsOf } from "../managers/registry.ts";
 import type { SitePorts } from "../managers/site-ports.ts";
 import type { NicoClient } from "../nico/client.ts";
 import type { NicoRecord, Rack } from "../nico/records.ts";
@@ -12,9 +15,6 @@ import type { NicoRecord, Rack } from "../nico/records.ts";
 const SENSOR_FAULT_ALERT = "BmsLeakSensorFaultRack";
 
 type Alert = NonNullable<Rack["health"]>["alerts"][number];
-
-export const readRecords = (nico: NicoClient, type: SensorType, ids: readonly string[]): Promise<NicoRecord[]> =>
-  type === "compute" ? nico.machines(ids) : nico.switches(ids);
 
 /** What a latch keeps of a wet component, so that the same detectors can be asked when it is to be cleared. */
 export function sensedIn(record: NicoRecord | undefined, sources: string[] = []): Sensed {
@@ -34,12 +34,12 @@ export interface Identified {
   component?: Component;
 }
 
-export async function identify(ports: SitePorts, type: SensorType, ids: readonly string[]): Promise<Identified[]> {
+export async function identify(ports: SitePorts, type: ManagedType, ids: readonly string[]): Promise<Identified[]> {
   const { nico, store } = ports;
-  const records = await readRecords(nico, type, ids);
+  const records = await listsOf(nico, type).byIds(ids);
   const macs = new Map(records.map(({ id, bmcMac }) => [id, bmcMac]));
   if (records.some(({ bmcMac }) => !bmcMac)) {
-    for (const { nicoId, bmcMac } of await (type === "compute" ? nico.linkedMachines() : nico.linkedSwitches())) {
+    for (const { nicoId, bmcMac } of await listsOf(nico, type).linked()) {
       if (nicoId && !macs.get(nicoId)) macs.set(nicoId, bmcMac);
     }
   }
@@ -53,13 +53,11 @@ export async function identify(ports: SitePorts, type: SensorType, ids: readonly
 }
 
 async function memberMacs(nico: NicoClient, id: string): Promise<string[]> {
-  const records = await Promise.all([
-    nico.machineIds({ rackId: { id }, includePredictedHost: true }).then((ids) => nico.machines(ids)),
-    nico.switchIds({ rackId: { id } }).then((ids) => nico.switches(ids)),
-  ]);
+  const lists = SENSOR_TYPES.map((type) => listsOf(nico, type));
+  const records = await Promise.all(lists.map(({ ids, byIds }) => ids({ rackId: { id } }).then(byIds)));
   const macs = present(records.flat().map(({ bmcMac }) => bmcMac));
   if (macs.length > 0) return macs;
-  const expected = await Promise.all([nico.linkedMachines(), nico.linkedSwitches()]);
+  const expected = await Promise.all(lists.map(({ linked }) => linked()));
   return expected.flat().flatMap(({ rackId, bmcMac }) => (rackId === id ? [bmcMac] : []));
 }
 

@@ -1,8 +1,9 @@
 // The leak watch. It asks NICo's database and never a BMC; whatever takes time is left to the emergency worker.
 
 import { z } from "zod";
+import type { ManagedType } from "../hardware/types.ts";
 import { OPEN_LEAKS } from "../inventory/latches/latches.ts";
-import { findWet, SENSOR_TYPES, type SensorType } from "../inventory/latches/leak-reports.ts";
+import { findWet, SENSOR_TYPES } from "../inventory/latches/leak-reports.ts";
 import { groupBy } from "../managers/locator.ts";
 import type { SitePorts } from "../managers/site-ports.ts";
 import type { Rack } from "../nico/records.ts";
@@ -19,7 +20,7 @@ import { allSettledOrThrow } from "./settle.ts";
 import { rackOfKey } from "./shutdown/record.ts";
 import { nominate } from "./shutdown/run.ts";
 
-async function watchComponents(ports: SitePorts, type: SensorType): Promise<void> {
+async function watchComponents(ports: SitePorts, type: ManagedType): Promise<void> {
   const at = ports.clock.now();
   const sources = await findWet(ports.nico, type);
   const wet = await identify(ports, type, [...sources.keys()]);

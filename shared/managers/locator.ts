@@ -4,13 +4,19 @@ import type { Endpoint, Linked, NetworkInterface, NicoRecord } from "../nico/rec
 import type { AddressGuess } from "./address-book.ts";
 import type { ComponentTarget } from "./component.ts";
 
-/** The ways in which NICo can be asked about one type of component. */
-export interface Directory<Found extends NicoRecord> {
+/** What NICo lists of one type of component. */
+export interface Lists<Found extends NicoRecord = NicoRecord> {
+  /** Only a type that can leak is asked for `onlyWithHealthAlert`. */
+  ids(filter?: { rackId?: { id: string }; onlyWithHealthAlert?: string }): Promise<string[]>;
   byIds(ids: readonly string[]): Promise<Found[]>;
+  /** Those that it expects. */
+  linked(): Promise<Linked[]>;
+}
+
+/** The ways in which NICo can be asked where one is. */
+export interface Directory<Found extends NicoRecord> extends Lists<Found> {
   /** The narrow question. `ids` is absent when a record exists and NICo does not say which. */
   byMac(mac: string): Promise<{ ids?: string[]; explored?: boolean; inconclusive?: boolean }>;
-  allIds(): Promise<string[]>;
-  linked(): Promise<Linked[]>;
   /** Whether `linked` joins on the MAC, so that its word on a MAC is final. */
   linksByMac: boolean;
   /** It is commanded only by its id, so an address alone can mislead no command. */
@@ -138,7 +144,7 @@ export async function findLocations<Found extends NicoRecord>(
       ...linked.filter((row) => directory.linksByMac && !wanted.has(row.bmcMac)).map((row) => row.nicoId),
       ...ports.filter((port) => port.isBmc && !wanted.has(port.mac)).map(directory.ownerOf),
     ]);
-    const records = await directory.byIds((await directory.allIds()).filter((id) => !taken.has(id)));
+    const records = await directory.byIds((await directory.ids()).filter((id) => !taken.has(id)));
     const byMac = groupBy(records, (record) => record.bmcMac);
     for (const search of missing) {
       search.record = preferReal(byMac.get(macOf(search)));

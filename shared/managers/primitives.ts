@@ -3,6 +3,7 @@ import type { Device, Machine } from "../nico/records.ts";
 import type { Clock } from "../platform/clock.ts";
 import type { ComponentTarget, Expectation, OnOff, PowerSignal, Versions } from "./component.ts";
 import type { Descriptor } from "./descriptor.ts";
+import type { Lists } from "./locator.ts";
 import type { Observation, Presence, StartedUpdate } from "./observation.ts";
 import type { BeforeChange, Undo } from "./undo.ts";
 
@@ -89,4 +90,7 @@ export interface Manager extends Primitives {
 export interface Implementation {
   descriptor: Descriptor;
   createPrimitives(nico: NicoClient, clock: Clock): Primitives;
+  lists(nico: NicoClient): Lists;
+  /** For a type whose updates a service behind NICo runs: why that does not answer, if it does not. */
+  findOutage?(nico: NicoClient): Promise<string | undefined>;
 }

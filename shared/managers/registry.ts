@@ -1,15 +1,14 @@
+import type { ManagedType } from "../hardware/types.ts";
 import type { NicoClient } from "../nico/client.ts";
 import type { Clock } from "../platform/clock.ts";
-import type { ManagedType } from "../hardware/types.ts";
-import { compute } from "./compute/index.ts";
 import type { Capability, Descriptor } from "./descriptor.ts";
 import { withComponentErrors } from "./driver.ts";
 import { ComponentError } from "./errors.ts";
-import { nvswitch } from "./nvswitch/index.ts";
-import { powershelf } from "./powershelf/index.ts";
+import type { Lists } from "./locator.ts";
 import type { Implementation, Manager } from "./primitives.ts";
+import { IMPLEMENTATIONS } from "./table.ts";
 
-export const IMPLEMENTATIONS = { compute, nvswitch, powershelf } satisfies Record<ManagedType, Implementation>;
+export const listsOf = (nico: NicoClient, type: ManagedType): Lists => IMPLEMENTATIONS[type].lists(nico);
 
 /** One manager for each type of component. */
 export class ManagerRegistry<M extends Manager = Manager> {

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { conditionSchema, holds } from "../inventory/condition.ts";
+import { conditionSchema, holds } from "../inventory/shapes/condition.ts";
 import { toTimestamp } from "../platform/clock.ts";
 import { Collection, queryAll } from "../platform/collection.ts";
 import { leaseSchema } from "../platform/lease.ts";

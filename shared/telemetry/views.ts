@@ -1,6 +1,6 @@
 // What the API takes and shows. Free of server code, so that clients can import it.
 import { z } from "zod";
-import { conditionSchema } from "../inventory/condition.ts";
+import { conditionSchema } from "../inventory/shapes/condition.ts";
 import { mapping } from "./spec/fields.ts";
 
 export const MOST_KUBECONFIG_LENGTH = 256 * 1024;

@@ -1,7 +1,7 @@
 // A made-up fleet, larger than a local site can hold.
 import type { RackView } from "../../shared/api/racks/views.ts";
 import type { StatusView } from "../../shared/health/conditions/views.ts";
-import type { Condition } from "../../shared/inventory/condition.ts";
+import type { Condition } from "../../shared/inventory/shapes/condition.ts";
 import { type Answer, anOperation, aResult, aTask, page, problem, type Seen } from "../cli/scripted-api.ts";
 
 const AT = new Date(Date.now() - 3_600_000).toISOString();

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { mergeConditions } from "../../shared/inventory/condition.ts";
+import { mergeConditions } from "../../shared/inventory/shapes/condition.ts";
 
 const at = (seconds: number) => new Date(seconds * 1000).toISOString();
 const degraded = { type: "Degraded", status: "True", reason: "A", message: "a" } as const;

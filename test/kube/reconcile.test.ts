@@ -3,7 +3,7 @@ import { beforeAll, describe, expect, inject, it, vi } from "vitest";
 import { parse } from "yaml";
 import { createMemoryPorts } from "../../local/memory/index.ts";
 import { listComponents } from "../../shared/inventory/components/components.ts";
-import { conditionOf } from "../../shared/inventory/condition.ts";
+import { conditionOf } from "../../shared/inventory/shapes/condition.ts";
 import { systemClock } from "../../shared/platform/clock.ts";
 import { renderMonitor } from "../../shared/telemetry/build/monitor.ts";
 import { KubeApi } from "../../shared/telemetry/kube/api.ts";

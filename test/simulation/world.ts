@@ -70,7 +70,7 @@ export class World {
     return world;
   }
 
-  private deliver({ lane, body }: QueueMessage) {
+  private deliver({ group: lane, body }: QueueMessage) {
     const run = () => this.clock.sleep(HOP_MS).then(() => runCommand(body, this.ports));
     const done = (this.lanes.get(lane) ?? Promise.resolve()).then(run).catch((error) => void this.errors.push(error));
     this.lanes.set(lane, done);

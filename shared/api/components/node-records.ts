@@ -1,10 +1,10 @@
 import type { Component } from "../../inventory/components/components.ts";
+import { storedNodeRecords } from "../../inventory/components/refresh-node-records.ts";
 import { type Latch, latchOver } from "../../inventory/latches/latches.ts";
 import { CachedNodeRecordFetcher } from "../../inventory/node-records/fetcher.ts";
 import { isHost, surroundingsOf, toNodeRecord } from "../../inventory/node-records/record.ts";
-import type { FetchedNodeRecord, NodeRecord } from "../../inventory/node-records/schemas.ts";
-import { storedNodeRecords } from "../../inventory/node-records/store.ts";
 import { type Rack, requireRack } from "../../inventory/racks/racks.ts";
+import type { FetchedNodeRecord, NodeRecord } from "../../inventory/shapes/node-record.ts";
 import { messageOf } from "../../platform/errors.ts";
 import type { Ports, Store } from "../../platform/ports.ts";
 

@@ -1,8 +1,8 @@
-import { holdIsUnsettled, type Power } from "../../inventory/components/component-record.ts";
 import { type Component, isManaged } from "../../inventory/components/components.ts";
 import { readSlotHistories } from "../../inventory/components/slot-history.ts";
 import { getLatches, latchOver } from "../../inventory/latches/latches.ts";
-import { componentSpecSchema } from "../../inventory/racks/rack-spec.ts";
+import { holdIsUnsettled, type Power } from "../../inventory/shapes/component-record.ts";
+import { componentSpecSchema } from "../../inventory/shapes/rack-spec.ts";
 import { readTurn, type Turn } from "../../operations/turn.ts";
 import { toTimestamp } from "../../platform/clock.ts";
 import { toLeakView } from "../racks/to-view.ts";

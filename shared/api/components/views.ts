@@ -1,8 +1,8 @@
 // What the API says of components. Free of server code, so that clients can import it.
 import { z } from "zod";
-import { componentSchema, healthSchema } from "../../inventory/components/component-record.ts";
-import { fetchedNodeRecordSchema } from "../../inventory/node-records/schemas.ts";
-import { componentSpecSchema } from "../../inventory/racks/rack-spec.ts";
+import { componentSchema, healthSchema } from "../../inventory/shapes/component-record.ts";
+import { fetchedNodeRecordSchema } from "../../inventory/shapes/node-record.ts";
+import { componentSpecSchema } from "../../inventory/shapes/rack-spec.ts";
 import { onOffSchema, versionsSchema } from "../../managers/component.ts";
 import { actionSchema } from "../../operations/request.ts";
 import { leakViewSchema } from "../racks/views.ts";

@@ -4,12 +4,12 @@ import { assessRack, assessRacks } from "../../health/conditions/assess-racks.ts
 import { MOST_RACKS_A_PAGE, pageAdoptableRacks } from "../../inventory/adopt/adoptable-racks.ts";
 import { adoptionPageSchema } from "../../inventory/adopt/views.ts";
 import { listComponents } from "../../inventory/components/components.ts";
+import { refreshNodeRecords } from "../../inventory/components/refresh-node-records.ts";
 import { deleteRack } from "../../inventory/import/delete-rack.ts";
 import { importRack } from "../../inventory/import/import-rack.ts";
 import { toManifest } from "../../inventory/manifest/convert.ts";
 import { manifestSchema } from "../../inventory/manifest/schema.ts";
 import { normaliseMac, rackNameSchema } from "../../inventory/names.ts";
-import { refreshNodeRecords } from "../../inventory/node-records/store.ts";
 import { pageRacks, requireRack } from "../../inventory/racks/racks.ts";
 import { readTurn } from "../../operations/turn.ts";
 import { parseInput } from "../../platform/errors.ts";

@@ -1,6 +1,6 @@
 import type { Assessment } from "../../health/conditions/assess-racks.ts";
 import type { Latch } from "../../inventory/latches/latches.ts";
-import { rackSpecSchema } from "../../inventory/racks/rack-spec.ts";
+import { rackSpecSchema } from "../../inventory/shapes/rack-spec.ts";
 import { readTurn, type TurnEntry } from "../../operations/turn.ts";
 import { toTimestamp } from "../../platform/clock.ts";
 import type { Store } from "../../platform/ports.ts";

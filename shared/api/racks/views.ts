@@ -1,8 +1,8 @@
 // What the API says of racks. Free of server code, so that clients can import it.
 import { z } from "zod";
 import { componentTypeSchema } from "../../hardware/types.ts";
-import { conditionSchema, relatedObjectSchema } from "../../inventory/condition.ts";
-import { rackSpecSchema } from "../../inventory/racks/rack-spec.ts";
+import { conditionSchema, relatedObjectSchema } from "../../inventory/shapes/condition.ts";
+import { rackSpecSchema } from "../../inventory/shapes/rack-spec.ts";
 import { actionSchema } from "../../operations/request.ts";
 
 export { type ImportResult, importResultSchema } from "../../inventory/import/result.ts";

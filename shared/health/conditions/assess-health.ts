@@ -1,8 +1,8 @@
 // The pass that runs each minute, and the read behind GET /v1/status. When nothing has changed, neither writes.
 import pMap from "p-map";
-import { mergeConditions } from "../../inventory/condition.ts";
 import { rackActivityKey, storedAlike } from "../../inventory/keys.ts";
 import { listRacks, rackKey } from "../../inventory/racks/racks.ts";
+import { mergeConditions } from "../../inventory/shapes/condition.ts";
 import { rackStatusKey } from "../../inventory/status/rack-status.ts";
 import { getSyncStatus } from "../../inventory/sync/status.ts";
 import type { SitePorts } from "../../managers/site-ports.ts";

@@ -1,9 +1,9 @@
 // Judges racks, and stores what has changed. Reads do so as well as the pass, so that nobody waits a minute for news.
 import pMap from "p-map";
-import { conditionOf, mergeConditions, type RelatedObject } from "../../inventory/condition.ts";
 import { rackSecretName, storedAlike } from "../../inventory/keys.ts";
 import type { Latch } from "../../inventory/latches/latches.ts";
 import { getRack, type Rack } from "../../inventory/racks/racks.ts";
+import { conditionOf, mergeConditions, type RelatedObject } from "../../inventory/shapes/condition.ts";
 import { refreshRackDigest } from "../../inventory/status/digest.ts";
 import { digestIdOf, hardwareOf, readInService } from "../../inventory/status/rack-hardware.ts";
 import { type RackStatus, rackStatuses, rackStatusKey } from "../../inventory/status/rack-status.ts";

@@ -1,4 +1,4 @@
-import type { ConditionChange } from "../../inventory/condition.ts";
+import type { ConditionChange } from "../../inventory/shapes/condition.ts";
 import { derivedId } from "../../platform/ids.ts";
 import { newEvent } from "../../platform/outbox.ts";
 import type { OutgoingEvent } from "../../platform/ports.ts";

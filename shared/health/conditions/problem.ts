@@ -1,5 +1,5 @@
 // Degraded is one condition over many problems. Each is worked out from its own facts, so each clears by itself.
-import type { Verdict } from "../../inventory/condition.ts";
+import type { Verdict } from "../../inventory/shapes/condition.ts";
 import { type Level, levelSchema } from "./views.ts";
 
 export interface Problem {

@@ -1,5 +1,5 @@
 // A rack's four conditions, from its facts and problems. Pure, so that a read and the pass agree.
-import { type Condition, holds, type Verdict } from "../../inventory/condition.ts";
+import { type Condition, holds, type Verdict } from "../../inventory/shapes/condition.ts";
 import { listSome } from "../../operations/outcomes.ts";
 import type { OpenTask } from "../../operations/rack-activity.ts";
 import { count, degradedBy, type Problem, verdict } from "./problem.ts";

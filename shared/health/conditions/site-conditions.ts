@@ -1,5 +1,5 @@
 // The site's problems and conditions, from its own facts and those of its racks. Pure.
-import { conditionOf, holds, type Verdict } from "../../inventory/condition.ts";
+import { conditionOf, holds, type Verdict } from "../../inventory/shapes/condition.ts";
 import { isStale, type SyncStatus } from "../../inventory/sync/status.ts";
 import type { LeakAlert } from "../../leaks/alerts.ts";
 import { groupBy } from "../../managers/locator.ts";

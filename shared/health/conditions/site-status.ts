@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { conditionSchema, relatedObjectSchema } from "../../inventory/condition.ts";
+import { conditionSchema, relatedObjectSchema } from "../../inventory/shapes/condition.ts";
 import { Collection } from "../../platform/collection.ts";
 import { outboxDueAt, outboxSchema } from "../../platform/outbox.ts";
 import type { Key } from "../../platform/ports.ts";

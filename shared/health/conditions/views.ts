@@ -1,6 +1,6 @@
 // What the API and the bus say of conditions. Free of server code, so that clients can import it.
 import { z } from "zod";
-import { conditionSchema, relatedObjectSchema } from "../../inventory/condition.ts";
+import { conditionSchema, relatedObjectSchema } from "../../inventory/shapes/condition.ts";
 import { actionSchema } from "../../operations/request.ts";
 
 export const CONDITION_CHANGED = "Condition Changed";

@@ -8,8 +8,8 @@ import { toListed, toManifest } from "../manifest/convert.ts";
 import { describeField, fieldsOf } from "../manifest/field-errors.ts";
 import { type Manifest, manifestSchema } from "../manifest/schema.ts";
 import { isRackName } from "../names.ts";
-import type { ComponentSpec } from "../racks/rack-spec.ts";
 import { getRack } from "../racks/racks.ts";
+import type { ComponentSpec } from "../shapes/rack-spec.ts";
 import { type Found, findLeakingRacks, readRackMembers, readSiteLists, type SiteLists } from "./read-site.ts";
 import type { AdoptableRack, AdoptionPage } from "./views.ts";
 

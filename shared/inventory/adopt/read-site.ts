@@ -1,7 +1,10 @@
 // Reads racks out of NICo's database. It never asks for an expected record, because those hold passwords.
+
 import type { ManagedType } from "../../hardware/types.ts";
+import { carriesTenants, MANAGED_TYPES } from "../../hardware/types.ts";
+import { listsOf } from "../../managers/registry.ts";
 import { asIds, type NicoClient } from "../../nico/client.ts";
-import { type Linked, type NicoRecord, toMachine } from "../../nico/records.ts";
+import { type Device, type Linked, type NicoRecord, toMachine } from "../../nico/records.ts";
 import { findWet, RACK_LEAK_ALERTS, SENSOR_TYPES } from "../latches/leak-reports.ts";
 
 /** A component as NICo knows it. */
@@ -25,16 +28,13 @@ export interface SiteLists {
 }
 
 export async function readSiteLists(nico: NicoClient): Promise<SiteLists> {
-  const [racks, compute, nvswitch, powershelf, ...leaking] = await Promise.all([
+  const expectedOf = async (type: ManagedType): Promise<(Linked & { type: ManagedType })[]> =>
+    (await listsOf(nico, type).linked()).map((row) => ({ ...row, type }));
+  const [racks, expected, leaking] = await Promise.all([
     nico.rackIds(),
-    nico.linkedMachines(),
-    nico.linkedSwitches(),
-    nico.linkedShelves(),
-    ...SENSOR_TYPES.map((type) => findWet(nico, type)),
+    Promise.all(MANAGED_TYPES.map(expectedOf)).then((lists) => lists.flat()),
+    Promise.all(SENSOR_TYPES.map((type) => findWet(nico, type))),
   ]);
-  const typed = (type: ManagedType, rows: Linked[]): (Linked & { type: ManagedType })[] =>
-    rows.map((row) => ({ ...row, type }));
-  const expected = [...typed("compute", compute), ...typed("nvswitch", nvswitch), ...typed("powershelf", powershelf)];
   return {
     // An expected record can name a rack that NICo has no record of.
     rackIds: [...new Set([...racks, ...expected.flatMap(({ rackId }) => rackId ?? [])])].sort(),
@@ -56,8 +56,12 @@ function found(type: ManagedType, { id, bmcMac, slot, trayIndex }: NicoRecord, n
   return { type, mac: bmcMac, nicoId: id, slot, trayIndex, name: name && name !== id ? name : undefined };
 }
 
-async function readTrays(nico: NicoClient, rack: string): Promise<Found[]> {
-  const ids = await nico.machineIds({ rackId: { id: rack }, includePredictedHost: true });
+async function readCreated(nico: NicoClient, type: ManagedType, rack: string): Promise<Found[]> {
+  const lists = listsOf(nico, type);
+  const ids = await lists.ids({ rackId: { id: rack } });
+  if (!carriesTenants({ type }))
+    return (await lists.byIds(ids)).map((device: Device) => found(type, device, device.name));
+  // What a tenant can have is one of NICo's machines, which say more of themselves.
   return nico.inBatches(ids, async (batch) => {
     const { machines } = await nico.call("findMachinesByIds", { machineIds: asIds(batch) });
     const unplaced = machines.some(({ placementInRack }) => placementInRack?.slotNumber === undefined);
@@ -66,7 +70,7 @@ async function readTrays(nico: NicoClient, rack: string): Promise<Found[]> {
       const machine = toMachine(record);
       const position = explored?.machinePositionInfo.find(({ machineId }) => machineId?.id === machine.id);
       return {
-        ...found("compute", machine, record.metadata?.name),
+        ...found(type, machine, record.metadata?.name),
         serial: machine.discoveryInfo?.dmiData?.chassisSerial,
         slot: machine.slot ?? position?.physicalSlotNumber,
         trayIndex: machine.trayIndex ?? position?.computeTrayIndex,
@@ -76,13 +80,9 @@ async function readTrays(nico: NicoClient, rack: string): Promise<Found[]> {
 }
 
 export async function readRackMembers(nico: NicoClient, site: SiteLists, rack: string): Promise<Found[]> {
-  const rackId = { id: rack };
   const expected = [...site.expected.values()];
-  const created = [
-    ...(await readTrays(nico, rack)),
-    ...(await nico.switches(await nico.switchIds({ rackId }))).map((device) => found("nvswitch", device, device.name)),
-    ...(await nico.shelves(await nico.shelfIds({ rackId }))).map((device) => found("powershelf", device, device.name)),
-  ].map((member) => {
+  const records = await Promise.all(MANAGED_TYPES.map((type) => readCreated(nico, type, rack)));
+  const created = records.flat().map((member) => {
     const mac = member.mac ?? expected.find(({ nicoId }) => nicoId === member.nicoId)?.bmcMac;
     return { ...member, mac, serial: site.expected.get(mac ?? "")?.serial ?? member.serial };
   });

@@ -7,11 +7,11 @@ import type { Key, Ports, Store } from "../../platform/ports.ts";
 import { rackPartition, storedAlike } from "../keys.ts";
 import { hasBmc, normaliseMac } from "../names.ts";
 import { withNodeRecordEvents } from "../node-records/events.ts";
-import type { ComponentSpec } from "../racks/rack-spec.ts";
-import { type Component, componentSchema, holdIsUnsettled } from "./component-record.ts";
+import { type Component, componentSchema, holdIsUnsettled } from "../shapes/component-record.ts";
+import type { ComponentSpec } from "../shapes/rack-spec.ts";
 import { type ComponentAddress, claimants, claimKey, claims, findRef, foldRef } from "./refs.ts";
 
-export type { Component } from "./component-record.ts";
+export type { Component } from "../shapes/component-record.ts";
 export type ManagedComponent = Component & { type: ManagedType };
 export type InventoryPorts = Pick<Ports, "store" | "bus" | "log" | "clock">;
 

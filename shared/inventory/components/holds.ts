@@ -10,7 +10,7 @@ import { notFound } from "../../platform/errors.ts";
 import type { Key, Store } from "../../platform/ports.ts";
 import type { Sweep } from "../../platform/sweeper.ts";
 import { LEASE_MS } from "../racks/rack-lease.ts";
-import { holdIsUnsettled } from "./component-record.ts";
+import { holdIsUnsettled } from "../shapes/component-record.ts";
 import {
   type Component,
   components,

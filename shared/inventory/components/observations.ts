@@ -1,7 +1,7 @@
 import type { OnOff } from "../../managers/component.ts";
 import type { Observation, PowerReading, Presence } from "../../managers/observation.ts";
 import { storedAlike } from "../keys.ts";
-import type { Power } from "./component-record.ts";
+import type { Power } from "../shapes/component-record.ts";
 import { type Component, type InventoryPorts, refsOf, updateComponent } from "./components.ts";
 import { addRef, type ComponentAddress, removeRef } from "./refs.ts";
 

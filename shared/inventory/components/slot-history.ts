@@ -3,8 +3,8 @@ import { z } from "zod";
 import { Collection } from "../../platform/collection.ts";
 import type { Key, Store } from "../../platform/ports.ts";
 import { rackPartition } from "../keys.ts";
-import type { ComponentSpec } from "../racks/rack-spec.ts";
-import type { Component } from "./component-record.ts";
+import type { Component } from "../shapes/component-record.ts";
+import type { ComponentSpec } from "../shapes/rack-spec.ts";
 import { foldRef } from "./refs.ts";
 
 const PREFIX = "SLOT#";

@@ -3,7 +3,7 @@ import { type Component, isManaged } from "../components/components.ts";
 import { foldRef } from "../components/refs.ts";
 import { placeOf } from "../components/slot-history.ts";
 import { hasBmc } from "../names.ts";
-import type { ComponentSpec } from "../racks/rack-spec.ts";
+import type { ComponentSpec } from "../shapes/rack-spec.ts";
 import { changesRecord, type Entry, type ImportPlan } from "./plan.ts";
 import type { ComponentChange, ImportResult } from "./result.ts";
 

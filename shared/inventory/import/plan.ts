@@ -5,8 +5,8 @@ import { storedAlike } from "../keys.ts";
 import type { Latch } from "../latches/latches.ts";
 import { type Listed, toListed, toRackSpec } from "../manifest/convert.ts";
 import type { Manifest } from "../manifest/schema.ts";
-import { type ComponentSpec, componentSpecSchema, type RackSpec, rackSpecSchema } from "../racks/rack-spec.ts";
 import type { Rack } from "../racks/racks.ts";
+import { type ComponentSpec, componentSpecSchema, type RackSpec, rackSpecSchema } from "../shapes/rack-spec.ts";
 import type { FieldChange } from "./result.ts";
 
 export interface ImportOptions {

@@ -1,10 +1,12 @@
 // The health reports in which NICo tells of leaks, and what each can be trusted to say.
+
+import { canLeak, type ManagedType, typesThat } from "../../hardware/types.ts";
+import { listsOf } from "../../managers/registry.ts";
 import type { NicoClient } from "../../nico/client.ts";
 import type { NicoRecord } from "../../nico/records.ts";
 import type { Detector } from "./latches.ts";
 
-export const SENSOR_TYPES = ["compute", "nvswitch"] as const;
-export type SensorType = (typeof SENSOR_TYPES)[number];
+export const SENSOR_TYPES = typesThat(canLeak);
 
 export const TRAY_ALERT = "BmcLeakDetection";
 export const RACK_LEAK_ALERTS = [TRAY_ALERT, "BmsLeakDetectRack", "BmsLeakDetectRackTray"];
@@ -21,12 +23,9 @@ export const LEAK_SOURCES = [SUMMARY_SOURCE, BMC_SOURCE];
  * The sources that report a leak, by NICo id. The filter reads the stored reports, which a site's settings or a
  * Replace report can hide from `health`.
  */
-export async function findWet(nico: NicoClient, type: SensorType): Promise<Map<string, string[]>> {
+export async function findWet(nico: NicoClient, type: ManagedType): Promise<Map<string, string[]>> {
   const wet = new Map<string, string[]>();
-  const ask = (onlyWithHealthAlert: string): Promise<string[]> =>
-    type === "compute"
-      ? nico.machineIds({ onlyWithHealthAlert, includePredictedHost: true })
-      : nico.switchIds({ onlyWithHealthAlert });
+  const ask = (onlyWithHealthAlert: string): Promise<string[]> => listsOf(nico, type).ids({ onlyWithHealthAlert });
   const answers = await Promise.all(LEAK_SOURCES.map(async (source) => ({ source, ids: await ask(source) })));
   for (const { source, ids } of answers) for (const id of ids) wet.set(id, [...(wet.get(id) ?? []), source]);
   return wet;

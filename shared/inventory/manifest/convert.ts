@@ -1,10 +1,10 @@
 // Between a manifest and the records. Each way is the other's inverse, passwords aside.
 
 import { derivedId } from "../../platform/ids.ts";
-import type { Component } from "../components/component-record.ts";
 import type { Passwords } from "../components/credentials.ts";
 import { hasBmc } from "../names.ts";
-import type { ComponentSpec, RackSpec } from "../racks/rack-spec.ts";
+import type { Component } from "../shapes/component-record.ts";
+import type { ComponentSpec, RackSpec } from "../shapes/rack-spec.ts";
 import type { ManifestComponent } from "./component.ts";
 import { isHostBmc } from "./cross-checks.ts";
 import type { Manifest } from "./schema.ts";

@@ -1,7 +1,7 @@
 import type { Versions } from "../../managers/component.ts";
 import { describeVersions, holds } from "../../managers/compute/firmware-status.ts";
-import type { Component } from "../components/component-record.ts";
-import type { Condition } from "../condition.ts";
+import type { Component } from "../shapes/component-record.ts";
+import type { Condition } from "../shapes/condition.ts";
 
 type Judgement = [status: Condition["status"], reason: string, message?: string];
 

@@ -1,8 +1,8 @@
 // Stand-ins for the tests of code that reads node records.
 import { toTimestamp } from "../../platform/clock.ts";
+import type { FetchedNodeRecord, NodeRecord } from "../shapes/node-record.ts";
 import type { HostAddress, NodeRecordFetcher } from "./fetcher.ts";
 import { type NodeRecordNotifier, Notifiers } from "./notifiers.ts";
-import type { FetchedNodeRecord, NodeRecord } from "./schemas.ts";
 
 /** Gives the records that it was handed, with no cache and no clock. Its notifiers follow the real rules. */
 export class FakeNodeRecordFetcher implements NodeRecordFetcher {

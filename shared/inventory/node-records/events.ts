@@ -1,7 +1,7 @@
 import { toTimestamp } from "../../platform/clock.ts";
 import { derivedId } from "../../platform/ids.ts";
 import { newEvent } from "../../platform/outbox.ts";
-import type { Component } from "../components/component-record.ts";
+import type { Component } from "../shapes/component-record.ts";
 import { judgeHost } from "./conditions.ts";
 import { compareRecords, isHost, toNodeRecord } from "./record.ts";
 

@@ -2,8 +2,8 @@ import { LRUCache } from "lru-cache";
 import { type Clock, systemClock, toTimestamp } from "../../platform/clock.ts";
 import { formatDuration } from "../../platform/duration.ts";
 import { messageOf } from "../../platform/errors.ts";
+import type { FetchedNodeRecord, NodeRecord } from "../shapes/node-record.ts";
 import { type NodeRecordNotifier, Notifiers } from "./notifiers.ts";
-import type { FetchedNodeRecord, NodeRecord } from "./schemas.ts";
 
 export interface HostAddress {
   rack: string;

@@ -1,6 +1,6 @@
 import type { Machine } from "../../nico/records.ts";
 import { discovery } from "../../nico/wire.ts";
-import type { Hardware } from "./schemas.ts";
+import type { Hardware } from "../shapes/node-record.ts";
 
 const MIB_IN = { m: 1, g: 1024, t: 1024 * 1024 };
 const ARCHITECTURES: Partial<Record<discovery.CpuArchitecture, string>> = {

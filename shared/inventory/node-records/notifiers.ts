@@ -1,6 +1,6 @@
 import { messageOf } from "../../platform/errors.ts";
+import type { NodeRecord } from "../shapes/node-record.ts";
 import { compareRecords } from "./record.ts";
-import type { NodeRecord } from "./schemas.ts";
 
 /** Nothing waits for a notifier, so it may read from the fetcher that calls it. */
 export interface NodeRecordNotifier {

@@ -1,12 +1,12 @@
 import { carriesTenants } from "../../hardware/types.ts";
 import { toTimestamp } from "../../platform/clock.ts";
-import type { Component } from "../components/component-record.ts";
 import { storedAlike } from "../keys.ts";
 import { type Latch, latchOver } from "../latches/latches.ts";
 import { hasBmc } from "../names.ts";
-import type { RackSpec } from "../racks/rack-spec.ts";
+import type { Component } from "../shapes/component-record.ts";
+import { type Hardware, type NodeRecord, type Surroundings, TAINT_KEYS, type Taint } from "../shapes/node-record.ts";
+import type { RackSpec } from "../shapes/rack-spec.ts";
 import { judgeHost } from "./conditions.ts";
-import { type Hardware, type NodeRecord, type Surroundings, TAINT_KEYS, type Taint } from "./schemas.ts";
 
 const nothing = (): Hardware["capacity"] => ({ cpu: 0, memoryMiB: 0, gpu: 0 });
 

@@ -4,7 +4,7 @@ import { Collection } from "../../platform/collection.ts";
 import { notFound, type RequestError } from "../../platform/errors.ts";
 import type { Key, Page, Range, Store } from "../../platform/ports.ts";
 import { isRackName } from "../names.ts";
-import { rackSpecSchema } from "./rack-spec.ts";
+import { rackSpecSchema } from "../shapes/rack-spec.ts";
 
 const rackSchema = rackSpecSchema.extend({
   /** How many components of each type the last import left, so that a list of racks need not read them. */

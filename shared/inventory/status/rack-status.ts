@@ -2,7 +2,7 @@ import { z } from "zod";
 import { Collection } from "../../platform/collection.ts";
 import { outboxDueAt, outboxSchema } from "../../platform/outbox.ts";
 import type { Key, Store } from "../../platform/ports.ts";
-import { conditionSchema, relatedObjectSchema } from "../condition.ts";
+import { conditionSchema, relatedObjectSchema } from "../shapes/condition.ts";
 import { inServiceSchema } from "./rack-hardware.ts";
 
 /** What one look at a task cannot tell, carried from pass to pass. Times are epoch milliseconds. */

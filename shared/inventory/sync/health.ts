@@ -1,5 +1,5 @@
 import type { Device, Machine } from "../../nico/records.ts";
-import type { Component } from "../components/component-record.ts";
+import type { Component } from "../shapes/component-record.ts";
 
 const ALERTS_KEPT = 5;
 const LONGEST_MESSAGE = 200;

@@ -1,7 +1,9 @@
 // Asks NICo what it has beyond the inventory. It starts from NICo's lists, so an empty inventory hides nothing.
+
 import type { ManagedType } from "../../hardware/types.ts";
+import { MANAGED_TYPES } from "../../hardware/types.ts";
+import { listsOf } from "../../managers/registry.ts";
 import type { NicoClient } from "../../nico/client.ts";
-import type { Linked, NicoRecord } from "../../nico/records.ts";
 import type { Stranger } from "../drift/unexpected.ts";
 
 /** What the inventory accounts for. */
@@ -13,37 +15,13 @@ export interface Known {
   racks: Map<string, string>;
 }
 
-interface Lists {
-  ids(nico: NicoClient): Promise<string[]>;
-  records(nico: NicoClient, ids: string[]): Promise<NicoRecord[]>;
-  expected(nico: NicoClient): Promise<Linked[]>;
-}
-
-const LISTS: Record<ManagedType, Lists> = {
-  compute: {
-    ids: (nico) => nico.machineIds({ includePredictedHost: true }),
-    records: (nico, ids) => nico.machines(ids),
-    expected: (nico) => nico.linkedMachines(),
-  },
-  nvswitch: {
-    ids: (nico) => nico.switchIds(),
-    records: (nico, ids) => nico.switches(ids),
-    expected: (nico) => nico.linkedSwitches(),
-  },
-  powershelf: {
-    ids: (nico) => nico.shelfIds(),
-    records: (nico, ids) => nico.shelves(ids),
-    expected: (nico) => nico.linkedShelves(),
-  },
-};
-
 export const rackOf = (known: Known, rackId: string | undefined): string | undefined =>
   rackId && (known.racks.get(rackId) ?? rackId);
 
 /** NICo's records of one type that no component accounts for. */
 export async function findStrangeRecords(nico: NicoClient, type: ManagedType, known: Known): Promise<Stranger[]> {
-  const ids = (await LISTS[type].ids(nico)).filter((id) => !known.nicoIds.has(id));
-  return (await LISTS[type].records(nico, ids))
+  const ids = (await listsOf(nico, type).ids()).filter((id) => !known.nicoIds.has(id));
+  return (await listsOf(nico, type).byIds(ids))
     .filter(({ bmcMac }) => !bmcMac || !known.macs.has(bmcMac))
     .map(({ id, bmcMac, bmcIp, rackId, slot }) => {
       return { id: bmcMac ?? id, source: type, type, nicoId: id, bmcIp, rack: rackOf(known, rackId), slot };
@@ -59,8 +37,8 @@ export async function findUnknownBmcs(nico: NicoClient, known: Known): Promise<S
   const expected = new Map<string, Pick<Stranger, "type" | "rack">>();
   // The May 2026 Core never ties a switch's BMC interface to the switch, so only the linked list shows its record.
   const recorded = new Set<string>();
-  for (const [type, lists] of Object.entries(LISTS) as [ManagedType, Lists][]) {
-    for (const { bmcMac, rackId, nicoId } of await lists.expected(nico)) {
+  for (const type of MANAGED_TYPES) {
+    for (const { bmcMac, rackId, nicoId } of await listsOf(nico, type).linked()) {
       expected.set(bmcMac, { type, rack: rackOf(known, rackId) });
       if (nicoId) recorded.add(bmcMac);
     }

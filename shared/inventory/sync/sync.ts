@@ -2,10 +2,10 @@
 
 import pMap from "p-map";
 import { followsSiteFirmware, type ManagedType, managedTypeSchema } from "../../hardware/types.ts";
-import { findBackend } from "../../managers/devices/backend.ts";
 import { ComponentError } from "../../managers/errors.ts";
 import { present } from "../../managers/locator.ts";
 import type { SitePorts } from "../../managers/site-ports.ts";
+import { IMPLEMENTATIONS } from "../../managers/table.ts";
 import { NicoError } from "../../nico/errors.ts";
 import { messageOf } from "../../platform/errors.ts";
 import { isManaged, listComponents } from "../components/components.ts";
@@ -81,10 +81,9 @@ async function survey(pass: Pass, snapshots: readonly RackSnapshot[]): Promise<M
 /** Last, so that an outage of the component manager raises the alarm but costs no rack its readings. */
 async function checkBackends(pass: Pass): Promise<void> {
   for (const type of pass.blind) {
-    if (type === "compute") continue;
-    const found = await ask(pass, type, () => findBackend(pass.ports.nico, type));
-    if (found?.backend !== "down") continue;
-    const message = `NICo's component manager does not answer, so updates cannot be seen: ${found.message}`;
+    const outage = await ask(pass, type, async () => IMPLEMENTATIONS[type].findOutage?.(pass.ports.nico));
+    if (outage === undefined) continue;
+    const message = `NICo's component manager does not answer, so updates cannot be seen: ${outage}`;
     fail(pass, type, new ComponentError("passing", "backend_unreachable", message));
   }
 }

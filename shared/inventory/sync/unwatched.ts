@@ -1,11 +1,12 @@
 // The trays and switches in which NICo would miss a leak, as of the last sync. One small item for the whole site.
+
 import { z } from "zod";
-import { canLeak } from "../../hardware/types.ts";
+import { canLeak, type ManagedType } from "../../hardware/types.ts";
 import { Collection } from "../../platform/collection.ts";
 import type { Key, Store } from "../../platform/ports.ts";
 import type { Component } from "../components/components.ts";
 import { storedAlike } from "../keys.ts";
-import { isWatched, SENSOR_TYPES, type SensorType } from "../latches/leak-reports.ts";
+import { isWatched, SENSOR_TYPES } from "../latches/leak-reports.ts";
 import type { Report } from "./apply.ts";
 
 /** Of each type. A model without detectors would otherwise list the whole fleet. */
@@ -35,7 +36,7 @@ export function findUnwatched(components: readonly Component[], reports: Readonl
 }
 
 /** A type that is not among `read` keeps its last list. */
-export async function storeUnwatched(store: Store, found: Unwatched[], read: readonly SensorType[]): Promise<void> {
+export async function storeUnwatched(store: Store, found: Unwatched[], read: readonly ManagedType[]): Promise<void> {
   await lists.update(store, KEY, (current) => {
     const next = { ...current };
     for (const type of read) {

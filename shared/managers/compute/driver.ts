@@ -104,7 +104,7 @@ export function createTrayDriver(nico: NicoClient, clock: Clock): Primitives {
   };
 }
 
-function machineDirectory(nico: NicoClient): Directory<Machine> {
+export function machineDirectory(nico: NicoClient): Directory<Machine> {
   return {
     byIds: (ids) => nico.machines(ids),
     async byMac(macAddress) {
@@ -119,7 +119,7 @@ function machineDirectory(nico: NicoClient): Directory<Machine> {
         throw error;
       }
     },
-    allIds: () => nico.machineIds({ includePredictedHost: true }),
+    ids: (filter) => nico.machineIds({ ...filter, includePredictedHost: true }),
     linked: () => nico.linkedMachines(),
     linksByMac: true,
     ownerOf: (port) => port.machineId,

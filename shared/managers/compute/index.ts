@@ -1,6 +1,6 @@
 import { capabilitySchema } from "../descriptor.ts";
 import type { Implementation } from "../primitives.ts";
-import { createTrayDriver } from "./driver.ts";
+import { createTrayDriver, machineDirectory } from "./driver.ts";
 
 export const compute: Implementation = {
   descriptor: {
@@ -10,4 +10,5 @@ export const compute: Implementation = {
     capabilities: [...capabilitySchema.options],
   },
   createPrimitives: createTrayDriver,
+  lists: machineDirectory,
 };

@@ -4,35 +4,33 @@ import { common } from "../../nico/wire.ts";
 import type { Clock } from "../../platform/clock.ts";
 import { type AddressGuess, createAddressBook } from "../address-book.ts";
 import type { PowerSignal } from "../component.ts";
-import type { Descriptor } from "../descriptor.ts";
+import { capabilitySchema } from "../descriptor.ts";
 import { requireNicoId } from "../driver.ts";
 import { ComponentError } from "../errors.ts";
 import { findLocations, type Location, only, present } from "../locator.ts";
 import type { Observation, Presence, StartedUpdate } from "../observation.ts";
 import { sendSignal } from "../power-errors.ts";
-import type { FirmwareQuery, KnownTarget, Primitives, Sighting } from "../primitives.ts";
+import type { FirmwareQuery, Implementation, KnownTarget, Primitives, Sighting } from "../primitives.ts";
 import { BmcReader, presenceWithoutRecord, type Reading, toReading } from "../readings.ts";
 import { register } from "../registration.ts";
+import { findBackend } from "./backend.ts";
 import { checkFirmware, startFirmware } from "./firmware.ts";
 import { judgeDevice, showsVersions } from "./firmware-status.ts";
-import { type DeviceKind, requireSuccess, targetOf } from "./kind.ts";
+import { type DeviceKind, type DeviceType, requireSuccess, targetOf } from "./kind.ts";
 import { mayRunUnseen } from "./started-update.ts";
 import { isActive, isCompleted, isUnaccepted, readUpdates, renewReceipt, type Updates } from "./updates.ts";
 
 /** NICo's gate is for trays only, so there is no `bring_up_control`. */
-export function deviceDescriptor(type: Descriptor["type"]): Descriptor {
+export function deviceImplementation(type: DeviceType, kindOf: (nico: NicoClient) => DeviceKind): Implementation {
+  const capabilities = capabilitySchema.options.filter((each) => each !== "bring_up_control");
   return {
-    type,
-    implementation: "nico",
-    requiredProviders: ["nico"],
-    capabilities: [
-      "power_control",
-      "power_status",
-      "firmware_control",
-      "firmware_status",
-      "bring_up_status",
-      "inject_expectation",
-    ],
+    descriptor: { type, implementation: "nico", requiredProviders: ["nico"], capabilities },
+    createPrimitives: (nico, clock) => createDeviceDriver(nico, clock, kindOf(nico)),
+    lists: (nico) => kindOf(nico).directory,
+    async findOutage(nico) {
+      const { backend, message = "" } = await findBackend(nico, type);
+      return backend === "down" ? message : undefined;
+    },
   };
 }
 
@@ -60,7 +58,7 @@ interface Found extends Location<Device> {
 
 const NO_UPDATES: Updates = { rows: [], backend: "unknown" };
 
-export function createDeviceDriver(nico: NicoClient, clock: Clock, kind: DeviceKind): Primitives {
+function createDeviceDriver(nico: NicoClient, clock: Clock, kind: DeviceKind): Primitives {
   const addressBook = createAddressBook(clock, kind.directory.linked);
   const reader = new BmcReader(nico, clock);
   const idOf = (presence: Presence): string =>

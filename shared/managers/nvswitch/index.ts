@@ -1,15 +1,11 @@
 import type { NicoClient } from "../../nico/client.ts";
 import { forge } from "../../nico/wire.ts";
-import { createDeviceDriver, deviceDescriptor } from "../devices/driver.ts";
+import { deviceImplementation } from "../devices/driver.ts";
 import { type DeviceKind, installedParts } from "../devices/kind.ts";
 import { isJsonManifest } from "../firmware-manifest.ts";
-import type { Implementation } from "../primitives.ts";
 import { metadataNamed } from "../registration.ts";
 
-export const nvswitch: Implementation = {
-  descriptor: deviceDescriptor("nvswitch"),
-  createPrimitives: (nico, clock) => createDeviceDriver(nico, clock, switches(nico)),
-};
+export const nvswitch = deviceImplementation("nvswitch", switches);
 
 const PARTS = new Map([
   ["bmc", forge.NvSwitchComponent.BMC],
@@ -30,7 +26,7 @@ function switches(nico: NicoClient): DeviceKind {
         // The Core of May 2026 never finds a switch by its BMC's MAC.
         return { ids, inconclusive: ids.length === 0 };
       },
-      allIds: () => nico.switchIds(),
+      ids: (filter) => nico.switchIds(filter),
       linked: () => nico.linkedSwitches(),
       linksByMac: true,
       needsRecord: true,

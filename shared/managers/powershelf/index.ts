@@ -1,13 +1,9 @@
 import type { NicoClient } from "../../nico/client.ts";
 import { forge } from "../../nico/wire.ts";
-import { createDeviceDriver, deviceDescriptor } from "../devices/driver.ts";
+import { deviceImplementation } from "../devices/driver.ts";
 import { type DeviceKind, installedParts } from "../devices/kind.ts";
-import type { Implementation } from "../primitives.ts";
 
-export const powershelf: Implementation = {
-  descriptor: deviceDescriptor("powershelf"),
-  createPrimitives: (nico, clock) => createDeviceDriver(nico, clock, shelves(nico)),
-};
+export const powershelf = deviceImplementation("powershelf", shelves);
 
 function shelves(nico: NicoClient): DeviceKind {
   return {
@@ -17,7 +13,7 @@ function shelves(nico: NicoClient): DeviceKind {
     directory: {
       byIds: (ids) => nico.shelves(ids),
       byMac: async (bmcMac) => ({ ids: await nico.shelfIds({ bmcMac }) }),
-      allIds: () => nico.shelfIds(),
+      ids: (filter) => nico.shelfIds(filter),
       linked: () => nico.linkedShelves(),
       linksByMac: false,
       needsRecord: true,

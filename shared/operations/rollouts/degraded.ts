@@ -1,6 +1,7 @@
 // Whether a rack that has soaked counts against its rollout.
-import { holds } from "../../inventory/condition.ts";
+
 import { getLatches } from "../../inventory/latches/latches.ts";
+import { holds } from "../../inventory/shapes/condition.ts";
 import { refreshRackDigest } from "../../inventory/status/digest.ts";
 import { hardwareOf, hasFaults, readInService } from "../../inventory/status/rack-hardware.ts";
 import { getRackStatus } from "../../inventory/status/rack-status.ts";

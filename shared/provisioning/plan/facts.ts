@@ -1,4 +1,4 @@
-import type { NodeRecord } from "../../inventory/node-records/schemas.ts";
+import type { NodeRecord } from "../../inventory/shapes/node-record.ts";
 import type { Machine } from "../../nico/records.ts";
 import { observe, type Sightings } from "../observe.ts";
 import type { ProvisioningPorts } from "../ports.ts";

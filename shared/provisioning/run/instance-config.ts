@@ -1,6 +1,6 @@
 // The one place where secrets are put into a request. They go to NICo as user data, and nowhere else.
 import type { MessageInitShape } from "@bufbuild/protobuf";
-import type { NodeRecord } from "../../inventory/node-records/schemas.ts";
+import type { NodeRecord } from "../../inventory/shapes/node-record.ts";
 import { NicoError } from "../../nico/errors.ts";
 import type { InstanceAllocationRequestSchema } from "../../nico/wire-tenant.ts";
 import { CLOUD_CONFIG, hostnameOf, renderCloudInit } from "../cloud-init.ts";

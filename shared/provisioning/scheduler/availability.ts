@@ -1,6 +1,6 @@
 import pMap from "p-map";
-import type { NodeRecord } from "../../inventory/node-records/schemas.ts";
-import { getNodeRecord } from "../../inventory/node-records/store.ts";
+import { getNodeRecord } from "../../inventory/components/refresh-node-records.ts";
+import type { NodeRecord } from "../../inventory/shapes/node-record.ts";
 import type { NicoClient } from "../../nico/client.ts";
 import type { Machine } from "../../nico/records.ts";
 import type { Store } from "../../platform/ports.ts";

@@ -1,7 +1,7 @@
 import pMap from "p-map";
-import type { NodeRecord } from "../../inventory/node-records/schemas.ts";
-import { listNodeRecords } from "../../inventory/node-records/store.ts";
+import { listNodeRecords } from "../../inventory/components/refresh-node-records.ts";
 import { listRacks, type Rack } from "../../inventory/racks/racks.ts";
+import type { NodeRecord } from "../../inventory/shapes/node-record.ts";
 import { RequestError } from "../../platform/errors.ts";
 import type { ProvisioningPorts } from "../ports.ts";
 import { type HostPick, hostsOf, type ResourceSet } from "../set.ts";

@@ -1,6 +1,6 @@
 import { normaliseMac } from "../../inventory/names.ts";
-import type { NodeRecord } from "../../inventory/node-records/schemas.ts";
-import type { RackSpec } from "../../inventory/racks/rack-spec.ts";
+import type { NodeRecord } from "../../inventory/shapes/node-record.ts";
+import type { RackSpec } from "../../inventory/shapes/rack-spec.ts";
 import { digestOf } from "../../platform/canonical.ts";
 import type { SchedulerSpec } from "../spec.ts";
 

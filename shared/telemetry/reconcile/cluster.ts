@@ -1,4 +1,4 @@
-import { mergeConditions, type Verdict } from "../../inventory/condition.ts";
+import { mergeConditions, type Verdict } from "../../inventory/shapes/condition.ts";
 import { messageOf } from "../../platform/errors.ts";
 import { newId } from "../../platform/ids.ts";
 import { isHeld } from "../../platform/lease.ts";

@@ -1,5 +1,5 @@
 // A monitor's conditions. Pure.
-import type { Verdict } from "../../inventory/condition.ts";
+import type { Verdict } from "../../inventory/shapes/condition.ts";
 import { toTimestamp } from "../../platform/clock.ts";
 import type { Built } from "../build/monitor.ts";
 import { HOST_KEY } from "../labels.ts";

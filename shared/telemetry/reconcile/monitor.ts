@@ -1,4 +1,4 @@
-import { mergeConditions } from "../../inventory/condition.ts";
+import { mergeConditions } from "../../inventory/shapes/condition.ts";
 import { messageOf } from "../../platform/errors.ts";
 import type { Ports } from "../../platform/ports.ts";
 import { renderMonitor } from "../build/monitor.ts";

@@ -1,4 +1,4 @@
-import { holds } from "../../inventory/condition.ts";
+import { holds } from "../../inventory/shapes/condition.ts";
 import { queryAll } from "../../platform/collection.ts";
 import { messageOf } from "../../platform/errors.ts";
 import { MONITORS_DEGRADED } from "../constants.ts";

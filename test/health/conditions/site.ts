@@ -1,6 +1,6 @@
 import { assessHealth } from "../../../shared/health/conditions/assess-health.ts";
 import type { StatusView } from "../../../shared/health/conditions/views.ts";
-import type { Condition } from "../../../shared/inventory/condition.ts";
+import type { Condition } from "../../../shared/inventory/shapes/condition.ts";
 import { syncInventory } from "../../../shared/inventory/sync/sync.ts";
 import { watchPass } from "../../../shared/leaks/index.ts";
 import { MINUTE, SMALL_RACK, World, type WorldOptions } from "../../simulation/world.ts";

@@ -1,12 +1,12 @@
 import { describe, expect, it, vi } from "vitest";
-import { newComponent } from "../../../shared/inventory/components/components.ts";
 import {
   CachedResourceFetcher,
   FakeResourceFetcher,
   RecordingNotifier,
   type ResourceFetcherOptions,
   type ResourceRecord,
-} from "../../../shared/inventory/node-records/index.ts";
+} from "../../../library/node-records.ts";
+import { newComponent } from "../../../shared/inventory/components/components.ts";
 import { toNodeRecord } from "../../../shared/inventory/node-records/record.ts";
 
 const HOST = { rack: "r001", id: "02:00:00:00:00:01" };

@@ -1,8 +1,5 @@
 import { create } from "@bufbuild/protobuf";
 import { describe, expect, it, vi } from "vitest";
-import { getComponent, listComponents } from "../../../shared/inventory/components/components.ts";
-import { coveredByLeak, latchKey, rackLatches } from "../../../shared/inventory/latches/latches.ts";
-import { hardwareOf } from "../../../shared/inventory/node-records/hardware.ts";
 import {
   CachedResourceFetcher,
   componentStatusUpdatedSchema,
@@ -10,8 +7,11 @@ import {
   getResourceRecord,
   listResourceRecords,
   RecordingNotifier,
-} from "../../../shared/inventory/node-records/index.ts";
-import { refreshNodeRecords, storedNodeRecords } from "../../../shared/inventory/node-records/store.ts";
+} from "../../../library/node-records.ts";
+import { getComponent, listComponents } from "../../../shared/inventory/components/components.ts";
+import { refreshNodeRecords, storedNodeRecords } from "../../../shared/inventory/components/refresh-node-records.ts";
+import { coveredByLeak, latchKey, rackLatches } from "../../../shared/inventory/latches/latches.ts";
+import { hardwareOf } from "../../../shared/inventory/node-records/hardware.ts";
 import { toMachine } from "../../../shared/nico/records.ts";
 import { forge } from "../../../shared/nico/wire.ts";
 import { leakSite } from "../../leaks/site.ts";

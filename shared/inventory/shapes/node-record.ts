@@ -2,7 +2,7 @@
 import { z } from "zod";
 import { presenceSchema } from "../../managers/observation.ts";
 import { eventEnvelope } from "../../platform/outbox.ts";
-import { conditionSchema } from "../condition.ts";
+import { conditionSchema } from "./condition.ts";
 
 const textMap = z.record(z.string(), z.string());
 

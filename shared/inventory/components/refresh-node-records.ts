@@ -1,19 +1,13 @@
 import pMap from "p-map";
 import { messageOf } from "../../platform/errors.ts";
 import type { Store } from "../../platform/ports.ts";
-import {
-  type Component,
-  getComponent,
-  type InventoryPorts,
-  listComponents,
-  updateComponent,
-} from "../components/components.ts";
 import { storedAlike } from "../keys.ts";
 import { getLatches } from "../latches/latches.ts";
+import type { NodeRecordSource } from "../node-records/fetcher.ts";
+import { isHost, surroundingsOf, toNodeRecord } from "../node-records/record.ts";
 import { getRack } from "../racks/racks.ts";
-import type { NodeRecordSource } from "./fetcher.ts";
-import { isHost, surroundingsOf, toNodeRecord } from "./record.ts";
-import type { NodeRecord, Surroundings } from "./schemas.ts";
+import type { NodeRecord, Surroundings } from "../shapes/node-record.ts";
+import { type Component, getComponent, type InventoryPorts, listComponents, updateComponent } from "./components.ts";
 
 const WRITES_AT_ONCE = 8;
 const MOST_ROUNDS = 5;

@@ -2,8 +2,8 @@ import { z } from "zod";
 import { onOffSchema, versionsSchema } from "../../managers/component.ts";
 import { presenceSchema, startedUpdateSchema } from "../../managers/observation.ts";
 import { outboxSchema } from "../../platform/outbox.ts";
-import { hardwareSchema, surroundingsSchema } from "../node-records/schemas.ts";
-import { componentSpecSchema } from "../racks/rack-spec.ts";
+import { hardwareSchema, surroundingsSchema } from "./node-record.ts";
+import { componentSpecSchema } from "./rack-spec.ts";
 
 export const powerSchema = z.object({
   /** What the last operation asked for. */

@@ -1,5 +1,13 @@
 // What the package exports of node records, under the names that it was released with.
-export { FakeNodeRecordFetcher as FakeResourceFetcher, RecordingNotifier } from "./doubles.ts";
+
+export {
+  getNodeRecord as getResourceRecord,
+  listNodeRecords as listResourceRecords,
+} from "../shared/inventory/components/refresh-node-records.ts";
+export {
+  FakeNodeRecordFetcher as FakeResourceFetcher,
+  RecordingNotifier,
+} from "../shared/inventory/node-records/doubles.ts";
 export {
   CachedNodeRecordFetcher as CachedResourceFetcher,
   type FetchOptions,
@@ -7,8 +15,8 @@ export {
   type NodeRecordFetcher as ResourceFetcher,
   type NodeRecordFetcherOptions as ResourceFetcherOptions,
   type NodeRecordSource as ResourceSource,
-} from "./fetcher.ts";
-export type { NodeRecordNotifier as ResourceNotifier } from "./notifiers.ts";
+} from "../shared/inventory/node-records/fetcher.ts";
+export type { NodeRecordNotifier as ResourceNotifier } from "../shared/inventory/node-records/notifiers.ts";
 export {
   type ComponentStatusUpdated,
   type ComponentUpdated,
@@ -29,5 +37,4 @@ export {
   surroundingsSchema,
   TAINT_KEYS,
   type Taint,
-} from "./schemas.ts";
-export { getNodeRecord as getResourceRecord, listNodeRecords as listResourceRecords } from "./store.ts";
+} from "../shared/inventory/shapes/node-record.ts";
