@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import { hasNvos } from "../shared/hardware/types.ts";
 import type { Expectation } from "../shared/managers/component.ts";
 import { asComponentStep } from "../shared/managers/driver.ts";
 import { ComponentError } from "../shared/managers/errors.ts";
@@ -51,8 +52,7 @@ export function injectExpectation(loop: Loop, expectations: readonly Expectation
     if (!racks.has(rackKey)) racks.set(rackKey, tryRack(loop.nico, expectation));
     const rackNote = await racks.get(rackKey);
     const outcome = (await loop.manager.register(expectation)) === "registered" ? "done" : "unchanged";
-    const crippled =
-      outcome === "done" && loop.manager.descriptor.type === "nvswitch" && !expectation.nvos?.macs.length;
+    const crippled = outcome === "done" && hasNvos(loop.manager.descriptor) && !expectation.nvos?.macs.length;
     const notes = [crippled && "Without its NVOS MACs, NICo cannot power or update this switch", rackNote];
     return { id, outcome, note: notes.filter(Boolean).join(". ") || undefined };
   });

@@ -1,3 +1,4 @@
+import { drawsPower, followsSiteFirmware } from "../shared/hardware/types.ts";
 import type { Versions } from "../shared/managers/component.ts";
 import { honoursWindow } from "../shared/managers/compute/firmware.ts";
 import { startedUpdateOf } from "../shared/managers/devices/started-update.ts";
@@ -49,7 +50,7 @@ const LONGEST_FLASH_MS = 4 * 3_600_000;
 const UNJUDGED: FirmwareStatus = { state: "unknown" };
 
 /** Only trays have windows and the `update_complete` flag. */
-const isTray = ({ manager }: Loop): boolean => manager.descriptor.type === "compute";
+const isTray = ({ manager }: Loop): boolean => followsSiteFirmware(manager.descriptor);
 
 export async function firmwareControl(
   loop: Loop,
@@ -145,7 +146,7 @@ async function updateOne(loop: Loop, target: Target, order: Omit<FirmwareStart, 
 /** NICo takes a request for these, and then never acts on it. */
 function requirePickable({ manager }: Loop, { tenant, power, desiredPower, state }: Observation): void {
   if (tenant !== "none") throw new Refusal(`tenant_${tenant}`, `NICo does not update a tenant's host (${state})`);
-  if (manager.descriptor.type !== "powershelf" && (power.state === "off" || desiredPower === "off")) {
+  if (drawsPower(manager.descriptor) && (power.state === "off" || desiredPower === "off")) {
     throw new Refusal("powered_off", "It is off, or NICo is told to keep it off. Power it on first");
   }
 }

@@ -1,8 +1,10 @@
-import { type OnOff, type PowerAction, type PowerSignal, powerActionSchema } from "../shared/managers/component.ts";
+import { carriesTenants, suppliesPower } from "../shared/hardware/types.ts";
+import { type PowerAction, type PowerSignal, powerActionSchema } from "../shared/managers/component.ts";
 import { isAllocated } from "../shared/managers/compute/allocation.ts";
 import { asComponentStep } from "../shared/managers/driver.ts";
 import { ComponentError } from "../shared/managers/errors.ts";
 import type { Observation, Presence } from "../shared/managers/observation.ts";
+import { isReset, SIGNALS, stateAfter } from "../shared/managers/signals.ts";
 import { type BeforeChange, mergeUndo, type Undo } from "../shared/managers/undo.ts";
 import { newId } from "../shared/platform/ids.ts";
 import {
@@ -37,20 +39,6 @@ export interface PowerOptions {
 }
 
 export type PowerAnswer = Pick<Observation, "power" | "desiredPower" | "nicoId" | "bmcIp">;
-
-const SIGNALS: Record<PowerAction, PowerSignal[]> = {
-  power_on: ["on"],
-  force_power_on: ["on"],
-  power_off: ["graceful_off"],
-  force_power_off: ["force_off"],
-  restart: ["graceful_off", "on"],
-  force_restart: ["force_off", "on"],
-  warm_reset: ["warm_reset"],
-  cold_reset: ["cold_reset"],
-};
-
-const isReset = (signal: PowerSignal): boolean => signal === "warm_reset" || signal === "cold_reset";
-const stateAfter = (signal: PowerSignal): OnOff => (signal === "graceful_off" || signal === "force_off" ? "off" : "on");
 
 export async function powerControl(
   loop: Loop,
@@ -167,7 +155,7 @@ async function barTenants(
 ): Promise<Presence> {
   await manager.mark(presence, source, record);
   const { nicoId } = presence;
-  if (manager.descriptor.type !== "compute" || !nicoId || allowTenant === true) return presence;
+  if (!carriesTenants(manager.descriptor) || !nicoId || allowTenant === true) return presence;
   const allocated = await asComponentStep(() => isAllocated(nico, nicoId));
   if (allocated) return { ...presence, tenant: "assigned" };
   if (allocated === false || !allocationWait) return presence;
@@ -181,7 +169,7 @@ function refusalOf(loop: Loop, presence: Presence, disruptive: boolean, options:
     return new Refusal("flashing_unknown", `NICo cannot say whether it is being updated: ${presence.flashingUnknown}`);
   }
   if (!disruptive) return undefined;
-  if (loop.manager.descriptor.type === "powershelf" && options.managementPower !== "external") {
+  if (suppliesPower(loop.manager.descriptor) && options.managementPower !== "external") {
     const risk = "Shelves may feed the network that is needed to switch them on again";
     return new Refusal("management_power", `${risk}. If they do not, pass managementPower: "external"`);
   }

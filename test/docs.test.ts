@@ -27,6 +27,7 @@ test("every alarm links a section of its own in the runbook, and no section is l
 test("every link in the docs leads to a file, and to a heading in it", () => {
   const pages = [
     "README.md",
+    "CONTRIBUTING.md",
     ...readdirSync("docs")
       .filter((name) => name.endsWith(".md"))
       .map((name) => `docs/${name}`),

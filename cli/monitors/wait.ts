@@ -13,7 +13,7 @@ export const monitorPath = (name: string): string => MONITORS_PATH + apiPath`/${
 const LONGEST_PAUSE_MS = 5000;
 
 /** Undefined if there is no such monitor. */
-async function look(cli: Cli, name: string): Promise<MonitorView | undefined> {
+async function poll(cli: Cli, name: string): Promise<MonitorView | undefined> {
   try {
     return await (await cli.api()).request({ path: monitorPath(name), reply: monitorViewSchema });
   } catch (error) {
@@ -32,7 +32,7 @@ export async function settled(cli: Cli, name: string, deadline: number): Promise
   let said = "";
   try {
     for (let pause = 200; ; pause = Math.min(pause * 1.5, LONGEST_PAUSE_MS)) {
-      const monitor = await look(cli, name);
+      const monitor = await poll(cli, name);
       if (!monitor || isAtRest(monitor) || Date.now() >= deadline) return monitor;
       if (headline(monitor) !== said) cli.note(`${name}: ${headline(monitor)}`);
       said = headline(monitor);

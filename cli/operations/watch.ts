@@ -48,7 +48,7 @@ class Watch {
     private readonly id: string,
   ) {}
 
-  async look(): Promise<Ending | undefined> {
+  async poll(): Promise<Ending | undefined> {
     const operation = await this.api.operation(this.id);
     const stopped = isStopped(operation);
     if (stopped || Date.now() >= this.tasksDueAt) {
@@ -79,7 +79,7 @@ async function poll(watch: Watch, progress: Progress, signal: AbortSignal): Prom
   let lostAt: number | undefined;
   for (;;) {
     try {
-      const ending = await watch.look();
+      const ending = await watch.poll();
       if (lostAt !== undefined) progress.announce(["The API answers again."]);
       if (ending) return ending;
       lostAt = undefined;

@@ -12,7 +12,7 @@ const IN_REAL_TIME = ["local-site", "cold-start"];
 const SUITES = [...IN_VIRTUAL_TIME, ...IN_REAL_TIME];
 
 const { json, only } = new Command("npm run bench --")
-  .option("--json", "print only {items: [{measure, value, target, met}]}, for the measures that have a target")
+  .option("--json", "print {items: [{measure, value, target, met}], details: [{measure, value}]}")
   .addOption(new Option("--only <suite...>", "run only these").choices(SUITES).default(SUITES, "all"))
   .parse()
   .opts<{ json?: boolean; only: string[] }>();
@@ -39,7 +39,8 @@ await pMap(chosen(IN_VIRTUAL_TIME).reverse(), run, { concurrency: availableParal
 
 const figures = SUITES.flatMap((suite) => results.get(suite) ?? []);
 if (json) {
-  console.log(JSON.stringify({ items: figures.filter(({ target }) => target) }));
+  const details = figures.filter(({ target }) => !target);
+  console.log(JSON.stringify({ items: figures.filter(({ target }) => target), details }));
 } else {
   const machine = `${availableParallelism()} cores (${cpus()[0]?.model.trim()}), Node ${process.versions.node}`;
   console.log(`${toTable(figures)}\n\nTaken on ${machine}, with a load average of ${load.toFixed(1)} at the start.`);

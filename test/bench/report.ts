@@ -41,7 +41,7 @@ export const mean = (values: readonly number[]): number => sum(values) / values.
 export const median = (values: readonly number[]): number =>
   values.toSorted((a, b) => a - b)[values.length >> 1] ?? Number.NaN;
 
-/** Markdown, so that it can be pasted into docs/performance.md. */
+/** Markdown. */
 export function toTable(figures: readonly Figure[]): string {
   const rows = [
     ["Measure", "Value", "Target", "Met"],

@@ -2,8 +2,8 @@
 
 import { type ManagedType, managedTypeSchema } from "../../hardware/types.ts";
 import type { FieldNote } from "../../inventory/manifest/field-errors.ts";
+import { isReset, SIGNALS, stateAfter } from "../../managers/signals.ts";
 import { effectOf, isKind } from "../actions/index.ts";
-import { isReset, SIGNALS, stateAfter } from "../actions/power/signals.ts";
 import type { PlanAction } from "../state/plan.ts";
 import { actionOf, type Rule, type RuleAction, type RuleStep } from "./rule.ts";
 import { finalPowerOf, formsOf, translateSteps } from "./translate.ts";

@@ -1,9 +1,10 @@
 // One step of a rule, as one step of a plan.
 import { hasGate, type ManagedType, traitsOf } from "../../hardware/types.ts";
 import type { OnOff, PowerAction } from "../../managers/component.ts";
+import { SIGNALS, stateAfter } from "../../managers/signals.ts";
 import { ruleTime } from "../actions/definition.ts";
 import { DEFINITIONS, isKind } from "../actions/index.ts";
-import { isPowerAction, SIGNALS, stateAfter } from "../actions/power/signals.ts";
+import { isPowerAction } from "../actions/power/signals.ts";
 import type { Action } from "../request.ts";
 import type { PlanAction, Step } from "../state/plan.ts";
 import { actionOf, type Rule, type RuleAction, type RuleStep } from "./rule.ts";

@@ -3,6 +3,7 @@ import { z } from "zod";
 import { drawsPower, isPaced, suppliesPower } from "../../../hardware/types.ts";
 import { type PowerSignal, powerSignalSchema } from "../../../managers/component.ts";
 import { isPreingesting } from "../../../managers/preingestion.ts";
+import { isReset, stateAfter } from "../../../managers/signals.ts";
 import { isLinkFault } from "../../../nico/link-fault.ts";
 import { formatDuration } from "../../../platform/duration.ts";
 import { orderOf } from "../../commands/definitions.ts";
@@ -17,7 +18,7 @@ import { type Answer, mayHaveActed, type Reading } from "../../state/command.ts"
 import type { Member } from "../../state/task.ts";
 import type { Timing } from "../definition.ts";
 import { DESIRE, keepDesired, SEND_POWER } from "./orders.ts";
-import { effectOfSignal, isReset, SIGNAL_NAMES, stateAfter } from "./signals.ts";
+import { effectOfSignal, SIGNAL_NAMES } from "./signals.ts";
 
 export const powerStateSchema = z.object({
   /** The signal that is out, which `forceAfter` can change. */

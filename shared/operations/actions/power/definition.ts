@@ -2,11 +2,12 @@
 import { z } from "zod";
 import { drawsPower, isPaced, suppliesPower } from "../../../hardware/types.ts";
 import { powerActionSchema, powerSignalSchema } from "../../../managers/component.ts";
+import { isReset, SIGNALS, stateAfter } from "../../../managers/signals.ts";
 import { cause } from "../../outcomes.ts";
 import { defineAction, ruleAction } from "../definition.ts";
 import { decidePower, powerStateSchema, unconfirmedReset } from "./decide.ts";
 import { DESIRE, DESIRED_POWER_UNDO, SEND_POWER } from "./orders.ts";
-import { effectOfSignal, isPowerAction, isReset, SIGNAL_NAMES, SIGNALS, stateAfter } from "./signals.ts";
+import { effectOfSignal, isPowerAction, SIGNAL_NAMES } from "./signals.ts";
 
 export const power = defineAction({
   parameters: z.object({ signal: powerSignalSchema }),

@@ -4,6 +4,7 @@ import { getLatches, latchOver } from "../../../inventory/latches/latches.ts";
 import { type OnOff, onOffSchema, type PowerSignal, powerSignalSchema } from "../../../managers/component.ts";
 import { ComponentError } from "../../../managers/errors.ts";
 import type { Presence } from "../../../managers/observation.ts";
+import { stateAfter } from "../../../managers/signals.ts";
 import type { Undo } from "../../../managers/undo.ts";
 import { messageOf } from "../../../platform/errors.ts";
 import { type Attempt, Superseded } from "../../commands/attempt.ts";
@@ -13,7 +14,7 @@ import { defineOrder, type UndoDefinition } from "../../commands/definitions.ts"
 import { claimLane, type LaneClaim } from "../../commands/lane.ts";
 import { nicoUndo, recordAs } from "../../commands/nico-undo.ts";
 import type { Member } from "../../state/task.ts";
-import { effectOfSignal, stateAfter } from "./signals.ts";
+import { effectOfSignal } from "./signals.ts";
 
 /** A desired state that the hardware has followed is the task's result, and not something to undo. */
 export function keepDesired(member: Member, power: OnOff | undefined): void {
