@@ -17,7 +17,7 @@ const NAMES_KEPT = 3;
  * `silent`: its BMC gives no reading although the rack has supply. It then counts as neither `on` nor `off`.
  * `notReady`: NICo has been asked and it is not Ready. `unsynced`: NICo has not been asked yet.
  */
-const traitSchema = z.enum([
+const standingSchema = z.enum([
   "on",
   "off",
   "silent",
@@ -29,14 +29,14 @@ const traitSchema = z.enum([
   "held",
   "firmwareDrifted",
 ]);
-export type Trait = z.infer<typeof traitSchema>;
+export type Standing = z.infer<typeof standingSchema>;
 
 /** `names` are the first few, from the bottom slot up. */
 const tallySchema = z.object({ count: z.number(), names: z.array(z.string()) });
 export type Tally = z.infer<typeof tallySchema>;
 
-/** A trait that no component has is left out. */
-const typeDigestSchema = z.object({ total: z.number(), traits: z.partialRecord(traitSchema, tallySchema) });
+/** A standing that no component has is left out. `traits` is the name that they are stored under. */
+const typeDigestSchema = z.object({ total: z.number(), traits: z.partialRecord(standingSchema, tallySchema) });
 
 const rackDigestSchema = z.object({
   rack: z.string(),
@@ -57,9 +57,9 @@ const digests = new Collection<RackDigest>({
   key: ({ rack }) => rackDigestKey(rack),
 });
 
-/** One trait of a rack, over all types of component. */
-export function tallyOf({ types }: RackDigest, trait: Trait): Tally {
-  const tallies = Object.values(types).flatMap(({ traits }) => traits[trait] ?? []);
+/** One standing of a rack, over all types of component. */
+export function tallyOf({ types }: RackDigest, standing: Standing): Tally {
+  const tallies = Object.values(types).flatMap(({ traits }) => traits[standing] ?? []);
   return {
     count: tallies.reduce((sum, { count }) => sum + count, 0),
     names: tallies.flatMap(({ names }) => names).slice(0, NAMES_KEPT),
@@ -71,7 +71,7 @@ export function digestOf(rack: string, components: readonly Component[], latches
   const drifted = new Set(drift.get("firmware")?.map(({ component }) => component));
   const dark = isDark(components);
   const powerOf = ({ power }: Component): string => (!power.silent ? power.observed : dark ? "off" : "silent");
-  const tests: Record<Trait, (component: Component) => boolean> = {
+  const tests: Record<Standing, (component: Component) => boolean> = {
     on: (component) => powerOf(component) === "on",
     off: (component) => powerOf(component) === "off",
     silent: (component) => powerOf(component) === "silent",
@@ -87,10 +87,10 @@ export function digestOf(rack: string, components: readonly Component[], latches
   const digest: RackDigest = { rack, types: {}, drift: {} };
   for (const [kind, found] of drift) digest.drift[kind] = found.length;
   for (const [type, members] of groupBy(components.filter(isManaged), (component) => component.type)) {
-    const traits: Partial<Record<Trait, Tally>> = {};
-    for (const trait of traitSchema.options) {
-      const names = members.filter(tests[trait]).map(({ name }) => name);
-      if (names.length > 0) traits[trait] = { count: names.length, names: names.slice(0, NAMES_KEPT) };
+    const traits: Partial<Record<Standing, Tally>> = {};
+    for (const standing of standingSchema.options) {
+      const names = members.filter(tests[standing]).map(({ name }) => name);
+      if (names.length > 0) traits[standing] = { count: names.length, names: names.slice(0, NAMES_KEPT) };
     }
     digest.types[type] = { total: members.length, traits };
   }

@@ -47,7 +47,7 @@ export function hardwareOf(digest: RackDigest): RackHardware {
 /** Sorted, because the keys of a stored digest come back in any order. */
 function namesIn({ types }: RackDigest): string[] {
   const ofType = ({ traits }: NonNullable<RackDigest["types"][ManagedType]>): string[] =>
-    Object.entries(traits).map(([trait, { names }]) => `${trait} ${names.join()}`);
+    Object.entries(traits).map(([standing, { names }]) => `${standing} ${names.join()}`);
   return Object.values(types).flatMap(ofType).sort();
 }
 
