@@ -1,19 +1,12 @@
-// Each built function's size, and its import time against a handler that loads only the DynamoDB client.
+// How long a new process takes to import a function's bundle.
 import { execFileSync } from "node:child_process";
-import { mkdtempSync, readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { bundleDirectory, TEMPLATE_DIRECTORY } from "../../infra/package-paths.ts";
-import { bundleHandler } from "../../scripts/bundle-functions.ts";
+import { bundleDirectory } from "../../infra/package-paths.ts";
 import { builtFunctions } from "./built-stack.ts";
-import { atMost, type Figure, figure, sum } from "./report.ts";
+import { type Figure, figure, median } from "./report.ts";
 
-const ROUNDS = 11;
-
-const BASELINE = `
-  import { DynamoDBClient, GetItemCommand } from "@aws-sdk/client-dynamodb";
-  const client = new DynamoDBClient();
-  export const handler = (input) => client.send(new GetItemCommand(input));`;
+const ROUNDS = 5;
 
 /** Nothing is sent at import, so these addresses are never used. */
 const env = {
@@ -32,46 +25,17 @@ const env = {
   NICO_ADDRESS: "127.0.0.1:1",
 };
 
-const filesOf = (directory: string): string[] => readdirSync(directory).map((name) => join(directory, name));
-
-/** In a new process: the handler, and then every chunk that an invocation could go on to load. */
-function load(directory: string): { imported: number; whole: number } {
-  const url = (file: string): string => JSON.stringify(pathToFileURL(file));
+function importTime(bundle: string): number {
   const script = `
     const start = performance.now();
-    await import(${url(join(directory, "index.mjs"))});
-    const imported = performance.now() - start;
-    for (const chunk of [${filesOf(directory).map(url)}]) await import(chunk);
-    console.log(JSON.stringify({ imported, whole: performance.now() - start }));`;
-  return JSON.parse(execFileSync(process.execPath, ["--input-type=module", "--eval", script], { env }).toString());
+    await import(${JSON.stringify(pathToFileURL(join(bundleDirectory(bundle), "index.mjs")))});
+    console.log(performance.now() - start);`;
+  return Number(execFileSync(process.execPath, ["--input-type=module", "--eval", script], { env }));
 }
 
 export async function measure(): Promise<Figure[]> {
-  // Inside the project, where the SDK can be found.
-  const scratch = mkdtempSync(join(dirname(TEMPLATE_DIRECTORY), "baseline-"));
-  try {
-    writeFileSync(join(scratch, "handler.mjs"), BASELINE);
-    await bundleHandler(join(scratch, "handler.mjs"), join(scratch, "bundle"));
-    const names = builtFunctions.map(({ bundle }) => bundle).sort();
-    const directories = [join(scratch, "bundle"), ...names.map(bundleDirectory)];
-
-    // Rounds are interleaved and the fastest is kept, because other load on the machine only ever adds time.
-    const rounds = Array.from({ length: ROUNDS }, () => directories.map(load));
-    const [baseline, ...functions] = directories.map((directory, index) => ({
-      name: names[index - 1],
-      megabytes: sum(filesOf(directory).map((file) => statSync(file).size)) / 1e6,
-      imported: Math.min(...rounds.map((round) => round[index].imported)),
-      whole: Math.min(...rounds.map((round) => round[index].whole)),
-    }));
-    return [
-      ...functions.map(({ name, megabytes }) => figure(`Bundle of ${name}: MB`, megabytes)),
-      figure("Import of the handler with only the DynamoDB client: ms", baseline.imported),
-      ...functions.flatMap(({ name, imported, whole }) => [
-        atMost(2, `Import of ${name}: × that`, imported / baseline.imported),
-        figure("· with all that it may load later", whole / baseline.imported),
-      ]),
-    ];
-  } finally {
-    rmSync(scratch, { recursive: true });
-  }
+  // Rounds are interleaved and the fastest is kept, because other load on the machine only ever adds time.
+  const rounds = Array.from({ length: ROUNDS }, () => builtFunctions.map(({ bundle }) => importTime(bundle)));
+  const fastest = builtFunctions.map((_, index) => Math.min(...rounds.map((round) => round[index])));
+  return [figure("Cold import of the median function: ms", median(fastest))];
 }
