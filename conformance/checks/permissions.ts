@@ -3,11 +3,10 @@ import assert from "node:assert/strict";
 import type { DescMethodUnary } from "@bufbuild/protobuf";
 import { isLinkFault } from "../../shared/nico/link-fault.ts";
 import { forge } from "../../shared/nico/wire.ts";
-import { Forge as Tenant } from "../../shared/nico/wire-tenant.ts";
 import { type Check, changing, errorOf, NOWHERE, reading } from "../check.ts";
 import { type Identity, isRead, type Site } from "../site.ts";
 
-export const METHODS = [...forge.Forge.methods, ...Tenant.methods] as DescMethodUnary[];
+export const METHODS = forge.Forge.methods as DescMethodUnary[];
 
 /** By the first pattern that fits a call's name. */
 const ALLOWED: [RegExp, Identity[]][] = [

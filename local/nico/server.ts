@@ -6,7 +6,6 @@ import type { DescMethodUnary } from "@bufbuild/protobuf";
 import { ConnectError, createContextKey, createContextValues } from "@connectrpc/connect";
 import { connectNodeAdapter } from "@connectrpc/connect-node";
 import { forge } from "../../shared/nico/wire.ts";
-import * as tenant from "../../shared/nico/wire-tenant.ts";
 import { type Certificates, identityOf } from "./certificates.ts";
 import type { Identity } from "./rpc/call.ts";
 import { ReplyLost } from "./rpc/service.ts";
@@ -21,7 +20,7 @@ export interface NicoServer {
 const HOST = "127.0.0.1";
 const MAX_REQUEST_BYTES = 4 * 1024 * 1024;
 const REBIND_DELAY_MS = 100;
-const methods = [...forge.Forge.methods, ...tenant.Forge.methods];
+const { methods } = forge.Forge;
 const methodsByPath = new Map(methods.map((method) => [`/${forge.Forge.typeName}/${method.name}`, method]));
 const requestKey = createContextKey<Http2ServerRequest | undefined>(undefined);
 

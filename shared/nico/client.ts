@@ -181,9 +181,7 @@ export class NicoClient {
 
   /** Whether a host is allocated. Its state shows that only after NICo's next pass. */
   async hasInstance(machineId: string): Promise<boolean> {
-    // Loaded here, so that a function that never asks does not pay for provisioning's messages.
-    const { Forge } = await import("./generated/tenant/service_pb.ts");
-    return (await this.send(Forge.method.findInstanceByMachineID, { id: machineId })).instances.length > 0;
+    return (await this.call("findInstanceByMachineID", { id: machineId })).instances.length > 0;
   }
 
   /** The explorer's stored reports, by BMC address. They can be hours old. */
