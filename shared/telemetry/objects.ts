@@ -3,25 +3,24 @@
  * walks it, so no kind can be made and then left behind.
  */
 export const KINDS = {
-  ServiceAccount: { apiVersion: "v1", plural: "serviceaccounts" },
-  ClusterRole: { apiVersion: "rbac.authorization.k8s.io/v1", plural: "clusterroles", clusterWide: true },
-  ClusterRoleBinding: { apiVersion: "rbac.authorization.k8s.io/v1", plural: "clusterrolebindings", clusterWide: true },
-  ConfigMap: { apiVersion: "v1", plural: "configmaps" },
-  Service: { apiVersion: "v1", plural: "services" },
-  DaemonSet: { apiVersion: "apps/v1", plural: "daemonsets" },
-  Deployment: { apiVersion: "apps/v1", plural: "deployments" },
-  StatefulSet: { apiVersion: "apps/v1", plural: "statefulsets" },
-  PodDisruptionBudget: { apiVersion: "policy/v1", plural: "poddisruptionbudgets" },
-  HorizontalPodAutoscaler: { apiVersion: "autoscaling/v2", plural: "horizontalpodautoscalers" },
-  Ingress: { apiVersion: "networking.k8s.io/v1", plural: "ingresses" },
-  Route: { apiVersion: "route.openshift.io/v1", plural: "routes", addOn: true },
-  ServiceMonitor: { apiVersion: "monitoring.coreos.com/v1", plural: "servicemonitors", addOn: true },
-  PodMonitor: { apiVersion: "monitoring.coreos.com/v1", plural: "podmonitors", addOn: true },
+  ServiceAccount: { apiVersion: "v1" },
+  ClusterRole: { apiVersion: "rbac.authorization.k8s.io/v1", clusterWide: true },
+  ClusterRoleBinding: { apiVersion: "rbac.authorization.k8s.io/v1", clusterWide: true },
+  ConfigMap: { apiVersion: "v1" },
+  Service: { apiVersion: "v1" },
+  DaemonSet: { apiVersion: "apps/v1" },
+  Deployment: { apiVersion: "apps/v1" },
+  StatefulSet: { apiVersion: "apps/v1" },
+  PodDisruptionBudget: { apiVersion: "policy/v1" },
+  HorizontalPodAutoscaler: { apiVersion: "autoscaling/v2" },
+  Ingress: { apiVersion: "networking.k8s.io/v1" },
+  Route: { apiVersion: "route.openshift.io/v1", addOn: true },
+  ServiceMonitor: { apiVersion: "monitoring.coreos.com/v1", addOn: true },
+  PodMonitor: { apiVersion: "monitoring.coreos.com/v1", addOn: true },
 } as const satisfies Record<string, KindInfo>;
 
 export interface KindInfo {
   apiVersion: string;
-  plural: string;
   clusterWide?: boolean;
   /** A cluster may not have this kind at all. */
   addOn?: boolean;

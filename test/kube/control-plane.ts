@@ -6,6 +6,7 @@ import { existsSync, mkdtempSync, openSync, readFileSync, rmSync, writeFileSync 
 import { type AddressInfo, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { HttpMethod, RequestContext } from "@kubernetes/client-node";
 import pRetry from "p-retry";
 import type { TestProject } from "vitest/node";
 import { createCertificates } from "../../local/nico/certificates.ts";
@@ -79,7 +80,10 @@ export default async function setup({ provide }: TestProject) {
   const connection = connectKube(access);
   try {
     const patience = { retries: 240, factor: 1, minTimeout: 500 };
-    await pRetry(() => connection.send({ path: "/api/v1/namespaces/default" }), patience);
+    await pRetry(
+      () => connection.send(new RequestContext(`${access.server}/api/v1/namespaces/default`, HttpMethod.GET)),
+      patience,
+    );
   } catch (cause) {
     const log = readFileSync(join(folder, "kube-apiserver.log"), "utf8").slice(-2000);
     await stop();

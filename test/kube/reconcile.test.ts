@@ -40,8 +40,9 @@ async function stackWith(name: string, base = createMemoryPorts({ clock: systemC
 }
 
 beforeAll(async () => {
-  for (const [kind, { apiVersion, plural }] of Object.entries(KINDS).filter(([, info]) => info.addOn)) {
+  for (const [kind, { apiVersion }] of Object.entries(KINDS).filter(([, info]) => info.addOn)) {
     const [group] = apiVersion.split("/");
+    const plural = `${kind.toLowerCase()}s`;
     const schema = { openAPIV3Schema: { type: "object", "x-kubernetes-preserve-unknown-fields": true } };
     const versions = [{ name: "v1", served: true, storage: true, schema }];
     await kube.create("/apis/apiextensions.k8s.io/v1/customresourcedefinitions", {
@@ -133,6 +134,23 @@ describe("the reconciler on a real API server", () => {
     expect((await kube.get(path)).metadata.uid).not.toBe(uid);
   });
 
+  it("has a misspelt field refused, and not dropped", async () => {
+    const stack = await stackWith("typo");
+    const { Degraded } = await stack.apply({
+      agent: { config, tolerations: [{ operator: "Exists", efect: "NoSchedule" }] },
+    });
+    expect(Degraded).toMatchObject({ reason: "ApplyFailed", message: expect.stringContaining("efect") });
+  });
+
+  it("lists an add-on's objects past the first page", async () => {
+    const labels = { test: "pages" };
+    for (let index = 0; index < 201; index++) {
+      const metadata = { name: `page-${index}`, namespace: "default", labels };
+      await api.apply({ apiVersion: KINDS.PodMonitor.apiVersion, kind: "PodMonitor", metadata }, "test");
+    }
+    expect(await api.list("PodMonitor", "test=pages")).toHaveLength(201);
+  });
+
   it("neither overwrites nor prunes what it does not own", async () => {
     const stack = await stackWith("own");
     const maps = "/api/v1/namespaces/own/configmaps";
@@ -171,9 +189,9 @@ describe("the reconciler on a real API server", () => {
     expect(before).toHaveLength(4);
 
     ports.connect = (to) => {
-      const { send, close } = connectKube(to);
+      const real = connectKube(to);
       const fail = () => Promise.reject(new KubeError("etcd is away", 500));
-      return { close, send: (request) => (request.path.endsWith("/ingresses") ? fail() : send(request)) };
+      return { ...real, send: (request) => (request.getUrl().includes("/ingresses?") ? fail() : real.send(request)) };
     };
     expect((await stack.apply({ neuron: {} })).Degraded.reason).toBe("ClusterUnreadable");
     ports.connect = connectKube;

@@ -26,6 +26,7 @@ describe("clusters and monitors", () => {
     [kubeconfig({ exec: { command: "true" } }), /user.exec: runs a command/],
     [kubeconfig({ "auth-provider": { name: "oidc" } }), /runs a command/],
     [kubeconfig({ tokenFile: "token" }), /tokenFile: names a local file/],
+    [kubeconfig({ "token-file": "token" }), /token-file: names a local file/],
     [kubeconfig({ "client-key": "key.pem" }, { "certificate-authority": "ca.pem" }), /local file.*local file/],
     [kubeconfig({ "client-key-data": TOKEN }), /is not an unencrypted private key/],
     [kubeconfig({}, { "insecure-skip-tls-verify": true }), /any server/],
@@ -64,7 +65,7 @@ describe("clusters and monitors", () => {
   it("are reconciled by one run at a time, which picks up a change made meanwhile", async () => {
     const { ports, send, get, clock } = await withMonitor();
     const fail = vi.fn(() => Promise.reject(new KubeError("No route")));
-    const reconciler = { ...ports, deployment: "test", connect: () => ({ send: fail, close() {} }) };
+    const reconciler = { ...ports, deployment: "test", connect: ({ server }) => ({ server, send: fail, close() {} }) };
     fail.mockImplementationOnce(async () => {
       await send("PUT", MONITOR, { cluster: "one", neuron: {} });
       await reconcile(reconciler, "one");

@@ -2,9 +2,12 @@ import { z } from "zod";
 import { describeIssues } from "../../platform/errors.ts";
 import { infoOf, type Kind, type KubeObject, type ObjectAddress } from "../objects.ts";
 import { mapping } from "../spec/fields.ts";
-import { hasStatus, type KubeConnection, KubeError, type KubeRequest } from "./client.ts";
+import { hasStatus, type KubeConnection, KubeError } from "./client.ts";
+import { ObjectClient } from "./object-client.ts";
 
-const PAGE_SIZE = "200";
+const PAGE_SIZE = 200;
+/** The library takes its options by position. */
+const _ = undefined;
 
 const textMap = z.record(z.string(), z.string()).default({});
 
@@ -29,118 +32,104 @@ export type Live = z.output<typeof liveSchema>;
 export type LiveObject = Live & { kind: Kind };
 
 const pageSchema = z.object({ items: z.array(liveSchema), metadata: z.object({ continue: z.string().optional() }) });
-const resourcesSchema = z.object({ resources: z.array(z.object({ name: z.string() })) });
 const groupsSchema = z.object({
   groups: z.array(z.object({ versions: z.array(z.object({ groupVersion: z.string() })) })),
 });
 
-function collectionPath(kind: Kind, namespace?: string): string {
-  const { apiVersion, plural } = infoOf(kind);
-  const root = apiVersion === "v1" ? "/api" : "/apis";
-  return `${root}/${apiVersion}${namespace ? `/namespaces/${namespace}` : ""}/${plural}`;
-}
-
-const objectPath = ({ kind, metadata }: ObjectAddress): string =>
-  `${collectionPath(kind, metadata.namespace)}/${encodeURIComponent(metadata.name)}`;
+const headerOf = ({ kind, metadata: { name, namespace } }: ObjectAddress) => ({
+  apiVersion: infoOf(kind).apiVersion,
+  kind,
+  metadata: { name, namespace },
+});
 
 const unlessAbsent = (error: unknown): undefined => {
   if (!hasStatus(error, 404)) throw error;
 };
 
-/** Kubernetes's verbs. A reply of any other shape is an error, and never an empty list. */
+async function checked<Schema extends z.ZodType>(schema: Schema, reply: Promise<unknown>): Promise<z.output<Schema>> {
+  const parsed = schema.safeParse(await reply);
+  if (parsed.success) return parsed.data;
+  throw new KubeError(`The cluster's reply cannot be read: ${describeIssues(parsed.error)[0]}`);
+}
+
+/** What the reconciler asks of a cluster. A reply of any other shape is an error, and never an empty list. */
 export class KubeApi {
   private groupVersions: string[] = [];
-  private readonly addOns = new Map<Kind, boolean>();
+  private readonly client: ObjectClient;
 
-  constructor(private readonly connection: Pick<KubeConnection, "send">) {}
+  constructor(connection: KubeConnection) {
+    this.client = new ObjectClient(connection);
+  }
 
   /** The first call. It shows that the server is Kubernetes and accepts the credentials. */
   async discover(): Promise<void> {
-    const { groups } = await this.call(groupsSchema, { path: "/apis" });
+    const { groups } = await checked(groupsSchema, this.client.groups());
     this.groupVersions = groups.flatMap(({ versions }) => versions.map(({ groupVersion }) => groupVersion));
   }
 
   async serves(kind: Kind): Promise<boolean> {
-    const { apiVersion, plural, addOn } = infoOf(kind);
-    if (!addOn) return true;
-    if (!this.groupVersions.includes(apiVersion)) return false;
-    if (!this.addOns.has(kind)) {
-      const { resources } = await this.call(resourcesSchema, { path: `/apis/${apiVersion}` });
-      this.addOns.set(
-        kind,
-        resources.some(({ name }) => name === plural),
-      );
-    }
-    return this.addOns.get(kind) === true;
+    const { apiVersion, addOn } = infoOf(kind);
+    return !addOn || (this.groupVersions.includes(apiVersion) && this.client.has(apiVersion, kind));
   }
 
   /** In every namespace, so that what a monitor left in an earlier one is found. */
   async list(kind: Kind, labelSelector: string): Promise<LiveObject[]> {
     const found: LiveObject[] = [];
     if (!(await this.serves(kind))) return found;
-    for await (const page of this.pages(collectionPath(kind), labelSelector)) {
+    for await (const page of this.pages(infoOf(kind).apiVersion, kind, labelSelector)) {
       found.push(...page.map((live) => ({ ...live, kind })));
     }
     return found;
   }
 
   nodes(): AsyncGenerator<Live[]> {
-    return this.pages("/api/v1/nodes");
+    return this.pages("v1", "Node");
   }
 
   async get(object: ObjectAddress): Promise<LiveObject | undefined> {
-    const live = await this.call(liveSchema, { path: objectPath(object) }).catch(unlessAbsent);
+    const live = await checked(liveSchema, this.client.read(headerOf(object))).catch(unlessAbsent);
     return live && { ...live, kind: object.kind };
   }
 
   async apply(object: KubeObject, manager: string): Promise<LiveObject> {
-    return { ...(await this.applyAt(objectPath(object), object, manager)), kind: object.kind };
+    return { ...(await checked(liveSchema, this.client.apply(object, manager))), kind: object.kind };
   }
 
   /** Makes `labels` all that `manager` has on the node. The uid stops this from bringing a deleted node back. */
   async labelNode({ metadata: { name, uid } }: Live, labels: Record<string, string>, manager: string): Promise<void> {
     const node = { apiVersion: "v1", kind: "Node", metadata: { name, uid, labels } };
-    await this.applyAt(`/api/v1/nodes/${encodeURIComponent(name)}`, node, manager);
+    await checked(liveSchema, this.client.apply(node, manager));
   }
 
   /** Throws unless the object could be created once its name is free. The name is the last thing to be checked. */
   async checkCreate(object: KubeObject): Promise<void> {
-    const path = collectionPath(object.kind, object.metadata.namespace);
-    await this.connection.send({ method: "POST", path, query: { dryRun: "All" }, body: object }).catch((error) => {
+    await this.client.tryCreate(object).catch((error) => {
       if (!hasStatus(error, 409)) throw error;
     });
   }
 
   /** Deletes this very object, and not a later one of its name. */
   async delete(live: LiveObject): Promise<void> {
-    const body = { propagationPolicy: "Background", preconditions: { uid: live.metadata.uid } };
-    await this.connection.send({ method: "DELETE", path: objectPath(live), body }).catch(unlessAbsent);
+    const options = { propagationPolicy: "Background", preconditions: { uid: live.metadata.uid } };
+    await this.client.delete(headerOf(live), _, _, _, _, _, options).catch(unlessAbsent);
   }
 
   /** An existing namespace is left as it is. */
   async ensureNamespace(name: string, labels: Record<string, string>): Promise<void> {
-    if (await this.call(liveSchema, { path: `/api/v1/namespaces/${name}` }).catch(unlessAbsent)) return;
-    const body = { apiVersion: "v1", kind: "Namespace", metadata: { name, labels } };
-    await this.connection.send({ method: "POST", path: "/api/v1/namespaces", body });
+    const namespace = { apiVersion: "v1", kind: "Namespace", metadata: { name, labels } };
+    if (!(await checked(liveSchema, this.client.read(namespace)).catch(unlessAbsent)))
+      await this.client.create(namespace);
   }
 
-  private applyAt(path: string, body: unknown, fieldManager: string): Promise<Live> {
-    const query = { fieldManager, force: "true", fieldValidation: "Strict" };
-    return this.call(liveSchema, { method: "PATCH", path, query, body, contentType: "application/apply-patch+yaml" });
-  }
-
-  private async *pages(path: string, labelSelector?: string): AsyncGenerator<Live[]> {
+  private async *pages(apiVersion: string, kind: string, labelSelector?: string): AsyncGenerator<Live[]> {
     let next: string | undefined;
     do {
-      const page = await this.call(pageSchema, { path, query: { labelSelector, limit: PAGE_SIZE, continue: next } });
+      const page = await checked(
+        pageSchema,
+        this.client.list(apiVersion, kind, _, _, _, _, _, labelSelector, PAGE_SIZE, next),
+      );
       yield page.items;
       next = page.metadata.continue;
     } while (next);
-  }
-
-  private async call<Schema extends z.ZodType>(schema: Schema, request: KubeRequest): Promise<z.output<Schema>> {
-    const parsed = schema.safeParse(await this.connection.send(request));
-    if (parsed.success) return parsed.data;
-    throw new KubeError(`The reply for ${request.path} cannot be read: ${describeIssues(parsed.error)[0]}`);
   }
 }

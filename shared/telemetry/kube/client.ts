@@ -1,25 +1,20 @@
-// The few calls that the reconciler makes are plain HTTPS. The official client alone would outgrow its bundle.
-import type { IncomingMessage } from "node:http";
-import { Agent, request } from "node:https";
+// The library supplies TLS and credentials. Its own transport follows redirects, has no limit of time or size, and
+// shakes hands anew for each call, so its requests are sent from here.
+import { Agent } from "node:https";
+import { KubeConfig, type RequestContext } from "@kubernetes/client-node";
+import fetch from "node-fetch";
 import { z } from "zod";
 import { messageOf } from "../../platform/errors.ts";
-import type { Access } from "./kubeconfig.ts";
+import { type Access, writeKubeconfig } from "./kubeconfig.ts";
 
 const CALL_TIMEOUT_MS = 10_000;
 const MOST_REPLY_BYTES = 32 * 1024 * 1024;
 const MOST_MESSAGE_LENGTH = 600;
 
-export interface KubeRequest {
-  method?: "GET" | "POST" | "PATCH" | "DELETE";
-  path: string;
-  query?: Record<string, string | undefined>;
-  body?: unknown;
-  contentType?: string;
-}
-
 export interface KubeConnection {
+  server: string;
   /** The body of a success. Anything else is a `KubeError`. */
-  send(request: KubeRequest): Promise<unknown>;
+  send(request: RequestContext): Promise<unknown>;
   close(): void;
 }
 
@@ -46,55 +41,50 @@ export const hasStatus = (error: unknown, status: number): error is KubeError =>
 
 const failureSchema = z.object({ kind: z.literal("Status"), message: z.string() });
 
-async function readJson(response: IncomingMessage): Promise<unknown> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of response) {
-    size += chunk.length;
-    if (size > MOST_REPLY_BYTES) throw new Error("the reply is larger than 32 MB");
-    chunks.push(chunk);
-  }
+function jsonOf(text: string): unknown {
   try {
-    return JSON.parse(Buffer.concat(chunks).toString());
+    return JSON.parse(text);
   } catch {
     return undefined;
   }
 }
 
-export function connectKube({ server, serverName, ca, cert, key, token }: Access): KubeConnection {
-  const agent = new Agent({ keepAlive: true, maxSockets: 8, ca, cert, key, servername: serverName });
-  const withoutToken = (text: string): string => (token ? text.replaceAll(token, "[token]") : text);
+export function connectKube(access: Access): KubeConnection {
+  const { server, token } = access;
+  const config = new KubeConfig();
+  config.loadFromString(writeKubeconfig(access));
+  let agent: Agent | undefined;
 
-  async function exchange({ method, path, query = {}, body, contentType }: KubeRequest): Promise<[number, unknown]> {
-    const url = new URL(server + path);
-    for (const [name, value] of Object.entries(query)) if (value) url.searchParams.set(name, value);
-    const payload = body === undefined ? undefined : Buffer.from(JSON.stringify(body));
-    const headers = {
-      accept: "application/json",
-      "user-agent": "rackwright",
-      ...(token && { authorization: `Bearer ${token}` }),
-      ...(payload && { "content-type": contentType ?? "application/json", "content-length": payload.length }),
-    };
+  async function exchange(request: RequestContext): Promise<[number, unknown]> {
     const signal = AbortSignal.timeout(CALL_TIMEOUT_MS);
     try {
-      const response = await new Promise<IncomingMessage>((resolve, reject) => {
-        request(url, { method, agent, headers, signal }, resolve).on("error", reject).end(payload);
+      await config.applySecurityAuthentication(request);
+      agent ??= new Agent({ ...(request.getAgent() as Agent).options, keepAlive: true, maxSockets: 8 });
+      const response = await fetch(request.getUrl(), {
+        method: request.getHttpMethod(),
+        headers: { ...request.getHeaders(), "User-Agent": "rackwright" },
+        body: request.getBody(),
+        agent,
+        signal,
+        size: MOST_REPLY_BYTES,
+        redirect: "manual",
       });
-      return [response.statusCode ?? 0, await readJson(response)];
+      return [response.status, jsonOf(await response.text())];
     } catch (error) {
       const why = signal.aborted ? `no answer in ${CALL_TIMEOUT_MS / 1000} s` : messageOf(error);
-      throw new KubeError(`Cannot reach ${server}: ${why || "the connection failed"}`);
+      throw new KubeError(`Cannot reach ${server}: ${why.replace(/^request to \S+ failed, reason: (?=.)/, "")}`);
     }
   }
 
   return {
-    async send(call) {
-      const [status, body] = await exchange(call);
+    server,
+    async send(request) {
+      const [status, body] = await exchange(request);
       if (status >= 200 && status < 300 && body !== undefined) return body;
-      const failure = failureSchema.safeParse(body).data;
-      if (failure) throw new KubeError(withoutToken(failure.message), status);
-      throw new KubeError(`${server} answered ${status}, and not as Kubernetes does`);
+      const message = failureSchema.safeParse(body).data?.message;
+      if (message === undefined) throw new KubeError(`${server} answered ${status}, and not as Kubernetes does`);
+      throw new KubeError(token ? message.replaceAll(token, "[token]") : message, status);
     },
-    close: () => agent.destroy(),
+    close: () => agent?.destroy(),
   };
 }

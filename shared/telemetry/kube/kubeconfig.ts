@@ -1,5 +1,8 @@
+// Decides what of a user's kubeconfig is kept. The Kubernetes library must never see the rest: it reads the file that
+// any user's `token-file` names while it parses, and runs `exec` at the first call.
 // A kubeconfig is a credential, so no message here quotes it.
 import { createPrivateKey, X509Certificate } from "node:crypto";
+import { BlockList, isIPv6 } from "node:net";
 import { parse } from "yaml";
 import { z } from "zod";
 import { describeIssues, invalid } from "../../platform/errors.ts";
@@ -45,12 +48,24 @@ const pem = (what: string, read: (text: string) => unknown) =>
     .optional();
 const certificate = pem("a certificate", (text) => new X509Certificate(text));
 
+/** Where a cloud's metadata and credential services live. */
+const LINK_LOCAL = new BlockList();
+LINK_LOCAL.addSubnet("169.254.0.0", 16);
+LINK_LOCAL.addSubnet("fe80::", 10, "ipv6");
+LINK_LOCAL.addSubnet("fd00:ec2::", 32, "ipv6");
+
+function isLinkLocal(url: string): boolean {
+  const host = URL.canParse(url) ? new URL(url).hostname.replace(/[[\]]/g, "") : "";
+  return LINK_LOCAL.check(host, isIPv6(host) ? "ipv6" : "ipv4");
+}
+
 const contextSchema = z.object({
   cluster: z.object(
     {
       server: z
         .url({ protocol: /^https$/, error: "must be an https URL" })
-        .regex(/^[^@?#]{1,300}$/, "must be at most 300 characters, with no user, query or fragment"),
+        .regex(/^[^@?#]{1,300}$/, "must be at most 300 characters, with no user, query or fragment")
+        .refine((url) => !isLinkLocal(url), "is a link-local or metadata address"),
       "tls-server-name": z.string().max(253).optional(),
       "certificate-authority-data": certificate,
       "certificate-authority": localFile,
@@ -71,6 +86,7 @@ const contextSchema = z.object({
       "client-certificate": localFile,
       "client-key": localFile,
       tokenFile: localFile,
+      "token-file": localFile,
       exec: command,
       "auth-provider": command,
       password: unsupported,
@@ -128,7 +144,7 @@ export function readKubeconfig(text: string, choice: KubeconfigChoice = {}): Acc
     throw invalid("kubeconfig: user.client-key-data: is not the key of the client certificate");
   }
   return {
-    server: cluster.server.replace(/\/+$/, ""),
+    server: cluster.server.replace(/^https/i, "https").replace(/\/+$/, ""),
     serverName: cluster["tls-server-name"] || undefined,
     ca: cluster["certificate-authority-data"],
     cert,

@@ -39,6 +39,7 @@ async function open({ secrets, connect }: ReconcilerPorts, cluster: string): Pro
 
 function apiUntil({ clock }: ReconcilerPorts, connection: KubeConnection, deadline: number): KubeApi {
   return new KubeApi({
+    ...connection,
     send: (request) =>
       clock.now() < deadline ? connection.send(request) : Promise.reject(new KubeError("The run was out of time")),
   });
