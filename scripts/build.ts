@@ -8,6 +8,7 @@ import { fileURLToPath } from "node:url";
 import { OPTIONAL_PARTS } from "../shared/api/parts.ts";
 import { type BuildStep, buildIfStale, runNode } from "./build-step.ts";
 import { bundleConsole } from "./bundle-console.ts";
+import { bundleEmulators } from "./bundle-emulators.ts";
 import { bundleFunctions } from "./bundle-functions.ts";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
@@ -26,6 +27,7 @@ async function synthesise(output: string): Promise<void> {
 async function compile(output: string): Promise<void> {
   const typescript = dirname(createRequire(import.meta.url).resolve("typescript/package.json"));
   await runNode([join(typescript, "bin", "tsc"), "--project", "tsconfig.build.json"]);
+  await bundleEmulators(output);
   const bin = join(output, "cli", "main.js");
   if (existsSync(bin)) await chmod(bin, 0o755);
 }

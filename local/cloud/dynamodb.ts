@@ -1,15 +1,11 @@
 import { EventEmitter } from "node:events";
-import type { Server } from "node:http";
-import { createRequire } from "node:module";
 import { setTimeout as delay } from "node:timers/promises";
 import { z } from "zod";
 import { arnOf } from "./account.ts";
 import { type AwsCall, type AwsService, parseCall, readReply } from "./aws-protocol.ts";
+import { dynalite } from "./emulators.ts";
 import type { Journal } from "./journal.ts";
 import type { Stack } from "./stack.ts";
-
-// It ships no types.
-const dynalite: (options: { createTableMs: number }) => Server = createRequire(import.meta.url)("dynalite");
 
 const indexes = z.array(z.object({ IndexName: z.string(), KeySchema: z.unknown(), Projection: z.unknown() }));
 const tableSchema = z.object({

@@ -1,7 +1,7 @@
-import { buildApp } from "fauxqs";
 import { z } from "zod";
 import { ACCOUNT, arnOf, REGION } from "./account.ts";
 import { type AwsCall, type AwsService, parseCall, readReply } from "./aws-protocol.ts";
+import { buildApp } from "./emulators.ts";
 import { type Journal, jsonOrText } from "./journal.ts";
 import type { Stack } from "./stack.ts";
 

@@ -1,6 +1,7 @@
-import { StateMachine as Interpreter, type RunOptions, type StateMachineDefinition } from "aws-local-stepfunctions";
+import type { RunOptions, StateMachineDefinition } from "aws-local-stepfunctions";
 import { z } from "zod";
 import { messageOf } from "../../shared/platform/errors.ts";
+import { Interpreter } from "./emulators.ts";
 import { FunctionError } from "./function-thread.ts";
 import type { Resource } from "./stack.ts";
 import { type Definition, LAMBDA_INVOKE, parseDefinition } from "./state-definition.ts";

@@ -44,8 +44,7 @@ export function identityOf(certificate: X509Certificate): Identity {
 /** A throwaway authority with a server for this machine and a client for each identity. `validity` is the clients'. */
 export async function createCertificates(validity: Validity = {}): Promise<Certificates> {
   // Loaded here, so that runs on the in-process transport do not pay for it.
-  await import("reflect-metadata");
-  const x509 = await import("@peculiar/x509");
+  const x509 = await import("./x509.ts");
   const { serverAuth, clientAuth } = x509.ExtendedKeyUsage;
 
   const authorityKeys = await generateKeys();
