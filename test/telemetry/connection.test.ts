@@ -34,6 +34,12 @@ describe("a connection to a cluster", () => {
     expect(seen).toEqual({ paths: ["/prefix/apis", "/prefix/apis"], handshakes: 1 });
   });
 
+  it("serves more calls at once than it has sockets, with replies in chunks", async () => {
+    const { api, seen } = await cluster((_, response) => response.write('{"groups":', () => response.end("[]}")));
+    await Promise.all(Array.from({ length: 40 }, () => api.discover()));
+    expect(seen.handshakes).toBe(8);
+  });
+
   it.each([
     [{ ca: undefined }, /Cannot reach .*certificate/],
     [{ serverName: "another.invalid" }, /Cannot reach .*another.invalid/],
@@ -66,7 +72,7 @@ describe("a connection to a cluster", () => {
 
   it("refuses a reply over 32 MB", async () => {
     const { api } = await cluster((_, response) => response.end(Buffer.alloc(33 * 1024 * 1024)));
-    await expect(api.discover()).rejects.toThrow("over limit");
+    await expect(api.discover()).rejects.toThrow("larger than 32 MB");
   });
 
   it("gives up on a reply that stalls", async () => {

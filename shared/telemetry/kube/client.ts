@@ -1,8 +1,8 @@
-// The library supplies TLS and credentials. Its own transport follows redirects, has no limit of time or size, and
-// shakes hands anew for each call, so its requests are sent from here.
-import { Agent } from "node:https";
+// The library supplies TLS and credentials, and its requests are sent from here. Its own transport, node-fetch 2,
+// follows redirects, is given no limit of time or size, and fails with "Premature close" on a shared connection.
+import type { IncomingMessage } from "node:http";
+import { Agent, request as httpsRequest } from "node:https";
 import { KubeConfig, type RequestContext } from "@kubernetes/client-node";
-import fetch from "node-fetch";
 import { z } from "zod";
 import { messageOf } from "../../platform/errors.ts";
 import { type Access, writeKubeconfig } from "./kubeconfig.ts";
@@ -41,9 +41,16 @@ export const hasStatus = (error: unknown, status: number): error is KubeError =>
 
 const failureSchema = z.object({ kind: z.literal("Status"), message: z.string() });
 
-function jsonOf(text: string): unknown {
+async function readJson(response: IncomingMessage): Promise<unknown> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of response) {
+    size += chunk.length;
+    if (size > MOST_REPLY_BYTES) throw new Error("the reply is larger than 32 MB");
+    chunks.push(chunk);
+  }
   try {
-    return JSON.parse(text);
+    return JSON.parse(Buffer.concat(chunks).toString());
   } catch {
     return undefined;
   }
@@ -60,19 +67,16 @@ export function connectKube(access: Access): KubeConnection {
     try {
       await config.applySecurityAuthentication(request);
       agent ??= new Agent({ ...(request.getAgent() as Agent).options, keepAlive: true, maxSockets: 8 });
-      const response = await fetch(request.getUrl(), {
-        method: request.getHttpMethod(),
-        headers: { ...request.getHeaders(), "User-Agent": "rackwright" },
-        body: request.getBody(),
-        agent,
-        signal,
-        size: MOST_REPLY_BYTES,
-        redirect: "manual",
+      const body = Buffer.from(String(request.getBody() ?? ""));
+      const headers = { ...request.getHeaders(), "User-Agent": "rackwright", "Content-Length": body.length };
+      const options = { method: request.getHttpMethod(), agent, headers, signal };
+      const response = await new Promise<IncomingMessage>((resolve, reject) => {
+        httpsRequest(request.getUrl(), options, resolve).on("error", reject).end(body);
       });
-      return [response.status, jsonOf(await response.text())];
+      return [response.statusCode ?? 0, await readJson(response)];
     } catch (error) {
       const why = signal.aborted ? `no answer in ${CALL_TIMEOUT_MS / 1000} s` : messageOf(error);
-      throw new KubeError(`Cannot reach ${server}: ${why.replace(/^request to \S+ failed, reason: (?=.)/, "")}`);
+      throw new KubeError(`Cannot reach ${server}: ${why || "the connection failed"}`);
     }
   }
 
