@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { PortAddresses } from "../shared/platform/aws/index.ts";
+import type { PortAddresses } from "../shared/platform/aws/addresses.ts";
 import { describeIssues } from "../shared/platform/errors.ts";
 import { type Settings, settingsSchema } from "../shared/platform/settings.ts";
 

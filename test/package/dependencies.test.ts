@@ -1,9 +1,12 @@
 import { readFileSync } from "node:fs";
 import { isBuiltin } from "node:module";
+import { dirname, join } from "node:path";
 import { build } from "esbuild";
 import { expect, it } from "vitest";
 
 const { bin, exports, dependencies, peerDependencies } = JSON.parse(readFileSync("package.json", "utf8"));
+const installed = Object.keys({ ...dependencies, ...peerDependencies }).sort();
+const packageOf = (path: string) => /^(@[^/]+\/)?[^/]+/.exec(path)[0];
 
 it("has users install exactly what the built bin and exports can load", async () => {
   const { metafile } = await build({
@@ -20,9 +23,20 @@ it("has users install exactly what the built bin and exports can load", async ()
   const loaded = Object.values(metafile.outputs)
     .flatMap(({ imports }) => imports)
     .filter(({ external, path }) => external && !isBuiltin(path))
-    .map(({ path }) => /^(@[^/]+\/)?[^/]+/.exec(path)[0]);
+    .map(({ path }) => packageOf(path));
 
-  expect([...new Set(loaded)].sort()).toEqual(Object.keys({ ...dependencies, ...peerDependencies }).sort());
+  expect([...new Set(loaded)].sort()).toEqual(installed);
+});
+
+it("has the exports' types name no package that users lack", () => {
+  const files = new Set<string>(Object.values(exports).flatMap((entry) => entry.types ?? []));
+  for (const file of files) {
+    for (const [, path] of readFileSync(file, "utf8").matchAll(/(?:from |import[ (])"([^"]+)"/g)) {
+      if (path.startsWith(".")) files.add(join(dirname(file), path.replace(/\.[jt]s$/, ".d.ts")));
+      else if (!isBuiltin(path)) expect(installed, file).toContain(packageOf(path));
+    }
+  }
+  expect(files.size).toBeGreaterThan(50);
 });
 
 it.each([

@@ -1,18 +1,9 @@
 import { systemClock } from "../clock.ts";
 import type { Ports, Queue } from "../ports.ts";
 import type { Settings } from "../settings.ts";
+import type { PortAddresses } from "./addresses.ts";
 import { PowertoolsLog } from "./log.ts";
 import { DynamoStore } from "./store.ts";
-
-/** Where each port leads. A function is told only of those that it was granted. */
-export interface PortAddresses {
-  store?: string;
-  bus?: string;
-  secrets?: string;
-  executions?: string;
-  commandQueue?: string;
-  emergencyQueue?: string;
-}
 
 export interface AwsPorts extends Ports {
   log: PowertoolsLog;

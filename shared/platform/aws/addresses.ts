@@ -1,0 +1,9 @@
+/** Where each port leads. A function is told only of those that it was granted. */
+export interface PortAddresses {
+  store?: string;
+  bus?: string;
+  secrets?: string;
+  executions?: string;
+  commandQueue?: string;
+  emergencyQueue?: string;
+}
