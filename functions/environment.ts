@@ -80,8 +80,7 @@ function readOtherSettings(json: string): Record<string, unknown> {
 }
 
 function check<Schema extends z.ZodType>(what: string, schema: Schema, input: unknown): z.output<Schema> {
-  // Each schema is used once, so compiling it would only lengthen the cold start.
-  const parsed = schema.safeParse(input, { jitless: true });
+  const parsed = schema.safeParse(input);
   if (!parsed.success) throw new Error(`${what} is wrong. ${describeIssues(parsed.error).join("; ")}`);
   return parsed.data;
 }

@@ -10,7 +10,7 @@ import {
   type InstanceAllocationRequestSchema,
   Forge as Tenant,
   TenantState,
-} from "../../shared/nico/wire-tenant.ts";
+} from "../../shared/nico/wire-forge.ts";
 import { type Check, changing, eventually, NOWHERE, reading, refused } from "../check.ts";
 import type { Site } from "../site.ts";
 import { needed } from "../site.ts";

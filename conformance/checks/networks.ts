@@ -5,7 +5,7 @@ import { randomUUID } from "node:crypto";
 import { Code } from "@connectrpc/connect";
 import ipaddr from "ipaddr.js";
 import { unlessNotFound } from "../../shared/nico/errors.ts";
-import { type NetworkSegment, Forge as Tenant, TenantState, type Vpc } from "../../shared/nico/wire-tenant.ts";
+import { type NetworkSegment, Forge as Tenant, TenantState, type Vpc } from "../../shared/nico/wire-forge.ts";
 import { type Check, changing, eventually, NOWHERE, refused } from "../check.ts";
 import type { Site } from "../site.ts";
 import { needed } from "../site.ts";

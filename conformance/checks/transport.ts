@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { Code } from "@connectrpc/connect";
 import { asIds } from "../../shared/nico/client.ts";
-import { Forge as Tenant } from "../../shared/nico/wire-tenant.ts";
+import { Forge as Tenant } from "../../shared/nico/wire-forge.ts";
 import { type Check, NOWHERE, reading, refused } from "../check.ts";
 import type { Site } from "../site.ts";
 import { needed } from "../site.ts";

@@ -33,7 +33,7 @@ export interface Route<Query = unknown, Body = unknown, Needs = SitePorts> {
   query?: z.ZodType<Query>;
   body?: z.ZodType<Body>;
   /** Reads the body's text, for a route that takes YAML as well as JSON. */
-  readText?(text: string, query: Query, params: Record<string, string>): Promise<unknown>;
+  readText?(text: string, query: Query, params: Record<string, string>): unknown;
   /** Request headers that the route honours, with what each is for. */
   headers?: Record<string, string>;
   /** The body of each success, by status. Null is no body. */

@@ -1,8 +1,8 @@
 import { z } from "zod";
 import { listSome } from "../operations/outcomes.ts";
-import type { RuleIdentity } from "../operations/rules/file.ts";
+import { readRuleFile } from "../operations/rules/file.ts";
 import { chooseRule, deleteRule, importRules, listRules, showRule } from "../operations/rules/manage.ts";
-import { type RuleBatch, ruleBatchSchema, ruleSchema } from "../operations/rules/rule.ts";
+import { ruleBatchSchema, ruleSchema } from "../operations/rules/rule.ts";
 import { ruleImportSchema, ruleViewSchema } from "../operations/rules/views.ts";
 import { conflict } from "../platform/errors.ts";
 import { SCHEDULE_PARTITION, schedules } from "../schedules/schedule.ts";
@@ -12,18 +12,6 @@ import { defineRoute, listOf, type Route } from "./route.ts";
 const RULES = "/v1/admin/rules";
 
 const operation = z.string().optional().describe("What a file of one rule's steps is for, such as power_on");
-
-type RuleReader = typeof import("../operations/rules/file.ts");
-let reader: Promise<RuleReader> | undefined;
-
-/** Loaded when first needed, since no other route reads YAML. */
-export function loadRuleReader(): Promise<RuleReader> {
-  reader ??= import("../operations/rules/file.ts");
-  return reader;
-}
-
-const read = async (text: string, identity: RuleIdentity): Promise<RuleBatch> =>
-  (await loadRuleReader()).readRuleFile(text, identity);
 
 const choice = (method: "PUT" | "DELETE", where: string, summary: string): Route =>
   defineRoute({
@@ -50,7 +38,7 @@ export const ruleRoutes: Route[] = [
       operation,
     }),
     body: ruleBatchSchema,
-    readText: (text, query) => read(text, query),
+    readText: (text, query) => readRuleFile(text, query),
     replies: { 200: ruleImportSchema },
     handle: async ({ body, query, caller }, ports) => ({
       status: 200,
@@ -72,7 +60,7 @@ export const ruleRoutes: Route[] = [
     summary: "Create or replace one rule from its steps",
     query: z.strictObject({ operation }),
     body: ruleSchema,
-    readText: async (text, query, { name }) => (await read(text, { ...query, name })).rules[0],
+    readText: async (text, query, { name }) => (await readRuleFile(text, { ...query, name })).rules[0],
     replies: { 200: ruleViewSchema },
     async handle({ body, caller }, ports) {
       await importRules(ports, [body], caller, false);

@@ -2,7 +2,7 @@
 
 import { tenantIn } from "../managers/compute/machine-state.ts";
 import type { NicoClient } from "../nico/client.ts";
-import { Forge, type Instance, SyncState, TenantState } from "../nico/wire-tenant.ts";
+import { Forge, type Instance, SyncState, TenantState } from "../nico/wire-forge.ts";
 import type { ResourceSet } from "./set.ts";
 
 export interface Sighting {

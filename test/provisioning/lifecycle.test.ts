@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { Forge } from "../../shared/nico/wire-tenant.ts";
+import { Forge } from "../../shared/nico/wire-forge.ts";
 import { STATE_CHANGED } from "../../shared/provisioning/views.ts";
 import { CALLER, HOUR, MINUTE } from "../simulation/world.ts";
 import { cluster, deployment, filesIn, hostsOf, type Json, namesOf, network, Site, scheduler } from "./site.ts";

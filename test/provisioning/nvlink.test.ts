@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { Forge } from "../../shared/nico/wire-tenant.ts";
+import { Forge } from "../../shared/nico/wire-forge.ts";
 import { setKey } from "../../shared/provisioning/set.ts";
 import { MINUTE } from "../simulation/world.ts";
 import { cluster, deployment, type Json, namesOf, network, Site, scheduler } from "./site.ts";

@@ -6,7 +6,7 @@ import { serveRoutes } from "../../shared/api/serve.ts";
 import { syncInventory } from "../../shared/inventory/sync/sync.ts";
 import type { SitePorts } from "../../shared/managers/site-ports.ts";
 import { createNicoClient } from "../../shared/nico/client.ts";
-import { Forge, type Instance, type InstanceConfig } from "../../shared/nico/wire-tenant.ts";
+import { Forge, type Instance, type InstanceConfig } from "../../shared/nico/wire-forge.ts";
 import { driveSet, sweepProvisioning } from "../../shared/provisioning/run/drive.ts";
 import { isBusy, type SetView, STATE_CHANGED } from "../../shared/provisioning/views.ts";
 import { CALLER, HOUR, MINUTE, World, type WorldOptions } from "../simulation/world.ts";

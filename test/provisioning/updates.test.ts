@@ -6,7 +6,7 @@ import {
   InstanceInterfaceConfigSchema,
   InstanceNVLinkConfigSchema,
   InterfaceFunctionType,
-} from "../../shared/nico/wire-tenant.ts";
+} from "../../shared/nico/wire-forge.ts";
 import { cluster, Site } from "./site.ts";
 
 const labelled = (team: string) => cluster(1, { labels: { team } });

@@ -1,9 +1,5 @@
 import type { ApiEvent } from "../../shared/api/dispatch.ts";
 import { routes } from "../../shared/api/routes.ts";
-import { loadRuleReader } from "../../shared/api/rules.ts";
-
-// A virtual clock does not wait for real I/O, so a load in mid-run would take a different time in every run.
-await loadRuleReader();
 
 export const CALLER = "arn:aws:iam::123456789012:user/operator";
 

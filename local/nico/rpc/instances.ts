@@ -1,6 +1,6 @@
 import { clone, create, equals, type MessageInitShape } from "@bufbuild/protobuf";
 import { Code, ConnectError } from "@connectrpc/connect";
-import * as tenant from "../../../shared/nico/wire-tenant.ts";
+import { forge } from "../../../shared/nico/wire.ts";
 import { hostAlerts } from "../site/health.ts";
 import { versionText } from "../site/ids.ts";
 import { machineState } from "../site/ingestion.ts";
@@ -8,7 +8,7 @@ import type { Device } from "../site/model.ts";
 import type { Site } from "../site/site.ts";
 import { ASSIGNMENT_STEPS, type Instance, OS_IMAGE_ID } from "../site/tenancy.ts";
 import { decodeIds, internal, invalid, lookUp, type Machine, notFound } from "./arguments.ts";
-import type { Context } from "./call.ts";
+import type { Context, Rpcs } from "./call.ts";
 import {
   beginChange,
   checkMetadata,
@@ -17,7 +17,6 @@ import {
   findByUuids,
   newUuid,
   SITE_AGENT_AND_ADMIN,
-  type TenantRpcs,
 } from "./tenant-arguments.ts";
 
 const precondition = (message: string): ConnectError => new ConnectError(message, Code.FailedPrecondition);
@@ -25,12 +24,12 @@ const precondition = (message: string): ConnectError => new ConnectError(message
 const hasAlert = (site: Site, device: Device, classification: string): boolean =>
   hostAlerts(site, device).some((alert) => alert.classifications.includes(classification));
 
-function shownState({ state, device }: Instance, isApplied: boolean): keyof typeof tenant.TenantState {
+function shownState({ state, device }: Instance, isApplied: boolean): keyof typeof forge.TenantState {
   if (state === "PROVISIONING" && ASSIGNMENT_STEPS.includes(machineState(device))) return "INVALID";
   return state === "READY" && !isApplied ? "CONFIGURING" : state;
 }
 
-function instanceView({ tenancy }: Site, instance: Instance): MessageInitShape<typeof tenant.InstanceSchema> {
+function instanceView({ tenancy }: Site, instance: Instance): MessageInitShape<typeof forge.InstanceSchema> {
   // Addresses show once the DPU has reported.
   const reported = instance.state === "READY" || instance.state === "TERMINATING";
   const isApplied = tenancy.isNvlinkApplied(instance);
@@ -38,17 +37,17 @@ function instanceView({ tenancy }: Site, instance: Instance): MessageInitShape<t
     id: { value: instance.id },
     machineId: { id: instance.machineId },
     metadata: instance.metadata,
-    config: clone(tenant.InstanceConfigSchema, instance.config),
+    config: clone(forge.InstanceConfigSchema, instance.config),
     configVersion: versionText(instance.version, instance.versionAt),
     status: {
-      tenant: { state: tenant.TenantState[shownState(instance, isApplied)] },
-      nvlink: { configsSynced: isApplied ? tenant.SyncState.SYNCED : tenant.SyncState.PENDING },
+      tenant: { state: forge.TenantState[shownState(instance, isApplied)] },
+      nvlink: { configsSynced: isApplied ? forge.SyncState.SYNCED : forge.SyncState.PENDING },
       network: { interfaces: instance.leases.map(({ address }) => ({ addresses: reported ? [address] : [] })) },
     },
   };
 }
 
-function checkConfig(config: tenant.InstanceConfig | undefined): tenant.InstanceConfig {
+function checkConfig(config: forge.InstanceConfig | undefined): forge.InstanceConfig {
   if (!config?.tenant || !config.os || !config.network) throw invalid("Argument config is missing a part");
   const organisation = config.tenant.tenantOrganizationId;
   if (!/^[A-Za-z0-9_-]+$/.test(organisation)) throw invalid(`Tenant Org ${organisation} is not valid`);
@@ -59,10 +58,10 @@ function checkConfig(config: tenant.InstanceConfig | undefined): tenant.Instance
   } else if (variant.case !== "osImageId" || decodeUuid(variant.value) !== OS_IMAGE_ID) {
     throw precondition(`Image ${variant.value.value} does not exist`);
   }
-  return clone(tenant.InstanceConfigSchema, config);
+  return clone(forge.InstanceConfigSchema, config);
 }
 
-function checkNetwork(device: Device, { network }: tenant.InstanceConfig): void {
+function checkNetwork(device: Device, { network }: forge.InstanceConfig): void {
   if (device.flags.has("no_dpu")) {
     if (!network?.auto) throw invalid(`The zero-DPU host ${device.record?.id} takes only automatic networking`);
     throw new ConnectError("In-band segments are not simulated", Code.Unimplemented);
@@ -72,10 +71,10 @@ function checkNetwork(device: Device, { network }: tenant.InstanceConfig): void 
 }
 
 /** Absent is the same as empty, so an update that leaves it out detaches the GPUs. */
-const nvlinkOf = ({ nvlink }: tenant.InstanceConfig): tenant.InstanceNVLinkConfig =>
-  nvlink ?? create(tenant.InstanceNVLinkConfigSchema);
+const nvlinkOf = ({ nvlink }: forge.InstanceConfig): forge.InstanceNVLinkConfig =>
+  nvlink ?? create(forge.InstanceNVLinkConfigSchema);
 
-function freeHost(context: Context, { machineId, allowUnhealthyMachine }: tenant.InstanceAllocationRequest): Machine {
+function freeHost(context: Context, { machineId, allowUnhealthyMachine }: forge.InstanceAllocationRequest): Machine {
   if (!machineId) throw invalid("Argument machine_id is missing");
   decodeIds("compute", [machineId]);
   if (!machineId.id.startsWith("fm100h"))
@@ -91,12 +90,12 @@ function freeHost(context: Context, { machineId, allowUnhealthyMachine }: tenant
   return machine;
 }
 
-function lease({ tenancy }: Site, { networkSegmentId }: tenant.InstanceInterfaceConfig): Instance["leases"][number] {
+function lease({ tenancy }: Site, { networkSegmentId }: forge.InstanceInterfaceConfig): Instance["leases"][number] {
   const segment = tenancy.segments.get(decodeUuid(networkSegmentId));
   if (!segment?.vpcId) throw internal("Database Error: no rows returned by a query that expected one");
   if (segment.state === "PROVISIONING") throw invalid(`Network segment ${segment.id} is not yet ready`);
   if (segment.state === "TERMINATING") throw invalid(`Network segment ${segment.id} was requested to be deleted`);
-  if (tenancy.vpcs.get(segment.vpcId)?.virtualization === tenant.VpcVirtualizationType.FLAT) {
+  if (tenancy.vpcs.get(segment.vpcId)?.virtualization === forge.VpcVirtualizationType.FLAT) {
     throw invalid("A FLAT VPC is only for zero-DPU hosts");
   }
   const address = tenancy.freeAddress(segment);
@@ -104,7 +103,7 @@ function lease({ tenancy }: Site, { networkSegmentId }: tenant.InstanceInterface
   return { segment, address };
 }
 
-function insert(context: Context, request: tenant.InstanceAllocationRequest): Instance {
+function insert(context: Context, request: forge.InstanceAllocationRequest): Instance {
   const { site } = context;
   const id = newUuid(context, request.instanceId);
   const metadata = checkMetadata(context, request.metadata, id);
@@ -129,7 +128,7 @@ function insert(context: Context, request: tenant.InstanceAllocationRequest): In
 }
 
 /** One transaction: all of them, or none. */
-function allocate(context: Context, requests: tenant.InstanceAllocationRequest[]): Instance[] {
+function allocate(context: Context, requests: forge.InstanceAllocationRequest[]): Instance[] {
   beginChange(context);
   const { tenancy } = context.site;
   const inserted: Instance[] = [];
@@ -151,7 +150,7 @@ function requireInstance(context: Context, uuid: { value: string } | undefined):
   return instance;
 }
 
-export const instanceRpcs: TenantRpcs = {
+export const instanceRpcs: Rpcs = {
   allocateInstance: {
     allow: SITE_AGENT_AND_ADMIN,
     handle: (request, context) => allocate(context, [request]).map((made) => instanceView(context.site, made))[0] ?? {},
@@ -195,7 +194,7 @@ export const instanceRpcs: TenantRpcs = {
         throw invalid("The tenant organization cannot be modified");
       }
       checkNetwork(instance.device, config);
-      const movesGpus = !equals(tenant.InstanceNVLinkConfigSchema, nvlinkOf(config), nvlinkOf(instance.config));
+      const movesGpus = !equals(forge.InstanceNVLinkConfigSchema, nvlinkOf(config), nvlinkOf(instance.config));
       if (movesGpus && instance.state !== "READY") throw invalid("Instance is not Ready yet");
       const expected = request.ifVersionMatch;
       if (expected !== undefined && expected !== versionText(instance.version, instance.versionAt)) {

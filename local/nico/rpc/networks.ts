@@ -1,8 +1,9 @@
 import type { MessageInitShape } from "@bufbuild/protobuf";
 import ipaddr from "ipaddr.js";
-import * as tenant from "../../../shared/nico/wire-tenant.ts";
+import { forge } from "../../../shared/nico/wire.ts";
 import { type Partition, partitionIdsOf, type Segment, SITE_FABRIC_PREFIX, type Vpc } from "../site/tenancy.ts";
 import { internal, invalid, notFound } from "./arguments.ts";
+import type { Rpcs } from "./call.ts";
 import {
   beginChange,
   checkMetadata,
@@ -12,7 +13,6 @@ import {
   newUuid,
   SITE_AGENT,
   SITE_AGENT_AND_ADMIN,
-  type TenantRpcs,
 } from "./tenant-arguments.ts";
 
 const FIRST_VNI = 60_000;
@@ -23,7 +23,7 @@ function contains(outer: string, inner: string): boolean {
   return range.kind() === address.kind() && bits <= innerBits && address.match(range, bits);
 }
 
-function vpcView(vpc: Vpc): MessageInitShape<typeof tenant.VpcSchema> {
+function vpcView(vpc: Vpc): MessageInitShape<typeof forge.VpcSchema> {
   return {
     id: { value: vpc.id },
     tenantOrganizationId: vpc.tenant,
@@ -33,11 +33,11 @@ function vpcView(vpc: Vpc): MessageInitShape<typeof tenant.VpcSchema> {
   };
 }
 
-function segmentView(segment: Segment, core: string): MessageInitShape<typeof tenant.NetworkSegmentSchema> {
+function segmentView(segment: Segment, core: string): MessageInitShape<typeof forge.NetworkSegmentSchema> {
   const { id, name, mtu, prefix, gateway, reserveFirst } = segment;
   const vpcId = segment.vpcId === undefined ? undefined : { value: segment.vpcId };
   const prefixes = [{ prefix, gateway, reserveFirst }];
-  const state = tenant.TenantState[segment.state];
+  const state = forge.TenantState[segment.state];
   return {
     id: { value: id },
     config: { vpcId, mtu, prefixes },
@@ -47,15 +47,15 @@ function segmentView(segment: Segment, core: string): MessageInitShape<typeof te
   };
 }
 
-function partitionView(partition: Partition): MessageInitShape<typeof tenant.NVLinkLogicalPartitionSchema> {
+function partitionView(partition: Partition): MessageInitShape<typeof forge.NVLinkLogicalPartitionSchema> {
   return {
     id: { value: partition.id },
     config: { metadata: { name: partition.name }, tenantOrganizationId: partition.tenant },
-    status: { state: tenant.TenantState[partition.state] },
+    status: { state: forge.TenantState[partition.state] },
   };
 }
 
-export const networkRpcs: TenantRpcs = {
+export const networkRpcs: Rpcs = {
   createVpc: {
     allow: SITE_AGENT,
     handle(request, context) {
@@ -64,7 +64,7 @@ export const networkRpcs: TenantRpcs = {
       const id = newUuid(context, request.id);
       const metadata = checkMetadata(context, request.metadata, id);
       if (vpcs.has(id)) throw duplicateKey("vpcs");
-      const virtualization = request.networkVirtualizationType ?? tenant.VpcVirtualizationType.ETHERNET_VIRTUALIZER;
+      const virtualization = request.networkVirtualizationType ?? forge.VpcVirtualizationType.ETHERNET_VIRTUALIZER;
       const vni = FIRST_VNI + vpcs.size;
       const vpc = { id, tenant: request.tenantOrganizationId, virtualization, metadata, vni, deleted: false };
       vpcs.set(id, vpc);

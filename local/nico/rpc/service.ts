@@ -14,10 +14,9 @@ import { machineRpcs } from "./machines.ts";
 import { networkRpcs } from "./networks.ts";
 import { powerRpcs } from "./power.ts";
 import { rackRpcs } from "./racks.ts";
-import type { TenantRpcs } from "./tenant-arguments.ts";
 import { versionRpcs } from "./version.ts";
 
-const rpcs: Rpcs & TenantRpcs = {
+const rpcs: Rpcs = {
   ...machineRpcs,
   ...powerRpcs,
   ...explorationRpcs,

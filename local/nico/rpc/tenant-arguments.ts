@@ -1,16 +1,9 @@
 // What the RPCs for VPCs, segments, partitions and instances check alike.
-import type { MessageInitShape, MessageShape } from "@bufbuild/protobuf";
 import type { ConnectError } from "@connectrpc/connect";
-import type * as tenant from "../../../shared/nico/wire-tenant.ts";
 import { uuidFrom } from "../site/ids.ts";
 import type { Metadata } from "../site/tenancy.ts";
 import { checkCount, internal, invalid, UUID_PATTERN } from "./arguments.ts";
-import type { Context, Identity, Rpc } from "./call.ts";
-
-type Methods = typeof tenant.Forge.method;
-export type TenantRpcs = {
-  [Name in keyof Methods]?: Rpc<MessageShape<Methods[Name]["input"]>, MessageInitShape<Methods[Name]["output"]>>;
-};
+import type { Context, Identity } from "./call.ts";
 
 export const SITE_AGENT: Identity[] = ["siteAgent"];
 export const SITE_AGENT_AND_ADMIN: Identity[] = ["siteAgent", "admin"];

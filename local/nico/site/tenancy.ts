@@ -1,5 +1,5 @@
 import ipaddr from "ipaddr.js";
-import type * as tenant from "../../../shared/nico/wire-tenant.ts";
+import type { forge } from "../../../shared/nico/wire.ts";
 import type { Device } from "./model.ts";
 import { isHalted } from "./power-manager.ts";
 import type { SiteState } from "./state.ts";
@@ -21,7 +21,7 @@ export interface Metadata {
 export interface Vpc {
   id: string;
   tenant: string;
-  virtualization: tenant.VpcVirtualizationType;
+  virtualization: forge.VpcVirtualizationType;
   metadata: Metadata;
   vni: number;
   /** The row stays, so its id can never be used again. */
@@ -52,7 +52,7 @@ export interface Instance {
   device: Device;
   machineId: string;
   metadata: Metadata;
-  config: tenant.InstanceConfig;
+  config: forge.InstanceConfig;
   /** What the host was installed with. An update stores a new `config`, and reinstalls nothing. */
   bootedUserData: string | undefined;
   version: number;

@@ -2,7 +2,7 @@
 import type { MessageInitShape } from "@bufbuild/protobuf";
 import type { NodeRecord } from "../../inventory/shapes/node-record.ts";
 import { NicoError } from "../../nico/errors.ts";
-import type { InstanceAllocationRequestSchema } from "../../nico/wire-tenant.ts";
+import type { InstanceAllocationRequestSchema } from "../../nico/wire-forge.ts";
 import { CLOUD_CONFIG, hostnameOf, renderCloudInit } from "../cloud-init.ts";
 import { ensureToken, readVariables, tokenSecret } from "../secrets.ts";
 import { type Instance, partitionOf } from "../set.ts";

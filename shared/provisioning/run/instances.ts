@@ -1,4 +1,4 @@
-import { Forge } from "../../nico/wire-tenant.ts";
+import { Forge } from "../../nico/wire-forge.ts";
 import { instanceDigest } from "../digests.ts";
 import { findInstances } from "../observe.ts";
 import {

@@ -1,4 +1,4 @@
-import { Forge, VpcVirtualizationType } from "../../nico/wire-tenant.ts";
+import { Forge, VpcVirtualizationType } from "../../nico/wire-forge.ts";
 import { segmentDigest, vpcDigest } from "../digests.ts";
 import { findSegments, findVpcs } from "../observe.ts";
 import { gatewayOf } from "../prefixes.ts";

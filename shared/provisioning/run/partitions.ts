@@ -1,6 +1,6 @@
 // One NVLink logical partition for each network, so that its hosts' GPUs reach each other and no other tenant's.
 import type { Machine } from "../../nico/records.ts";
-import { Forge } from "../../nico/wire-tenant.ts";
+import { Forge } from "../../nico/wire-forge.ts";
 import { vpcDigest } from "../digests.ts";
 import { findPartitions } from "../observe.ts";
 import { type Instance, kept, type NicoObject, networkOf, partitionOf, type ResourceSet } from "../set.ts";

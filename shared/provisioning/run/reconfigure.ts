@@ -5,7 +5,7 @@ import { create, equals } from "@bufbuild/protobuf";
 import { Code } from "@connectrpc/connect";
 import type { NicoClient } from "../../nico/client.ts";
 import { failedWith } from "../../nico/errors.ts";
-import { Forge, type Instance, type InstanceConfig, InstanceConfigSchema } from "../../nico/wire-tenant.ts";
+import { Forge, type Instance, type InstanceConfig, InstanceConfigSchema } from "../../nico/wire-forge.ts";
 import { digestOf } from "../../platform/canonical.ts";
 import type { Configuration } from "./instance-config.ts";
 

@@ -1,7 +1,7 @@
 import { Code, createClient } from "@connectrpc/connect";
 import { describe, expect, test } from "vitest";
 import { OS_IMAGE_ID, type SimulatorOptions } from "../../../local/nico/index.ts";
-import { Forge, SyncState, TenantState } from "../../../shared/nico/wire-tenant.ts";
+import { Forge, SyncState, TenantState } from "../../../shared/nico/wire-forge.ts";
 import { failureOf, HOUR, MINUTE, openSite } from "./fixture.ts";
 
 const uuid = (digit: number) => ({ value: `${digit}0000000-0000-4000-8000-000000000000` });
