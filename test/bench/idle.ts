@@ -1,32 +1,19 @@
 // A month of a fleet on which nobody asks for anything.
 
-import { sweeps } from "../../shared/api/sweeps.ts";
-import { assessHealth } from "../../shared/health/conditions/assess-health.ts";
-import { ONE_REPEAT_EVERY_MS, syncInventory } from "../../shared/inventory/sync/sync.ts";
+import { ONE_REPEAT_EVERY_MS } from "../../shared/inventory/sync/sync.ts";
 import { watchLeaks } from "../../shared/leaks/index.ts";
 import type { SitePorts } from "../../shared/managers/site-ports.ts";
 import { RELOAD_AFTER_MS } from "../../shared/nico/connection.ts";
 import { toAttributes } from "../../shared/platform/aws/table-item.ts";
 import type { StoredItem } from "../../shared/platform/ports.ts";
-import { sweep } from "../../shared/platform/sweeper.ts";
-import { fireSchedules } from "../../shared/schedules/fire.ts";
 import type { Cloud } from "../simulation/cloud/cloud.ts";
-import type { FunctionName } from "../simulation/cloud/hooks.ts";
+import { JOBS, type JobName } from "../simulation/cloud/jobs.ts";
 import { Lambda } from "../simulation/cloud/lambda.ts";
 import { Meter } from "../simulation/cloud/meter.ts";
 import { builtFunction, builtFunctions, polledQueues, propertiesOf } from "./built-stack.ts";
 import { costOf, MONTH_HOURS, MONTH_MS, PRICE, requestsTo } from "./prices.ts";
 import { type Figure, figure, sum, under } from "./report.ts";
 import { FLEET, importedSite, runOperation, SECOND } from "./site.ts";
-
-const JOBS = {
-  leakWatch: watchLeaks,
-  sweeper: (ports) => sweep(ports, sweeps),
-  scheduler: fireSchedules,
-  sync: syncInventory,
-  health: assessHealth,
-} satisfies Partial<Record<FunctionName, (ports: SitePorts, remainingMs: () => number) => Promise<unknown>>>;
-type Job = keyof typeof JOBS;
 
 const GB = 1024 ** 3;
 /** Lambda gives one whole processor at this size. */
@@ -37,7 +24,7 @@ const POLLING = { pollers: 5, waitMs: 20 * SECOND };
 const BYTES = { item: 100, invocation: 400, metric: 300 };
 
 /** The mean of `runs` runs on the job's own beat. It has a meter of its own, which knows the sizes of the items. */
-async function meterJob(cloud: Cloud, name: Job, runs: number) {
+async function meterJob(cloud: Cloud, name: JobName, runs: number) {
   const { clock, memory } = cloud;
   const { every = Number.NaN, timeout } = builtFunction(name);
   const meter = new Meter(() => clock.now());
@@ -50,7 +37,7 @@ async function meterJob(cloud: Cloud, name: Job, runs: number) {
     },
   };
   const handle = (deadline: number, ports: SitePorts): Promise<unknown> =>
-    JOBS[name](ports, () => deadline - clock.now());
+    JOBS[name].run(ports, () => deadline - clock.now());
   const region = Object.create(cloud, { meter: { value: meter }, witness: { value: witness } });
   const lambda = new Lambda(region, { name, timeout, handle });
 
@@ -114,7 +101,7 @@ function cloudWatchCost({ memory }: Cloud, logBytes: number): number {
 }
 
 export async function measure(): Promise<Figure[]> {
-  const known = Object.keys(JOBS).map((name) => builtFunction(name as Job));
+  const known = Object.keys(JOBS).map((name) => builtFunction(name as JobName));
   const unknown = builtFunctions.find((each) => each.every && !known.includes(each));
   if (unknown) throw new Error(`${unknown.bundle} runs on a schedule, so it belongs in JOBS`);
 

@@ -9,7 +9,7 @@ const PATIENCE_MS = 30 * SECOND;
 const PASS_MS = 130;
 
 export async function measure(): Promise<Figure[]> {
-  const cloud = await importedSite({ site: { racks: FLEET }, watchesLeaks: true });
+  const cloud = await importedSite({ site: { racks: FLEET }, jobs: ["sweeper", "leakWatch"] });
   const { clock, simulator, queues, witness } = cloud;
   const racks = simulator.rackNames();
   // One operation for all would start its racks a few at a time, and leave the queue short.

@@ -42,7 +42,7 @@ async function ours(off: readonly Type[]) {
 async function theirs(powerOn: (cloud: Cloud) => Promise<void>, powerManager: boolean) {
   const [times, untilOn] = [[], []] as number[][];
   for (const seed of SEEDS) {
-    const cloud = new Cloud({ seed, watchesLeaks: false });
+    const cloud = new Cloud({ seed });
     cloud.simulator.setFault({ fault: "power_manager", active: powerManager });
     await switchOff(cloud, LOADS);
     const startedAt = cloud.clock.now();

@@ -42,9 +42,9 @@ export function requireAllOn({ simulator }: Cloud): void {
   if (off.length > 0) throw new Error(`${off.length} components are still off, such as ${off[0].name}`);
 }
 
-/** Imported and synced once. The leak watch is left out unless asked for, since it runs whatever else happens. */
+/** Imported and synced once. */
 export async function importedSite(options: CloudOptions): Promise<Cloud> {
-  const cloud = new Cloud({ watchesLeaks: false, ...options });
+  const cloud = new Cloud(options);
   const { clock, memory, simulator } = cloud;
   await clock.run(cloud.importRacks());
   const nico = clientOf(simulator);

@@ -1,12 +1,11 @@
 // One run: a site, the witnesses around it, and the wait for it to come to rest.
-import { assessHealth } from "../../shared/health/conditions/assess-health.ts";
-import { syncInventory } from "../../shared/inventory/sync/sync.ts";
 import { isFinal } from "../../shared/operations/outcomes.ts";
-import { fireSchedules } from "../../shared/schedules/fire.ts";
+import { messageOf } from "../../shared/platform/errors.ts";
 import { describe, type Evidence } from "./checks/evidence.ts";
 import { passwordPattern } from "./checks/secrets.ts";
 import { Cloud, type CloudOptions } from "./cloud/cloud.ts";
 import type { Witness } from "./cloud/hooks.ts";
+import type { JobName } from "./cloud/jobs.ts";
 import { Dice } from "./dice.ts";
 import { Ledger, type MadeCall } from "./ledger.ts";
 import type { Periods } from "./periods.ts";
@@ -24,12 +23,11 @@ const REST_WITHIN_MS = 120 * MINUTE;
 const LOOK_EVERY_MS = 20_000;
 const EXPLAINED = /Injected|NICo|Too many writers|A leak is latched|Another copy of event/;
 
-/** The sync runs more often than it does in the stack, so that a short run meets it. */
-function keepHouse(cloud: Cloud): void {
-  cloud.schedule(MINUTE, { name: "sync", timeout: 50_000, handle: (_, ports) => syncInventory(ports) });
-  cloud.schedule(MINUTE, { name: "health", timeout: 55_000, handle: (_, ports) => assessHealth(ports) });
-  cloud.schedule(MINUTE, { name: "scheduler", timeout: 2 * MINUTE, handle: (_, ports) => fireSchedules(ports) });
-}
+const jobsOf = ({ hasLeaks, hasHousekeeping }: Scenario): JobName[] => [
+  "sweeper",
+  ...(hasLeaks ? (["leakWatch"] as const) : []),
+  ...(hasHousekeeping ? (["sync", "health", "scheduler"] as const) : []),
+];
 
 export class Trial {
   readonly cloud: Cloud;
@@ -50,9 +48,8 @@ export class Trial {
     const { adapt, trace } = options;
     this.trace = trace && ((line) => trace(this.cloud.clock.now(), line));
     this.ledger = new Ledger(() => this.cloud, this.trace);
-    this.cloud = new Cloud({ ...scenario, seed, adapt, watchesLeaks: scenario.hasLeaks, witness: this.witness() });
+    this.cloud = new Cloud({ ...scenario, seed, adapt, jobs: jobsOf(scenario), witness: this.witness() });
     this.workload = new Workload(this.cloud, scenario, new Dice(seed, 2), this.trace);
-    if (scenario.hasHousekeeping) keepHouse(this.cloud);
     const { simulator } = this.cloud;
     simulator.setFault({ fault: "no_refresh_rpc", active: !scenario.hasRefreshRpc });
     simulator.setFault({ fault: "power_manager", active: scenario.hasPowerManager });
@@ -87,7 +84,11 @@ export class Trial {
       },
       suffered: (how, detail, by) => {
         trace?.(`${by.name} ${by.id} suffers ${how} ${detail} ${JSON.stringify(by.input)?.slice(0, 160)}`);
-        if (how === "threw" && !EXPLAINED.test(detail)) this.unexpectedErrors.push(`${by.name} threw ${detail}`);
+      },
+      threw: (error, by) => {
+        const message = messageOf(error);
+        trace?.(`${by.name} ${by.id} throws ${message} ${JSON.stringify(by.input)?.slice(0, 160)}`);
+        if (!EXPLAINED.test(message)) this.unexpectedErrors.push(`${by.name} threw ${message}`);
       },
     };
   }

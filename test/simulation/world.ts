@@ -1,20 +1,16 @@
-// The product's feature code on in-memory ports and a virtual clock, with stand-ins for what AWS would do around it.
-import { createMemoryPorts, VirtualClock } from "../../local/memory/index.ts";
-import { type FaultName, NicoSimulator, type SimulatorOptions, type Truth } from "../../local/nico/index.ts";
-import { handleRequest } from "../../shared/api/dispatch.ts";
-import { sweeps } from "../../shared/api/sweeps.ts";
+// A feature test's hold on the model of AWS in cloud/. Nothing runs on a schedule, and every function is given the one
+// set of `ports`, whose calls to AWS take no time, so that a test can call feature code itself and spy on what it uses.
+import type { FaultName, SimulatorOptions, Truth } from "../../local/nico/index.ts";
 import { createRegistry } from "../../shared/managers/registry.ts";
 import type { SitePorts } from "../../shared/managers/site-ports.ts";
 import { createNicoClient } from "../../shared/nico/client.ts";
-import { runCommand } from "../../shared/operations/commands/run-command.ts";
 import { isFinal } from "../../shared/operations/outcomes.ts";
 import type { AdminRequest } from "../../shared/operations/request.ts";
-import { advanceTask, taskCursorSchema } from "../../shared/operations/tasks/advance-task.ts";
 import type { OperationView, ResultView } from "../../shared/operations/views.ts";
-import type { QueueMessage } from "../../shared/platform/ports.ts";
 import type { SettingsInput } from "../../shared/platform/settings.ts";
-import { sweep } from "../../shared/platform/sweeper.ts";
 import { apiEvent } from "./api-event.ts";
+import { Cloud } from "./cloud/cloud.ts";
+import { JOBS } from "./cloud/jobs.ts";
 
 export { CALLER } from "./api-event.ts";
 
@@ -38,6 +34,7 @@ type Json = any;
 const HOP_MS = 20;
 
 export class World {
+  readonly cloud: Cloud;
   readonly clock;
   readonly simulator;
   readonly memory;
@@ -46,19 +43,20 @@ export class World {
   readonly errors: unknown[] = [];
   /** The `next` of each state that has run. */
   readonly states: string[] = [];
-  private readonly lanes = new Map<string, Promise<void>>();
-  private epoch = 0;
 
-  private constructor({ seed = 1, settings, flowOnly, manifest: _, ...site }: WorldOptions) {
-    this.clock = new VirtualClock({ seed });
-    this.simulator = new NicoSimulator({ clock: this.clock, profile: "realistic", seed, ...site });
-    this.memory = createMemoryPorts({ clock: this.clock, settings });
+  private constructor({ seed, settings, flowOnly, manifest: _, ...site }: WorldOptions) {
+    this.cloud = new Cloud({
+      ...{ seed, site, settings, indexLag: 0, jobs: [], hop: HOP_MS },
+      adapt: () => this.ports,
+      witness: { threw: (error) => this.errors.push(error), stepped: (next) => this.states.push(next) },
+    });
+    this.clock = this.cloud.clock;
+    this.simulator = this.cloud.simulator;
+    this.memory = this.cloud.memory;
     const { timeouts, powerDelay } = this.memory.settings;
     const adminTransport = flowOnly ? undefined : this.simulator.transport("admin");
     const nico = createNicoClient({ transport: this.simulator.transport(), adminTransport, timeouts });
     this.ports = { ...this.memory, nico, managers: createRegistry({ nico, clock: this.clock, powerDelay }) };
-    this.memory.commandQueue.onMessage = (message) => this.deliver(message);
-    this.memory.executions.onStart = ({ input }) => void this.execute(input).catch((error) => this.errors.push(error));
   }
 
   /** A world whose racks have been imported. */
@@ -70,27 +68,8 @@ export class World {
     return world;
   }
 
-  private deliver({ lane, body }: QueueMessage) {
-    const run = () => this.clock.sleep(HOP_MS).then(() => runCommand(body, this.ports));
-    const done = (this.lanes.get(lane) ?? Promise.resolve()).then(run).catch((error) => void this.errors.push(error));
-    this.lanes.set(lane, done);
-  }
-
-  private async execute(input: unknown) {
-    const { epoch } = this;
-    for (let state = input; ; ) {
-      await this.clock.sleep(HOP_MS);
-      if (epoch !== this.epoch) return;
-      const step = await advanceTask(taskCursorSchema.parse(JSON.parse(JSON.stringify(state))), this.ports);
-      this.states.push(step.next);
-      if (step.next === "stop") return;
-      await this.clock.sleep(step.waitSeconds * SECOND);
-      state = step;
-    }
-  }
-
-  killExecutions = () => this.epoch++;
-  sweep = () => this.clock.run(sweep(this.ports, sweeps));
+  killExecutions = () => this.cloud.machine.abortAll();
+  sweep = () => this.clock.run(JOBS.sweeper.run(this.ports));
   fault = (fault: FaultName, mac?: string, active = true) => this.simulator.setFault({ fault, mac, active });
   truth = (where: Partial<Truth> = {}) =>
     this.simulator
@@ -109,15 +88,7 @@ export class World {
     );
 
   /** Serves a request without driving the clock, for use inside `clock.run`. */
-  async request(
-    method: string,
-    url: string,
-    body?: unknown,
-    headers?: Record<string, string>,
-  ): Promise<{ status: number; body: Json }> {
-    const response = await handleRequest(apiEvent(method, url, body, headers), this.ports);
-    return { status: response.statusCode, body: response.body && JSON.parse(response.body) };
-  }
+  request = (...request: Parameters<typeof apiEvent>) => this.cloud.serve(apiEvent(...request));
 
   api = (...request: Parameters<World["request"]>) => this.clock.run(this.request(...request));
 

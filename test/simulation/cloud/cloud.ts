@@ -1,19 +1,19 @@
 // The stack on a model of AWS: the product's own feature code, a virtual clock, and the NICo simulator. It injects no
-// fault by itself, so benchmarks use it as it is.
+// fault by itself, and is the one driver under the fault simulation, the feature tests and the benchmarks.
 import { createMemoryPorts, VirtualClock } from "../../../local/memory/index.ts";
 import { NicoSimulator, type SimulatorOptions } from "../../../local/nico/index.ts";
 import { type ApiEvent, handleRequest } from "../../../shared/api/dispatch.ts";
-import { sweeps } from "../../../shared/api/sweeps.ts";
-import { runEmergencyCommand, takeLeakEvent, watchLeaks } from "../../../shared/leaks/index.ts";
+import { runEmergencyCommand, takeLeakEvent } from "../../../shared/leaks/index.ts";
+import type { SitePorts } from "../../../shared/managers/site-ports.ts";
 import { admitEvent } from "../../../shared/operations/admission/events.ts";
 import { runCommand } from "../../../shared/operations/commands/run-command.ts";
 import { advanceTask, taskCursorSchema } from "../../../shared/operations/tasks/advance-task.ts";
 import { toTimestamp } from "../../../shared/platform/clock.ts";
 import type { Settings, SettingsInput } from "../../../shared/platform/settings.ts";
-import { sweep } from "../../../shared/platform/sweeper.ts";
 import { apiEvent } from "../api-event.ts";
 import { Dice } from "../dice.ts";
 import { FAIR_WEATHER, type FunctionName, type Weather, type Witness } from "./hooks.ts";
+import { JOB_PERIOD_MS, JOBS, type JobName } from "./jobs.ts";
 import { type FunctionSpec, Lambda } from "./lambda.ts";
 import { Meter } from "./meter.ts";
 import { SimulatedQueue } from "./queue.ts";
@@ -28,8 +28,10 @@ export interface CloudOptions {
   settings?: Partial<SettingsInput>;
   /** How long a write takes to show in the indexes, in milliseconds. */
   indexLag?: number;
-  /** Whether the leak watch runs, which it does unless this is false. It is most of the work of an idle site. */
-  watchesLeaks?: boolean;
+  /** What runs on a schedule: the sweeper, unless given. The leak watch is most of the work of an idle site. */
+  jobs?: readonly JobName[];
+  /** The time of every hop between AWS services, in milliseconds. Without it each is drawn, from 20 to 80. */
+  hop?: number;
   witness?: Witness;
   adapt?: FunctionSpec<unknown, unknown>["adapt"];
 }
@@ -40,16 +42,14 @@ export interface Reply {
   body: any;
 }
 
-type BuiltIn = Exclude<FunctionName, "sync" | "health" | "scheduler">;
-
 const MINUTE = 60_000;
 const CONCURRENCY = { intake: 10, leakIntake: 5, leakWorker: 32 };
 
-/** Each function's timeout in the stack, in milliseconds. */
-export function functionTimeouts({ powerDelay, timeouts }: Settings): Record<BuiltIn, number> {
+/** The timeout of each function that is not a job, as in the stack, in milliseconds. */
+export function functionTimeouts({ powerDelay, timeouts }: Settings): Record<Exclude<FunctionName, JobName>, number> {
   const worker = Math.ceil((powerDelay + 8 * timeouts.nicoCall + timeouts.freshRead + 20_000) / 1000) * 1000;
-  const leaks = { leakWatch: 4 * MINUTE, leakIntake: 30_000, leakWorker: worker };
-  return { ...leaks, api: 29_000, task: MINUTE, worker, intake: 2 * MINUTE, sweeper: 2 * MINUTE };
+  const leaks = { leakIntake: 30_000, leakWorker: worker };
+  return { ...leaks, api: 29_000, task: MINUTE, worker, intake: 2 * MINUTE };
 }
 
 export class Cloud implements Region {
@@ -66,7 +66,7 @@ export class Cloud implements Region {
   private events = 0;
 
   constructor(private readonly options: CloudOptions = {}) {
-    const { seed = 1, site, settings, indexLag = 500, watchesLeaks = true, witness = {} } = options;
+    const { seed = 1, site, settings, indexLag = 500, jobs = ["sweeper"], witness = {} } = options;
     this.clock = new VirtualClock({ seed });
     this.latency = new Dice(seed, 0);
     this.witness = witness;
@@ -91,29 +91,24 @@ export class Cloud implements Region {
     emergencyQueue.onMessage = () => {
       for (const message of emergencyQueue.messages.splice(0)) this.queues.emergency.add(message);
     };
-    executions.onStart = () => {
-      for (const { name, input } of executions.started.splice(0)) void this.machine.execute(name, input);
-    };
-    void this.every(
-      MINUTE,
-      this.lambda("sweeper", (_, ports) => sweep(ports, sweeps)),
-    );
-    const watch = this.lambda("leakWatch", (_, ports) => {
-      const deadline = this.clock.now() + functionTimeouts(ports.settings).leakWatch;
-      return watchLeaks(ports, () => deadline - this.clock.now());
-    });
-    if (watchesLeaks) void this.every(MINUTE, watch);
+    executions.onStart = ({ name, input }) => void this.machine.execute(name, input);
+    for (const name of jobs) void this.schedule(name);
   }
 
   hop(): number {
-    return this.latency.between(20, 80);
+    return this.options.hop ?? this.latency.between(20, 80);
   }
 
   /** Call inside `clock.run`. A function that died gives 504. */
   async request(method: string, url: string, body?: unknown, headers?: Record<string, string>): Promise<Reply> {
     this.meter.request("api.request");
     await this.clock.sleep(this.hop());
-    const ending = await this.api.invoke(apiEvent(method, url, body, headers));
+    return this.serve(apiEvent(method, url, body, headers));
+  }
+
+  /** A request that has already reached the function. */
+  async serve(event: ApiEvent): Promise<Reply> {
+    const ending = await this.api.invoke(event);
     if (ending.how !== "returned") return { status: 504, body: undefined };
     const { statusCode, body: text } = ending.value;
     if (text) this.witness.wrote?.("reply", text);
@@ -131,11 +126,6 @@ export class Cloud implements Region {
     return id;
   }
 
-  /** Adds one of the scheduled functions that no promise rests on, and that therefore do not run unless asked for. */
-  schedule(period: number, spec: FunctionSpec<unknown, unknown>): void {
-    void this.every(period, new Lambda(this, spec));
-  }
-
   /** Imports every rack of the simulator. Call inside `clock.run`. */
   async importRacks(extras: (rack: string) => object = () => ({})): Promise<void> {
     for (const rack of this.simulator.rackNames()) {
@@ -145,15 +135,19 @@ export class Cloud implements Region {
     }
   }
 
-  private lambda<Input, Output>(name: BuiltIn, handle: FunctionSpec<Input, Output>["handle"]) {
+  private lambda<Input, Output>(name: Exclude<FunctionName, JobName>, handle: FunctionSpec<Input, Output>["handle"]) {
     const timeout = functionTimeouts(this.memory.settings)[name];
     return new Lambda(this, { name, timeout, handle, adapt: this.options.adapt });
   }
 
   /** A scheduled rule, which fires on its beat whether or not the last run has ended. */
-  private async every(period: number, lambda: Lambda): Promise<never> {
-    for (await this.clock.sleep(this.latency.between(1, period)); ; await this.clock.sleep(period)) {
-      void lambda.invoke(undefined);
+  private async schedule(name: JobName): Promise<never> {
+    const { clock } = this;
+    const { timeout, run } = JOBS[name];
+    const handle = (deadline: number, ports: SitePorts) => run(ports, () => deadline - clock.now());
+    const lambda = new Lambda(this, { name, timeout, handle, adapt: this.options.adapt });
+    for (await clock.sleep(this.latency.between(1, JOB_PERIOD_MS)); ; await clock.sleep(JOB_PERIOD_MS)) {
+      void lambda.invoke(clock.now() + timeout);
     }
   }
 }

@@ -61,6 +61,10 @@ export interface Witness {
   /** `call` is the simulator's own record, which it fills in when the call ends. */
   called?(call: Call, by: Invocation): void;
   started?(execution: string, input: unknown): void;
-  /** `how` is `threw`, `timed_out` or a mishap's kind. */
+  /** A state has run, and named the one to follow it. */
+  stepped?(next: string): void;
+  /** An error that a function did not catch. */
+  threw?(error: unknown, by: Invocation): void;
+  /** `how` is `timed_out` or a mishap's kind. */
   suffered?(how: string, detail: string, by: Invocation): void;
 }

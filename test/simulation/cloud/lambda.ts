@@ -1,5 +1,4 @@
 import type { SitePorts } from "../../../shared/managers/site-ports.ts";
-import { messageOf } from "../../../shared/platform/errors.ts";
 import { Container, type Ending } from "./container.ts";
 import type { FunctionName, Invocation } from "./hooks.ts";
 import { count } from "./meter.ts";
@@ -36,7 +35,7 @@ export class Lambda<Input = unknown, Output = unknown> {
     count(meter.usage.invocations, name);
     count(meter.usage.lambdaMs, name, Math.max(1, clock.now() - invocation.startedAt));
     if (ending.how !== "died") this.warm.push(environment);
-    if (ending.how === "threw") witness.suffered?.("threw", messageOf(ending.error), invocation);
+    if (ending.how === "threw") witness.threw?.(ending.error, invocation);
     return ending;
   }
 

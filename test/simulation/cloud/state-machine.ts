@@ -7,9 +7,14 @@ export const STEP_RETRY = { attempts: 6, firstMs: 1000, longestMs: 20_000 };
 /** The events that each part adds to an execution's history. */
 const HISTORY = { startAndEnd: 3, task: 5, retry: 3, choice: 2, wait: 2 };
 
+interface Execution {
+  history: number;
+  isAborted: boolean;
+}
+
 export class SimulatedStateMachine {
   /** Executions that are running. */
-  readonly running = new Set<{ asleep: boolean }>();
+  readonly running = new Set<Execution>();
   readonly ended = { succeeded: 0, failed: 0, killed: 0, caught: 0 };
 
   constructor(
@@ -19,7 +24,7 @@ export class SimulatedStateMachine {
 
   async execute(name: string, input: unknown): Promise<void> {
     const { meter, witness } = this.region;
-    const execution = { asleep: false, history: HISTORY.startAndEnd };
+    const execution = { history: HISTORY.startAndEnd, isAborted: false };
     this.running.add(execution);
     witness.started?.(name, input);
     // The start and the end are billed as transitions too.
@@ -29,14 +34,19 @@ export class SimulatedStateMachine {
     this.running.delete(execution);
   }
 
-  private async route(execution: { asleep: boolean; history: number }, input: object) {
-    const { clock, meter } = this.region;
+  /** Stops every running execution before its next state. */
+  abortAll(): void {
+    for (const execution of this.running) execution.isAborted = true;
+  }
+
+  private async route(execution: Execution, input: object) {
+    const { clock, meter, witness } = this.region;
     const enter = (part: keyof typeof HISTORY): void => {
       meter.usage.transitions++;
       execution.history += HISTORY[part];
     };
     for (let state = "takeTurn", data = input; ; ) {
-      if (this.region.weather.killsExecution()) return "killed";
+      if (execution.isAborted || this.region.weather.killsExecution()) return "killed";
       const output = await this.runTask(data, enter);
       if (!output) {
         if (state === "finish") return "failed";
@@ -45,6 +55,7 @@ export class SimulatedStateMachine {
         data = { ...data, broken: { Error: "States.TaskFailed" } };
         continue;
       }
+      witness.stepped?.(output.next);
       enter("choice");
       if (output.next === "stop") {
         meter.usage.transitions++;
@@ -53,9 +64,7 @@ export class SimulatedStateMachine {
       if (!Number.isInteger(output.waitSeconds)) throw new Error(`A Wait state cannot take ${output.waitSeconds} s`);
       if (output.waitSeconds > 0) {
         enter("wait");
-        execution.asleep = true;
         await clock.sleep(output.waitSeconds * 1000);
-        execution.asleep = false;
       }
       state = output.next;
       data = output;

@@ -4,6 +4,7 @@ import { expect, it } from "vitest";
 import { BUNDLE_METADATA_KEY, TEMPLATE_FILE } from "../../../infra/package-paths.ts";
 import { settingsSchema } from "../../../shared/platform/settings.ts";
 import { functionTimeouts } from "./cloud.ts";
+import { JOBS } from "./jobs.ts";
 import { MOST_RECEIVES, VISIBILITY_MARGIN_MS } from "./queue.ts";
 import { STEP_RETRY } from "./state-machine.ts";
 
@@ -23,7 +24,7 @@ it("gives each function the timeout that it has in the stack", () => {
   const timeoutOf = (bundle: string): number =>
     1000 * (resources.find(({ Metadata }) => Metadata?.[BUNDLE_METADATA_KEY] === bundle)?.Properties.Timeout ?? 0);
 
-  expect(timeouts).toEqual({
+  expect({ ...timeouts, sweeper: JOBS.sweeper.timeout, leakWatch: JOBS.leakWatch.timeout }).toEqual({
     ...Object.fromEntries(["api", "task", "worker", "intake", "sweeper"].map((name) => [name, timeoutOf(name)])),
     leakWatch: timeoutOf("leak-watch"),
     leakIntake: timeoutOf("leak-intake"),
