@@ -15,10 +15,12 @@ export const HARDWARE_FAULTS = [
   ...(["refresh_loses_race", "firmware_fails", "firmware_never_starts"] as const),
   ...(["new_id", "powered_on_by_hand", "powered_off_by_hand"] as const),
 ] satisfies FaultName[];
+export const UPDATE_FAULTS = ["rms_errs_midway", "nvos_job_fails", "no_switch_bundles"] satisfies FaultName[];
 export const DISTURBANCES = [
   "hardwareFault",
   "outage",
   "backendFault",
+  "updateFault",
   "tenant",
   "hiddenFlash",
   "adminDenied",
@@ -49,6 +51,8 @@ export class Disturbances {
   private readonly calmAt: number;
   /** By MAC, when a worker with a power command for it last called NICo. */
   private readonly commandedAt = new Map<string, number>();
+  /** When a switch or shelf was last told to update. */
+  private updateAskedAt = 0;
 
   constructor(
     private readonly cloud: Cloud,
@@ -78,13 +82,26 @@ export class Disturbances {
     const mac = task && (by.input as { component: string }).component;
     const member = task?.latest.members.find(({ id }) => id === mac);
     if (member?.command?.order.kind === "power") this.commandedAt.set(member.id, this.cloud.clock.now());
+    const component = this.hardware.find((each) => each.mac === mac);
+    const aim = task && component && { component, operationId: task.latest.operationId };
+    if (aim && component.type !== "compute") this.spoilUpdate(rpc, aim);
     const isChange = !/^(Find|Get|Determine|List)/.test(rpc);
     const rate = (this.obsession ? 0.04 : this.pounceRate) * (isChange ? 4 : 1);
     const kind = task && this.dice.chance(rate) && (this.obsession ?? this.dice.pick(this.kinds));
-    if (!kind) return;
-    const component = this.hardware.find((each) => each.mac === mac);
-    const aim = component && { component, operationId: task.latest.operationId };
-    this.after(this.dice.scale(1, 2000) - 1, kind, aim);
+    if (kind) this.after(this.dice.scale(1, 2000) - 1, kind, aim);
+  }
+
+  /** RMS's faults act only on a request that arrives while they last, which by chance alone hardly one would. */
+  private spoilUpdate(rpc: string, aim: Aim): void {
+    const { mac } = aim.component;
+    if (rpc === "UpdateComponentFirmware") {
+      this.updateAskedAt = this.cloud.clock.now();
+      for (const fault of UPDATE_FAULTS)
+        if (this.periods.at(`${fault} ${mac}`, this.updateAskedAt)) this.note(`update under ${fault}`);
+    }
+    const action = this.ledger.operations.get(aim.operationId ?? "")?.latest.action;
+    const updates = action === "firmware_update" || action === "bring_up";
+    if (updates && this.kinds.includes("updateFault") && this.dice.chance(0.15)) this.after(0, "updateFault", aim);
   }
 
   private after(ms: number, kind: Kind, aim?: Aim): void {
@@ -149,6 +166,22 @@ export class Disturbances {
   private backendFault(): Promise<void> {
     const restarts = this.scenario.site.backend === "rms" && this.dice.chance(0.7);
     return this.lasting(restarts ? "core_restarted" : "component_manager_down");
+  }
+
+  private async updateFault({ component }: Aim): Promise<void> {
+    const { clock, simulator, memory } = this.cloud;
+    const { backend, core } = this.scenario.site;
+    if (backend === "rms") {
+      const devices = this.hardware.filter(({ rack, type }) => rack === component.rack && type !== "compute");
+      const device = component.type === "compute" ? this.dice.pick(devices) : component;
+      const losesNvos = device.type === "nvswitch" && core === "nested" && this.dice.chance(0.5);
+      return this.lasting(losesNvos ? "nvos_job_fails" : "rms_errs_midway", device);
+    }
+    // It stands for an NSM that was started without bundles, and such a one has no update under way.
+    const isUpdating =
+      clock.now() < this.updateAskedAt + memory.settings.timeouts.nicoCall ||
+      simulator.truth().some(({ type, flashing }) => type === "nvswitch" && flashing);
+    if (!isUpdating) await this.lasting("no_switch_bundles");
   }
 
   /** Only where NICo would give the host out, so a mark keeps the tenant away. */
