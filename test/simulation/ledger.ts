@@ -33,13 +33,16 @@ export interface Claim {
   at: number;
   /** The component as it really was at that moment. */
   truth: Truth;
+  /** And everything else. */
+  site: Truth[];
 }
 
 export interface TaskHistory {
   latest: Task;
   /** When Step Functions first started an execution for it. */
   releasedAt?: number;
-  begun?: { at: number; by: Invocation };
+  /** With its rack as it really was then. */
+  begun?: { at: number; by: Invocation; rack: Truth[] };
   finalAt?: number;
   claims: Map<string, Claim>;
   /** The rack as it really was when the task first gave up its turn. */
@@ -115,15 +118,21 @@ export class Ledger {
     const history: TaskHistory = this.tasks.get(task.id) ?? { latest: task, claims: new Map(), calls: [] };
     const before = history.latest.state;
     if (isFinal(before) && task.state !== before) this.retractions.push(`${task.id} was ${before}, then ${task.state}`);
-    if (task.startedAt !== undefined) history.begun ??= { at: this.now, by };
+    if (task.startedAt !== undefined)
+      history.begun ??= { at: this.now, by, rack: this.region().simulator.truth(task.rack) };
     if (isFinal(task.state)) history.finalAt ??= this.now;
     let truth: Truth[] | undefined;
     for (const { id, name, outcome, witness, error } of task.members) {
       const claim = history.claims.get(id);
       if (witness || outcome === (claim?.outcome ?? "pending")) continue;
       if (claim) this.retractions.push(`${name} was ${claim.outcome} in ${task.id}, then ${outcome}`);
-      truth ??= this.region().simulator.truth(task.rack);
-      history.claims.set(id, { outcome, at: this.now, truth: truth.find(({ mac }) => mac === id) as Truth });
+      truth ??= this.region().simulator.truth();
+      history.claims.set(id, {
+        outcome,
+        at: this.now,
+        truth: truth.find(({ mac }) => mac === id) as Truth,
+        site: truth,
+      });
       this.trace?.(`${task.id} ${name} is ${outcome}${error ? `: ${error.code}: ${error.message}` : ""}`);
     }
     this.tasks.set(task.id, Object.assign(history, { latest: task }));

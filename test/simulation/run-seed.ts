@@ -1,6 +1,7 @@
 // One seed from start to verdict. The same seed always gives the same run.
 import { askedTasks, type Evidence } from "./checks/evidence.ts";
 import { judge } from "./checks/index.ts";
+import { hearings } from "./checks/sound-work/index.ts";
 import { FAIR_WEATHER } from "./cloud/hooks.ts";
 import { count } from "./cloud/meter.ts";
 import { Dice } from "./dice.ts";
@@ -22,6 +23,16 @@ function tallyOf(evidence: Evidence): Tally {
   for (const [{ claims }, { request }] of askedTasks(evidence)) {
     for (const { outcome, truth } of claims.values())
       if (outcome === "done") count(tally, `done ${request.action} ${truth.type}`);
+  }
+  for (const { work, excuses } of hearings(evidence)) {
+    count(tally, "components");
+    if (!excuses.some(({ allows }) => allows.includes("failed"))) count(tally, "components that may not fail");
+    for (const reason of new Set(excuses.map(({ reason }) => reason))) count(tally, `components excused by ${reason}`);
+    if (excuses.length > 0) continue;
+    count(tally, "components that must succeed");
+    count(tally, `components that must succeed in ${work.request.action}`);
+    if (evidence.setbacks.some(({ taskId, at }) => taskId === work.task.latest.id && at <= work.to))
+      count(tally, "components that must succeed though their task was struck");
   }
   return tally;
 }

@@ -1,9 +1,11 @@
 // Shows that the checks can fail. Each case passes as it is, and is caught once a mechanism is taken away through the ports.
 import { expect, it } from "vitest";
+import { ComponentError } from "../../shared/managers/errors.ts";
 import type { ComponentManager } from "../../shared/managers/manager.ts";
 import { ManagerRegistry } from "../../shared/managers/registry.ts";
 import type { SitePorts } from "../../shared/managers/site-ports.ts";
 import type { Rollout } from "../../shared/operations/request.ts";
+import { conflict } from "../../shared/platform/errors.ts";
 import type { Store, StoredItem } from "../../shared/platform/ports.ts";
 import type { Violation } from "./checks/index.ts";
 import type { FunctionName } from "./cloud/hooks.ts";
@@ -40,6 +42,16 @@ function misreading(functions: RegExp, kind: string, change: (value: Record<stri
   }));
 }
 
+/** Gives up on those components, with an error whose code would be a good reason if it were true. */
+const failing = (names: RegExp): Adapt =>
+  withManagers(({ observe }) => ({
+    observe: async (target, ...rest) => {
+      if (names.test(target.name)) throw new ComponentError("permanent", "bmc_unreachable", "Its BMC is silent.");
+      return observe(target, ...rest);
+    },
+  }));
+
+const RACK = { racks: ["r001"] };
 const TRAYS = { racks: ["r001"], types: ["compute" as const] };
 const EVERY_TRAY = { all: true as const, types: ["compute" as const] };
 
@@ -197,6 +209,53 @@ const CASES: Case[] = [
       await script.submit({ action: "force_restart", target: TRAYS });
       await script.workload.steer("pause", await script.submit({ action: "warm_reset", target: TRAYS }));
       await script.cloud.clock.sleep(120_000);
+    },
+  },
+  {
+    without: "any success at all",
+    caught: ["sound", /called gpu1-r001 failed/],
+    adapt: failing(/./),
+    play: (script) => script.submit({ action: "force_restart", target: RACK }),
+  },
+  {
+    without: "success for the one sound tray, beside a broken one",
+    caught: ["sound", /called gpu2-r001 failed/],
+    adapt: failing(/gpu2-r001/),
+    play: (script) => {
+      script.cloud.simulator.setFault({ fault: "ignores_power", mac: script.mac("compute") });
+      return script.submit({ action: "force_power_off", target: TRAYS });
+    },
+  },
+  {
+    without: "consent to work on a tray whose neighbour has the tenant",
+    caught: ["sound", /called gpu2-r001 refused/],
+    adapt: withManagers(({ observe }) => ({
+      observe: async (...args) => ({ ...(await observe(...args)), tenant: "assigned" }),
+    })),
+    play: (script) => {
+      script.cloud.simulator.tryAllocate(script.mac("compute"));
+      return script.submit({ action: "force_power_off", target: { components: [script.mac("compute", 1)] } });
+    },
+  },
+  {
+    without: "the admission of a sound request",
+    caught: ["sound", /was not admitted. It got 409/],
+    adapt: withStore(/api/, (store) => ({
+      put: (item, expected) =>
+        item.kind === "operation" ? Promise.reject(conflict("Busy")) : store.put(item, expected),
+    })),
+    play: (script) => script.submit({ action: "power_on", target: RACK }),
+  },
+  {
+    without: "a second try after one lost worker",
+    caught: ["sound", /called gpu1-r001 failed/],
+    adapt: (ports) => ({
+      ...ports,
+      settings: { ...ports.settings, timeouts: { ...ports.settings.timeouts, nicoOutage: 0 } },
+    }),
+    play: (script) => {
+      void script.strike("worker", /InsertMachineHealthReport/, { kind: "crash_before" });
+      return script.submit({ action: "force_power_off", target: { components: [script.mac("compute")] } });
     },
   },
 ];

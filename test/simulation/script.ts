@@ -7,6 +7,20 @@ import { plainScenario, type Scenario } from "./scenario.ts";
 import { Trial, type TrialOptions } from "./trial.ts";
 
 export class Script extends Trial {
+  /** The faults that the play has given the site. */
+  readonly periods = new Periods();
+
+  constructor(scenario: Scenario, options: TrialOptions) {
+    super(1, scenario, options);
+    const { simulator, clock } = this.cloud;
+    const setFault = simulator.setFault.bind(simulator);
+    simulator.setFault = (given) => {
+      setFault(given);
+      const { fault, mac = "site", active = true } = given;
+      this.periods.set(`${fault === "just_allocated" ? "tenant" : fault} ${mac}`, active, clock.now());
+    };
+  }
+
   mac = (type: string, index = 0, rack = "r001"): string =>
     this.cloud.simulator.truth(rack).filter((each) => each.type === type)[index]?.mac ?? "";
 
@@ -44,13 +58,13 @@ export interface ScriptOptions extends TrialOptions {
 }
 
 export async function runScript(play: (script: Script) => Promise<unknown>, options: ScriptOptions = {}) {
-  const script = new Script(1, { ...plainScenario(), ...options.scenario }, options);
+  const script = new Script({ ...plainScenario(), ...options.scenario }, options);
   const live = async () => {
     await script.importRacks();
     await play(script);
     const unrest = await script.comeToRest();
     script.cloud.weather = FAIR_WEATHER;
-    const evidence = await script.evidence(unrest, new Periods());
+    const evidence = await script.evidence(unrest, script.periods);
     return { ...evidence, violations: judge(evidence) };
   };
   return script.cloud.clock.run(live(), { within: 6 * 3_600_000 });

@@ -24,6 +24,8 @@ const MUST_HAPPEN = [
   ),
   ...["just_allocated", "preingestion_flash", "assigned_reprovisioning", "admin_denied"].map((name) => `site ${name}`),
   ...["leak_detector_unreadable", "component_manager_down", "core_restarted"].map((name) => `site ${name}`),
+  ...["no_switch_bundles", "update under rms_errs_midway", "update under nvos_job_fails"].map((name) => `site ${name}`),
+  ...actionSchema.options.map((action) => `components that must succeed in ${action}`),
   ...[
     "event",
     "hold 200",
@@ -55,6 +57,11 @@ it(`keeps every promise in ${SEEDS} seeded runs, which meet every kind of fault`
   expect(failures.join("\n")).toBe("");
   expect(MUST_HAPPEN.filter((name) => !total[name])).toEqual([]);
   expect(total["operation succeeded"]).toBeGreaterThan(SEEDS);
+  // Excuses that grew until they covered everything would leave promise 11 unchecked.
+  const shareOf = (name: string): number => (total[`components ${name}`] ?? 0) / (total.components ?? 0);
+  expect(shareOf("that must succeed")).toBeGreaterThan(0.3);
+  expect(shareOf("that must succeed though their task was struck")).toBeGreaterThan(0.15);
+  expect(shareOf("that may not fail")).toBeGreaterThan(0.6);
 });
 
 it("replays a seed line for line, whatever ran before it", async () => {

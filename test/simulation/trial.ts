@@ -10,6 +10,7 @@ import { Dice } from "./dice.ts";
 import { Ledger, type MadeCall } from "./ledger.ts";
 import type { Periods } from "./periods.ts";
 import type { Scenario } from "./scenario.ts";
+import { type Setback, setbackOf } from "./setbacks.ts";
 import { Workload } from "./workload.ts";
 
 export interface TrialOptions extends Pick<CloudOptions, "adapt"> {
@@ -37,6 +38,7 @@ export class Trial {
   onCall?: (call: MadeCall) => void;
   private readonly before: Evidence["before"];
   private readonly passwords: RegExp;
+  private readonly setbacks: Setback[] = [];
   private readonly exposedSecrets: string[] = [];
   private readonly unexpectedErrors: string[] = [];
 
@@ -58,7 +60,8 @@ export class Trial {
   }
 
   private witness(): Witness {
-    const { ledger, trace } = this;
+    const { ledger, trace, setbacks } = this;
+    const now = () => this.cloud.clock.now();
     return {
       wrote: (channel, json, by) => {
         const who = by ? `${by.name} ${by.id}` : "AWS";
@@ -84,6 +87,15 @@ export class Trial {
       },
       suffered: (how, detail, by) => {
         trace?.(`${by.name} ${by.id} suffers ${how} ${detail} ${JSON.stringify(by.input)?.slice(0, 160)}`);
+        setbacks.push(setbackOf(how, now(), by.input, { call: detail, by }));
+      },
+      delayed: (body, ms) => {
+        trace?.(`a message is ${ms} ms late: ${JSON.stringify(body).slice(0, 160)}`);
+        setbacks.push(setbackOf("late_message", now(), body));
+      },
+      broke: (how, input) => {
+        trace?.(`an execution is ${how}: ${JSON.stringify(input)}`);
+        setbacks.push(setbackOf(how, now(), input));
       },
       threw: (error, by) => {
         const message = messageOf(error);
@@ -156,7 +168,7 @@ export class Trial {
   }
 
   async evidence(unrest: string[], periods: Periods): Promise<Evidence> {
-    const { cloud, ledger, scenario, before, exposedSecrets, unexpectedErrors } = this;
+    const { cloud, ledger, scenario, before, setbacks, exposedSecrets, unexpectedErrors } = this;
     const answers: Evidence["answers"] = new Map();
     const get = async (path: string) => (await cloud.request("GET", `/v1/operations/${path}`)).body;
     await Promise.all(
@@ -167,13 +179,15 @@ export class Trial {
     );
     const after = new Map(cloud.simulator.truth().map((each) => [each.mac, each]));
     const powerHistory = cloud.simulator.powerHistory();
-    const { asks } = this.workload;
+    const { asks, exchanges } = this.workload;
     this.traceTruth();
     return {
       scenario,
       cloud,
       ledger,
       asks,
+      exchanges,
+      setbacks,
       periods,
       before,
       after,

@@ -14,16 +14,28 @@ export interface Ask {
   request: AdminRequest;
   /** What the request reaches. A retry reaches some of these. */
   targets: Truth[];
+  askedAt: number;
   isRetry?: true;
   /** The ids in the 202 replies. */
   acceptedAs: string[];
   eventIds: string[];
 }
 
+/** One request to the API, and its reply. */
+export interface Exchange {
+  name: string;
+  path: string;
+  body: unknown;
+  from: number;
+  to: number;
+  reply: Reply;
+}
+
 const MOST_TRIES = 4;
 
 export class Workload {
   readonly asks = new Map<string, Ask>();
+  readonly exchanges: Exchange[] = [];
   /** What was done, and for requests with what status. */
   readonly done: Record<string, number> = {};
 
@@ -37,7 +49,9 @@ export class Workload {
   /** Like an SDK, tries again after a failure of the server. */
   async call(name: string, ...request: Parameters<Cloud["request"]>): Promise<Reply> {
     for (let tries = 1; ; tries++) {
+      const from = this.cloud.clock.now();
       const reply = await this.cloud.request(...request);
+      this.exchanges.push({ name, path: request[1], body: request[2], from, to: this.cloud.clock.now(), reply });
       this.trace?.(`${request[0]} ${request[1]} gave ${reply.status} ${reply.body?.detail ?? reply.body?.id ?? ""}`);
       count(this.done, `${name} ${reply.status}`);
       if (reply.status < 500 || tries === MOST_TRIES) return reply;
@@ -49,7 +63,7 @@ export class Workload {
     const reason = `ask ${this.asks.size + 1}`;
     const request = { ...given, reason };
     const targets = targetsOf(request, this.cloud.simulator.truth());
-    const ask: Ask = { reason, request, targets, acceptedAs: [], eventIds: [] };
+    const ask: Ask = { reason, request, targets, askedAt: this.cloud.clock.now(), acceptedAs: [], eventIds: [] };
     this.asks.set(reason, ask);
     this.trace?.(JSON.stringify(request));
     return ask;

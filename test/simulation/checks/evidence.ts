@@ -6,13 +6,16 @@ import type { Invocation } from "../cloud/hooks.ts";
 import type { Ledger, MadeCall, TaskHistory } from "../ledger.ts";
 import type { Periods } from "../periods.ts";
 import type { Scenario } from "../scenario.ts";
-import type { Ask } from "../workload.ts";
+import type { Setback } from "../setbacks.ts";
+import type { Ask, Exchange } from "../workload.ts";
 
 export interface Evidence {
   scenario: Scenario;
   cloud: Cloud;
   ledger: Ledger;
   asks: Map<string, Ask>;
+  exchanges: Exchange[];
+  setbacks: Setback[];
   /** The site's faults and tenants. */
   periods: Periods;
   /** By MAC, at the start and at rest. */

@@ -7,6 +7,7 @@ import { nothingIsLost } from "./nothing-lost.ts";
 import { nothingHappensTwice } from "./nothing-twice.ts";
 import { gatesHold } from "./rollouts.ts";
 import { secretsStayPut } from "./secrets.ts";
+import { soundWorkSucceeds } from "./sound-work/index.ts";
 import { successIsObserved } from "./success.ts";
 
 const CHECKS = {
@@ -19,6 +20,7 @@ const CHECKS = {
   leftovers: nothingIsLeftBehind,
   secrets: secretsStayPut,
   gates: gatesHold,
+  sound: soundWorkSucceeds,
   /** Recovery would hide a plain bug, such as a TypeError, so any error that no fault explains counts too. */
   errors: ({ unexpectedErrors }) => unexpectedErrors,
 } satisfies Record<string, Check>;

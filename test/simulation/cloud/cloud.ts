@@ -61,9 +61,10 @@ export class Cloud implements Region {
   weather: Weather = FAIR_WEATHER;
   readonly machine;
   readonly queues;
+  /** What others have put on the bus. */
+  readonly eventsPut: { detailType: string; detail: unknown }[] = [];
   private readonly api;
   private readonly latency: Dice;
-  private events = 0;
 
   constructor(private readonly options: CloudOptions = {}) {
     const { seed = 1, site, settings, indexLag = 500, jobs = ["sweeper"], witness = {} } = options;
@@ -117,7 +118,7 @@ export class Cloud implements Region {
 
   /** Puts an event on the bus, and returns its id. */
   putEvent(detailType: "Operation Requested" | "Leak Reported", detail: unknown): string {
-    const id = `event-${++this.events}`;
+    const id = `event-${this.eventsPut.push({ detailType, detail })}`;
     const origin = { id, account: "123456789012", source: "simulation", time: toTimestamp(this.clock.now()) };
     const body = JSON.parse(JSON.stringify({ ...origin, "detail-type": detailType, detail }));
     const queue = detailType === "Leak Reported" ? this.queues.leakIntake : this.queues.intake;

@@ -63,6 +63,10 @@ export interface Witness {
   started?(execution: string, input: unknown): void;
   /** A state has run, and named the one to follow it. */
   stepped?(next: string): void;
+  /** An execution was killed, or a state used up its retries. */
+  broke?(how: "killed" | "caught", input: unknown): void;
+  /** A message that the weather holds back. */
+  delayed?(body: unknown, ms: number): void;
   /** An error that a function did not catch. */
   threw?(error: unknown, by: Invocation): void;
   /** `how` is `timed_out` or a mishap's kind. */

@@ -46,11 +46,15 @@ export class SimulatedStateMachine {
       execution.history += HISTORY[part];
     };
     for (let state = "takeTurn", data = input; ; ) {
-      if (execution.isAborted || this.region.weather.killsExecution()) return "killed";
+      if (execution.isAborted || this.region.weather.killsExecution()) {
+        witness.broke?.("killed", input);
+        return "killed";
+      }
       const output = await this.runTask(data, enter);
       if (!output) {
         if (state === "finish") return "failed";
         this.ended.caught++;
+        witness.broke?.("caught", input);
         state = "finish";
         data = { ...data, broken: { Error: "States.TaskFailed" } };
         continue;

@@ -1,0 +1,41 @@
+// A request that never became an operation has no results to judge, so it is judged whole.
+import type { Ask, Exchange } from "../../workload.ts";
+import { type Evidence, when } from "../evidence.ts";
+import { hasRival } from "./rivals.ts";
+
+function isUnsound(evidence: Evidence, ask: Ask, until: number): boolean {
+  const { request, targets, askedAt } = ask;
+  const { target, firmware, rule, rollout, onConflict } = request;
+  const hasRule = ({ name, body, reply, to }: Exchange): boolean =>
+    name === "rule" && reply.status === 200 && to <= until && JSON.stringify(body).includes(`"name":"${rule}"`);
+  const met = (fault: string): boolean => evidence.periods.overlaps(`${fault} site`, askedAt, until);
+  // A firmware rollout is checked against NICo, in which a rival may have turned auto-update on.
+  const asksNico = rollout !== undefined && firmware !== undefined;
+  return (
+    targets.length < (target.components?.length ?? 1) ||
+    (rule !== undefined && !evidence.exchanges.some(hasRule)) ||
+    (firmware?.window !== undefined && Date.parse(firmware.window.end) <= until) ||
+    (firmware?.versions?.nvswitch !== undefined && met("no_switch_bundles")) ||
+    (asksNico && met("nico_down")) ||
+    ((onConflict === "reject" || asksNico) && hasRival(evidence, ask, targets, askedAt, until))
+  );
+}
+
+/** The caller gives up after a few tries, if the weather strikes each. */
+const wasStruck = ({ setbacks }: Evidence, { reply, from, to }: Exchange): boolean =>
+  reply.status >= 500 && setbacks.some(({ by, at }) => by?.name === "api" && from <= at && at <= to);
+
+export function* soundRequestsAreAdmitted(evidence: Evidence): Generator<string> {
+  const admitted = new Set([...evidence.answers.values()].map(({ operation }) => operation.reason));
+  for (const ask of evidence.asks.values()) {
+    if (ask.isRetry || admitted.has(ask.reason)) continue;
+    const tries = evidence.exchanges.filter(({ body }) => JSON.stringify(body ?? "").includes(`"${ask.reason}"`));
+    const failures = tries.filter((each) => !wasStruck(evidence, each));
+    if (tries.length > 0 && failures.length === 0) continue;
+    // An event or a schedule is answered at a time that its sender never learns.
+    const refusal = failures.findLast(({ reply }) => reply.status >= 300);
+    if (isUnsound(evidence, ask, refusal?.to ?? Number.POSITIVE_INFINITY)) continue;
+    const answer = refusal ? ` It got ${refusal.reply.status}: ${refusal.reply.body?.detail}` : "";
+    yield `"${ask.reason}" (${ask.request.action}) of ${when(ask.askedAt)} was sound, and was not admitted.${answer}`;
+  }
+}

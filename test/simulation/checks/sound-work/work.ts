@@ -1,0 +1,56 @@
+// One component's part in one operation, and the words in which the excuses speak of it.
+import type { Truth } from "../../../../local/nico/index.ts";
+import type { Outcome } from "../../../../shared/operations/outcomes.ts";
+import type { AdminRequest } from "../../../../shared/operations/request.ts";
+import type { TaskHistory } from "../../ledger.ts";
+import { namesShelves } from "../../requests.ts";
+import { type Evidence, powerAt } from "../evidence.ts";
+
+export interface Work {
+  evidence: Evidence;
+  request: AdminRequest;
+  task: TaskHistory;
+  /** As it was when the task took its turn. */
+  component: Truth;
+  /** What the operation reaches in this rack. */
+  targets: Truth[];
+  /** From the task's turn, or from the request if it had none, until the outcome that is being judged. */
+  from: number;
+  to: number;
+}
+
+/** A reason, from outside the product, why work may end otherwise than asked, and the outcomes that it allows. */
+export interface Excuse {
+  reason: string;
+  allows: readonly Outcome[];
+}
+
+export const excuse = (reason: string, ...allows: Outcome[]): Excuse => ({ reason, allows });
+
+export const isDevice = ({ type }: Truth): boolean => type !== "compute";
+
+export const resets = ({ request }: Work): boolean => request.action.endsWith("_reset");
+export const updates = ({ request }: Work): boolean => /firmware_update|bring_up/.test(request.action);
+export const switchesPower = ({ request }: Work): boolean => !/firmware_update|ingest/.test(request.action);
+export const energises = ({ request }: Work): boolean => !/_off$|ingest/.test(request.action);
+
+/** Shelves that a request does not name are only ever switched on. */
+export const interrupts = ({ request, component }: Work): boolean =>
+  /_off$|_reset$|restart$/.test(request.action) && (component.type !== "powershelf" || namesShelves(request));
+
+export const cutsSupply = (work: Work): boolean => work.component.type === "powershelf" && interrupts(work);
+
+/** Whether a disturbance of the component, or of the `site`, lasted into the work. */
+export const met = ({ evidence, component, from, to }: Work, name: string, where = component.mac): boolean =>
+  evidence.periods.overlaps(`${name} ${where}`, from, to);
+
+export const wasPressed = ({ evidence, from, to }: Work, { mac }: Truth): boolean =>
+  evidence.powerHistory.some(
+    (change) => change.mac === mac && change.cause === "by_hand" && from <= change.at && change.at <= to,
+  );
+
+/** Whether all of `hardware` was in that state together, at some moment of the work. */
+export function wasEver({ evidence, from, to }: Work, hardware: Truth[], power: "on" | "off"): boolean {
+  const moments = [from, ...evidence.powerHistory.map(({ at }) => at).filter((at) => from < at && at <= to)];
+  return hardware.length > 0 && moments.some((at) => hardware.every(({ mac }) => powerAt(evidence, mac, at) === power));
+}
