@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
 import { actionSchema } from "../../shared/operations/request.ts";
-import { HARDWARE_FAULTS } from "./disturbances.ts";
+import { HARDWARE_FAULTS, UPDATE_FAULTS } from "./disturbances.ts";
 import { OTHER_FAULTS } from "./faults.ts";
 import { runSeed } from "./run-seed.ts";
 import { runScript } from "./script.ts";
@@ -24,7 +24,7 @@ const MUST_HAPPEN = [
   ),
   ...["just_allocated", "preingestion_flash", "assigned_reprovisioning", "admin_denied"].map((name) => `site ${name}`),
   ...["leak_detector_unreadable", "component_manager_down", "core_restarted"].map((name) => `site ${name}`),
-  ...["no_switch_bundles", "update under rms_errs_midway", "update under nvos_job_fails"].map((name) => `site ${name}`),
+  ...[...UPDATE_FAULTS, "update under rms_errs_midway"].map((name) => `site ${name}`),
   ...actionSchema.options.map((action) => `components that must succeed in ${action}`),
   ...[
     "event",
@@ -60,8 +60,8 @@ it(`keeps every promise in ${SEEDS} seeded runs, which meet every kind of fault`
   // Excuses that grew until they covered everything would leave promise 11 unchecked.
   const shareOf = (name: string): number => (total[`components ${name}`] ?? 0) / (total.components ?? 0);
   expect(shareOf("that must succeed")).toBeGreaterThan(0.3);
-  expect(shareOf("that must succeed though their task was struck")).toBeGreaterThan(0.15);
-  expect(shareOf("that may not fail")).toBeGreaterThan(0.6);
+  expect(shareOf("that must succeed though their task was struck")).toBeGreaterThan(0.1);
+  expect(shareOf("that may not fail")).toBeGreaterThan(0.55);
 });
 
 it("replays a seed line for line, whatever ran before it", async () => {

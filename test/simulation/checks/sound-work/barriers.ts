@@ -67,12 +67,9 @@ function isFlashing(work: Work): boolean {
   const affected = [...(task.begun?.rack ?? []), ...(updates(work) ? [] : atTheEnd)].filter(
     ({ mac }) => cutsSupply(work) || mac === component.mac,
   );
-  return (
-    affected.some(
-      ({ mac, flashing }) =>
-        flashing || met(work, "preingestion_flash", mac) || met(work, "assigned_reprovisioning", mac),
-    ) ||
-    (isDevice(component) && mayStillUpdate(work))
+  return affected.some(
+    ({ mac, flashing }) =>
+      flashing || met(work, "preingestion_flash", mac) || met(work, "assigned_reprovisioning", mac),
   );
 }
 
@@ -109,6 +106,13 @@ export function* barriersTo(work: Work): Generator<Excuse> {
   // The shutdown may also come between a command and its confirmation.
   if (energises(work) && isLatched(work)) yield excuse("a leak", "refused", "failed", "unconfirmed");
   if (isFlashing(work)) yield excuse("a flash under way", "refused");
+  // An update watches the earlier one, and so shares its fate.
+  if (isDevice(component) && mayStillUpdate(work))
+    yield excuse(
+      "a flash that NICo may not show",
+      "refused",
+      ...(updates(work) ? (["failed", "unconfirmed"] as const) : []),
+    );
   if (component.type === "nvswitch" && updates(work) && met(work, "no_switch_bundles", "site"))
     yield excuse("no_switch_bundles", "refused", "failed");
   if (cutsSupply(work) && evidence.scenario.racks[component.rack]?.managementPower !== "external")

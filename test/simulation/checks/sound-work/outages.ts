@@ -2,6 +2,7 @@
 // Late and repeated messages, dead executions and faults of any other function excuse nothing.
 import { STEP_RETRY } from "../../cloud/state-machine.ts";
 import type { Setback } from "../../setbacks.ts";
+import { commandsOf, inRack } from "../evidence.ts";
 import { type Excuse, excuse, isDevice, met, resets, updates, type Work } from "./work.ts";
 
 const setbacksOf = ({ evidence, task, to }: Work): Setback[] =>
@@ -52,11 +53,13 @@ function wasCutOff(work: Work, mac: string): boolean {
 }
 
 export function* outagesOf(work: Work): Generator<Excuse> {
-  const { component, task } = work;
+  const { evidence, request, component, task } = work;
   if (outlastedRetries(work)) yield excuse("a state that used up its retries", "failed", "unconfirmed");
 
-  // A switch or shelf waits for the trays to be read and marked.
-  const needed = isDevice(component) ? (task.begun?.rack ?? []) : [component];
+  // Preflight waits for every reading, and a switch or shelf for the trays to be read and marked.
+  // A registration waits for no other.
+  const needsAll = request.action !== "ingest" && (isDevice(component) || commandsOf(evidence, task).length === 0);
+  const needed = needsAll ? inRack(evidence, component.rack) : [component];
   if (needed.some(({ mac }) => wasCutOff(work, mac))) yield excuse("a long outage", "failed", "unconfirmed", "refused");
 
   if (struckWorkers(work).length === 0 && !met(work, "nico_down", "site")) return;

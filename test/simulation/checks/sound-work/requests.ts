@@ -32,9 +32,10 @@ export function* soundRequestsAreAdmitted(evidence: Evidence): Generator<string>
     const tries = evidence.exchanges.filter(({ body }) => JSON.stringify(body ?? "").includes(`"${ask.reason}"`));
     const failures = tries.filter((each) => !wasStruck(evidence, each));
     if (tries.length > 0 && failures.length === 0) continue;
-    // An event or a schedule is answered at a time that its sender never learns.
+    // An event or a schedule is for a later time, which its sender does not learn.
     const refusal = failures.findLast(({ reply }) => reply.status >= 300);
-    if (isUnsound(evidence, ask, refusal?.to ?? Number.POSITIVE_INFINITY)) continue;
+    const until = refusal && refusal.name !== "schedule" ? refusal.to : Number.POSITIVE_INFINITY;
+    if (isUnsound(evidence, ask, until)) continue;
     const answer = refusal ? ` It got ${refusal.reply.status}: ${refusal.reply.body?.detail}` : "";
     yield `"${ask.reason}" (${ask.request.action}) of ${when(ask.askedAt)} was sound, and was not admitted.${answer}`;
   }

@@ -44,10 +44,9 @@ export const cutsSupply = (work: Work): boolean => work.component.type === "powe
 export const met = ({ evidence, component, from, to }: Work, name: string, where = component.mac): boolean =>
   evidence.periods.overlaps(`${name} ${where}`, from, to);
 
-export const wasPressed = ({ evidence, from, to }: Work, { mac }: Truth): boolean =>
-  evidence.powerHistory.some(
-    (change) => change.mac === mac && change.cause === "by_hand" && from <= change.at && change.at <= to,
-  );
+/** Not by the power history, in which a press that only stops a shutdown leaves no trace. */
+export const wasPressed = (work: Work, { mac }: Truth): boolean =>
+  met(work, "powered_on_by_hand", mac) || met(work, "powered_off_by_hand", mac);
 
 /** Whether all of `hardware` was in that state together, at some moment of the work. */
 export function wasEver({ evidence, from, to }: Work, hardware: Truth[], power: "on" | "off"): boolean {
