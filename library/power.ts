@@ -164,7 +164,8 @@ async function barTenants(
 }
 
 function refusalOf(loop: Loop, presence: Presence, disruptive: boolean, options: PowerOptions): Refusal | undefined {
-  if (presence.flashing) return new Refusal("firmware_in_progress", "Its firmware is being updated");
+  if (presence.flashing && (disruptive || !presence.flashNeedsPower))
+    return new Refusal("firmware_in_progress", "Its firmware is being updated");
   if (presence.flashingUnknown) {
     return new Refusal("flashing_unknown", `NICo cannot say whether it is being updated: ${presence.flashingUnknown}`);
   }

@@ -32,6 +32,10 @@ export const presenceSchema = z.object({
   tenant: z.enum(["none", "assigned", "unknown"]),
   /** An update is under way. One that has failed and waits for NICo's retry is not. */
   flashing: z.boolean(),
+  /** The update is at a step that writes nothing, and stays there for as long as the host is off. */
+  flashNeedsPower: z.literal(true).optional(),
+  /** The source of a Replace health report that hides every mark, and does not keep tenants off itself. */
+  markHiddenBy: z.string().optional(),
   /** Why NICo cannot say whether a switch or shelf is being updated. Then `flashing: false` proves nothing. */
   flashingUnknown: z.string().optional(),
   /** The target's own, given back while it is the only ground for `flashing`. */
@@ -64,6 +68,8 @@ export const firmwareStatusSchema = z.object({
   desired: versionsSchema.optional(),
   /** For `failed`, `unsupported` and `unknown`: the part, NICo's own reason, and whether NICo will retry. */
   message: z.string().optional(),
+  /** For a tray's failed update: when NICo's default settings have it try again. Epoch milliseconds. */
+  retryAt: z.number().optional(),
   /** For a switch or shelf: the receipt to ask with from now on. */
   receipt: z.string().optional(),
   /** For an outdated tray: `full` while every update slot is taken and at least one of those updates is moving. */

@@ -5,7 +5,7 @@ import type { Versions } from "../component.ts";
 import { endpointsByAddress } from "../locator.ts";
 import type { FirmwareStatus } from "../observation.ts";
 import type { Reading } from "../readings.ts";
-import { describeFailure, updateStep } from "./machine-state.ts";
+import { describeFailure, nextRetryAt, updateStep } from "./machine-state.ts";
 
 type Entry = forge.DesiredFirmwareVersionEntry;
 
@@ -69,9 +69,10 @@ export function judgeTray({ machine, reading }: Tray, entries: readonly Entry[],
       `For ${model} NICo installs ${offer}, not ${describeVersions(asked)}. Change ${setting}`,
     );
   }
-  const step = updateStep(machine?.state ?? "");
+  const state = machine?.state ?? "";
+  const step = updateStep(state);
   if (step === "moving") return status("flashing");
-  if (step === "failed") return status("failed", describeFailure(machine?.state ?? ""));
+  if (step === "failed") return { ...status("failed", describeFailure(state)), retryAt: nextRetryAt(state) };
   if (step === "manual")
     return status("failed", "The update waits for an operator's manual step. NICo will not go on by itself");
 

@@ -31,6 +31,8 @@ const MEANINGS = new Map<string, Meaning>([
   ["ForceDeletion", { bringUp: "failed", tenant: "unknown" }],
 ]);
 
+const RETRY_AFTER_MS = 3_600_000;
+
 const meaningOf = (state: string): Meaning => MEANINGS.get(/^\w*/.exec(state)?.[0] ?? "") ?? UNCLASSIFIED;
 
 export const tenantIn = (state: string): Presence["tenant"] => meaningOf(state).tenant;
@@ -49,6 +51,7 @@ export function trayPresence(location: Location<Machine>): Presence {
   const meaning = meaningOf(record.state);
   const step = updateStep(record.state);
   const dpuFlashing = /^(Reprovisioning|Assigned\/Reprovision)\b/.test(record.state);
+  const keepsTenantsOff = record.health?.alerts.some((alert) => alert.classifications.includes("PreventAllocations"));
   return {
     id: mac,
     nicoId: record.id,
@@ -60,7 +63,15 @@ export function trayPresence(location: Location<Machine>): Presence {
     bringUp: record.kind === "predicted" && meaning.bringUp === "ready" ? "ingesting" : meaning.bringUp,
     tenant: meaning.tenant,
     flashing: step === "moving" || step === "manual" || dpuFlashing,
+    flashNeedsPower: (step === "moving" && record.state.includes("CheckingFirmware")) || undefined,
+    markHiddenBy: keepsTenantsOff ? undefined : record.healthSources.find(({ mode }) => mode === "replace")?.source,
   };
+}
+
+/** Undefined if the state text has no time of failure. */
+export function nextRetryAt(state: string): number | undefined {
+  const failedAt = Date.parse(/report_time: Some\(([^)]+)\)/.exec(state)?.[1] ?? "");
+  return Number.isNaN(failedAt) ? undefined : failedAt + RETRY_AFTER_MS;
 }
 
 /** NICo prints the failure into the state text, as a Rust structure. */
