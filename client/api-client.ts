@@ -23,8 +23,10 @@ import {
   dryRunViewSchema,
   type OperationView,
   operationViewSchema,
+  type RestoreDryRunView,
   type ResultView,
   type RetryDryRunView,
+  restoreDryRunViewSchema,
   resultViewSchema,
   retryDryRunViewSchema,
   type TaskView,
@@ -38,7 +40,17 @@ export type NewOperation = Omit<AdminRequest, "dryRun">;
 export type ComponentFilter = { rack?: string; type?: ComponentType };
 export type DriftFilter = { rack?: string; kind?: DriftKind };
 export type DriftReport = Omit<DriftPage, "next">;
-export type OperationFilter = { rack?: string; component?: string; state?: OperationState; limit?: number };
+export type OperationFilter = {
+  rack?: string;
+  component?: string;
+  state?: OperationState;
+  /** Only those that have failed, or are going on or paused with a failure. */
+  failing?: boolean;
+  /** RFC 3339 bounds on when it was created. */
+  since?: string;
+  until?: string;
+  limit?: number;
+};
 export type ResultFilter = { rack?: string; outcome?: Outcome };
 
 const routeFor = ({ override }: NewOperation): string => (override ? "/v1/admin/operations" : "/v1/operations");
@@ -168,5 +180,17 @@ export class ApiClient extends HttpClient {
     const path = apiPath`/v1/operations/${id}/retry`;
     const body = { dryRun: true };
     return this.request({ method: "POST", path, body, reply: retryDryRunViewSchema, repeatable: true });
+  }
+
+  /** Answers with a new operation, which powers on what this one left off against its goal. */
+  restoreOperation(id: string, reason?: string): Promise<OperationView> {
+    const path = apiPath`/v1/operations/${id}/restore`;
+    return this.request({ method: "POST", path, body: { reason }, reply: operationViewSchema, repeatable: true });
+  }
+
+  dryRunRestore(id: string): Promise<RestoreDryRunView> {
+    const path = apiPath`/v1/operations/${id}/restore`;
+    const body = { dryRun: true };
+    return this.request({ method: "POST", path, body, reply: restoreDryRunViewSchema, repeatable: true });
   }
 }

@@ -1,5 +1,5 @@
 // What the CLI and the console both say of an operation.
-import { addCounts, type Counts, type Outcome } from "../shared/operations/outcomes.ts";
+import { addCounts, type Counts, isFinal, type Outcome } from "../shared/operations/outcomes.ts";
 import type { Action } from "../shared/operations/request.ts";
 import type { OperationView, ResultView, TaskView } from "../shared/operations/views.ts";
 import type { WaitingOn } from "../shared/operations/waiting.ts";
@@ -35,3 +35,26 @@ export function stageText({ stages }: TaskView): string {
   const index = stages.findLastIndex(({ startedAt }) => startedAt);
   return index < 0 ? "" : `${stages[index]?.name} (${index + 1}/${stages.length})`;
 }
+
+const LEFT_WORDS = {
+  on: "left on",
+  off: "left off",
+  unknown: "may be on or off",
+  flashing: "may still be flashing",
+  partial: "partly flashed",
+};
+
+/** What a reader must know of a component that did not end as was asked. */
+export function leftText({ outcome, left, firmwareLeft }: ResultView): string {
+  return outcome === "done" ? "" : [left, firmwareLeft].flatMap((kind) => (kind ? LEFT_WORDS[kind] : [])).join(", ");
+}
+
+/** "26 left off, 1 partly flashed". Empty for work that is under way, or has left nothing but what was asked for. */
+export function leftSummary({ state, left }: Pick<OperationView | TaskView, "state" | "left">): string {
+  if (!left || !(isFinal(state) || state === "paused") || (state === "succeeded" && left.restorable === 0)) return "";
+  const kinds = ["off", "unknown", "flashing", "partial"] as const;
+  return kinds.flatMap((kind) => (left[kind] > 0 ? `${left[kind]} ${LEFT_WORDS[kind]}` : [])).join(", ");
+}
+
+export const canRestore = ({ state, left, restoredAs }: OperationView): boolean =>
+  isFinal(state) && (left?.restorable ?? 0) > 0 && !restoredAs;

@@ -1,15 +1,18 @@
-import type { Command } from "commander";
+import { type Command, InvalidArgumentError } from "commander";
+import { z } from "zod";
 import type { OperationFilter } from "../../client/api-client.ts";
 import { collect } from "../../client/http-client.ts";
-import { actionText } from "../../client/operation-words.ts";
+import { actionText, leftSummary } from "../../client/operation-words.ts";
 import { ago } from "../../client/words.ts";
 import { type Outcome, operationStateSchema, outcomeSchema } from "../../shared/operations/outcomes.ts";
+import { timestamp } from "../../shared/operations/request.ts";
 import type { OperationView } from "../../shared/operations/views.ts";
+import { duration } from "../../shared/platform/duration.ts";
 import type { Cli } from "../frame/cli.ts";
 import { hintOn } from "../frame/errors.ts";
 import { section, stateWord, table } from "../frame/format.ts";
 import { changeOptions, choice, type Define, examples, wholeNumber } from "../frame/options.ts";
-import { control, retry } from "../operations/controls.ts";
+import { control, restore, retry } from "../operations/controls.ts";
 import {
   countsLine,
   notableResults,
@@ -22,13 +25,22 @@ import { follow, type RunOptions } from "../operations/run.ts";
 
 const LARGEST_PAGE = 1000;
 
+const TIMES = "a date in UTC, an RFC 3339 time or a duration ago, as in 2027-01-31 or 36h";
+
+function pastTime(text: string): string {
+  if (z.iso.date().safeParse(text).success || timestamp.safeParse(text).success) return new Date(text).toISOString();
+  const ms = duration.safeParse(text).data;
+  if (ms === undefined) throw new InvalidArgumentError(`Give ${TIMES}.`);
+  return new Date(Math.max(0, Date.now() - ms)).toISOString();
+}
+
 async function find(cli: Cli, id: string): Promise<OperationView> {
   return (await cli.api()).operation(id).catch(hintOn(404, "List operations with: rackwright ops list"));
 }
 
-async function list(cli: Cli, { rack, component, state, limit = 20 }: OperationFilter): Promise<void> {
+async function list(cli: Cli, { limit = 20, ...chosen }: OperationFilter): Promise<void> {
   // One more than is shown tells whether there are more.
-  const filter = { rack, component, state, limit: Math.min(limit + 1, LARGEST_PAGE) };
+  const filter = { ...chosen, limit: Math.min(limit + 1, LARGEST_PAGE) };
   const found = await collect((await cli.api()).operations(filter), limit + 1);
   const items = found.slice(0, limit);
   cli.result({ items }, () =>
@@ -38,9 +50,10 @@ async function list(cli: Cli, { rack, component, state, limit = 20 }: OperationF
         id: ({ id }) => id,
         action: ({ action }) => actionText(action),
         target: ({ targetSummary }) => targetSummary,
-        state: ({ state }) => stateWord(state),
-        created: ({ createdAt }) => ago(createdAt),
+        state: ({ state, retriedAs }) => [stateWord(state), retriedAs ? ` (retry ${retriedAs.state})` : ""],
+        created: ({ createdAt }) => `${createdAt.slice(0, 16)}Z (${ago(createdAt)})`,
         components: ({ counts }) => countsLine(counts),
+        ...(items.some(leftSummary) && { left: leftSummary }),
         reason: ({ reason }) => reason,
       },
       "No operations found.",
@@ -76,6 +89,9 @@ export const defineOps: Define = (ops, cli) => {
     .option("-r, --rack <name>", "only those on this rack")
     .option("-c, --component <ref>", "only those on this component")
     .addOption(choice("--state <state>", "only those in this state", operationStateSchema.options))
+    .option("--failing", "only those that have failed, or are going on or paused with a failure")
+    .option("--since <time>", `only those created since ${TIMES}`, pastTime)
+    .option("--until <time>", "only those created until such a time", pastTime)
     .option("--limit <count>", "how many to show", wholeNumber(1), 20)
     .action((filter: OperationFilter) => list(cli, filter));
 
@@ -106,6 +122,15 @@ export const defineOps: Define = (ops, cli) => {
     waits: true,
     noOverride: "A retry carries no override. Start a new operation on those components with --override.",
   }).action(async (id: string, options: RunOptions) => retry(cli, await find(cli, id), options));
+
+  const back = onOne(
+    "restore",
+    "Power on what it left off against its goal, as a cancelled restart does",
+    " --dry-run",
+  );
+  changeOptions(back, { waits: true, noOverride: "A power-on needs no override." }).action(
+    async (id: string, options: RunOptions) => restore(cli, await find(cli, id), options),
+  );
 
   examples(ops, "ops list --state running", "ops watch ID", "ops cancel ID --reason 'wrong row'");
 };

@@ -1,6 +1,15 @@
 // Operations, tasks, results and dry runs as lines of text.
 
-import { FAILURES, isSuccess, stageText, timeTaken, titleOf, waitText } from "../../client/operation-words.ts";
+import {
+  FAILURES,
+  isSuccess,
+  leftSummary,
+  leftText,
+  stageText,
+  timeTaken,
+  titleOf,
+  waitText,
+} from "../../client/operation-words.ts";
 import { ago, plural } from "../../client/words.ts";
 import { listSome } from "../../shared/operations/outcomes.ts";
 import type { DryRunView, OperationView, ResultView, TaskView } from "../../shared/operations/views.ts";
@@ -22,8 +31,11 @@ export function someLines(lines: readonly Line[], rest: string, most = MOST_LINE
   return more > 0 ? [...lines.slice(0, most), styled("dim", `and ${more} more; ${rest}`)] : [...lines];
 }
 
-const detailOf = ({ error, note, activity }: ResultView): string =>
-  error ? `${error.message} [${error.code}]` : (note ?? activity ?? "");
+function detailOf(result: ResultView): string {
+  const { error, note, activity } = result;
+  const detail = error ? `${error.message} [${error.code}]` : (note ?? activity ?? "");
+  return [leftText(result), detail].filter(Boolean).join(": ");
+}
 
 /** Gathers items with the same key, keeping the first of them and every name. */
 function alike<Item extends { name: string }>(
@@ -42,11 +54,12 @@ function alike<Item extends { name: string }>(
 
 /** One line for all the components of a rack that have the same thing to say. */
 export function groupedResults(results: readonly ResultView[]): Line[] {
-  const rank = ({ first }: { first: ResultView }): number => (FAILURES.includes(first.outcome) ? 0 : 1);
+  const rank = ({ first }: { first: ResultView }): number =>
+    FAILURES.includes(first.outcome) ? 0 : leftText(first) ? 1 : 2;
   return alike(results, (result) => [result.rack, result.outcome, detailOf(result)])
     .sort((a, b) => rank(a) - rank(b))
     .map(({ first, names }) => {
-      const who = listSome(names, FAILURES.includes(first.outcome) ? 36 : 3);
+      const who = listSome(names, FAILURES.includes(first.outcome) || leftText(first) ? 36 : 3);
       const detail = detailOf(first);
       return [stateWord(first.outcome), ` ${first.rack} `, styled("bold", who), detail && `: ${detail}`];
     });
@@ -75,6 +88,7 @@ export function tasksTable(tasks: readonly TaskView[]): Line[] {
     state: (task) => stateWord(task.state),
     stage: stageText,
     components: (task) => countsLine(task.counts),
+    ...(tasks.some(leftSummary) && { left: leftSummary }),
     detail: (task) => (task.waitingOn ? waitText(task.waitingOn) : task.error?.message),
   });
 }
@@ -87,7 +101,7 @@ export function stageLines({ stages }: TaskView): Line[] {
 }
 
 export function operationFields(operation: OperationView): Line[] {
-  const { override, waitingOn, rollout, firmware, controls } = operation;
+  const { override, waitingOn, rollout, firmware, controls, retriedAs, restoredAs } = operation;
   return [
     ...fields({
       Operation: operation.id,
@@ -95,6 +109,7 @@ export function operationFields(operation: OperationView): Line[] {
       State: stateWord(operation.state),
       "Waiting on": waitingOn && waitText(waitingOn),
       Components: countsLine(operation.counts),
+      Left: leftSummary(operation),
       Racks: countsLine(operation.racks),
       Rollout: rollout && JSON.stringify(rollout),
       Firmware: firmware && JSON.stringify(firmware),
@@ -106,7 +121,11 @@ export function operationFields(operation: OperationView): Line[] {
       "Requested by": operation.requestedBy,
       Reason: operation.reason,
       Override: override && `${override.reason} (by ${override.by})`,
+      "Held components": operation.includeHeld ? "included" : undefined,
       "Retry of": operation.retryOf,
+      "Restore of": operation.restoreOf,
+      "Retried as": retriedAs && `${retriedAs.id} (${retriedAs.state})`,
+      "Restored as": restoredAs && `${restoredAs.id} (${restoredAs.state})`,
       Created: `${operation.createdAt} (${ago(operation.createdAt)})`,
       Time: timeTaken(operation.startedAt, operation.finishedAt),
     }),

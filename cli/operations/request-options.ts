@@ -2,7 +2,7 @@
 import { readFileSync } from "node:fs";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import type { NewOperation } from "../../client/api-client.ts";
-import { managedTypeSchema } from "../../shared/hardware/types.ts";
+import { managedTypeSchema, SITE_TYPES } from "../../shared/hardware/types.ts";
 import { type Action, adminRequestSchema, MOST_RACKS, manifestTypeSchema } from "../../shared/operations/request.ts";
 import { formatPath, messageOf } from "../../shared/platform/errors.ts";
 import { badInput } from "../frame/errors.ts";
@@ -21,6 +21,7 @@ export interface RequestOptions {
   all?: boolean;
   type?: string[];
   exclude?: string[];
+  includeHeld?: boolean;
   version?: Pair[];
   manifest?: Pair[];
   windowStart?: string;
@@ -66,6 +67,7 @@ export function requestOptions(command: Command): Command {
     .option("--all", "every rack")
     .addOption(choice("-t, --type <types...>", "only components of these types", TYPES).argParser(typeNames))
     .option("-x, --exclude <names...>", "leave out these components or racks", anyNames)
+    .option("--include-held", "act on held components too")
     .optionsGroup("Rollout:")
     .option("--waves <sizes>", "racks in each wave, as in 1,10%,100%; the last size repeats")
     .option("--max-racks <count>", "at most this many racks at once", wholeNumber(1))
@@ -104,7 +106,7 @@ function versionsOf(pairs: readonly Pair[]): Record<string, unknown> {
     const [, type = "", part] = /^([^.]*)(?:\.(.*))?$/s.exec(key) ?? [];
     const earlier = versions.get(type);
     if (!TYPES.includes(type)) throw badInput(`--version: "${type}" is not a type. Use ${TYPES.join(", ")}.`);
-    if (type === "compute" && part === undefined) {
+    if (SITE_TYPES.some((each) => each === type) && part === undefined) {
       throw badInput("--version: a tray has several parts. Name one, as in compute.bmc=25.06-2.");
     }
     if (typeof earlier === "string" || (earlier && part === undefined)) {
@@ -199,6 +201,7 @@ export function requestFrom(action: Action, options: RequestOptions): NewOperati
     forceAfter,
     rule,
     reason,
+    includeHeld: options.includeHeld,
   });
   if (parsed.success) return parsed.data;
   const mistakes = new Set(parsed.error.issues.map(({ path, message }) => `${flagFor(path)}: ${message}`));

@@ -2,8 +2,17 @@ import { setTimeout as delay } from "node:timers/promises";
 import type { ApiClient } from "../../client/api-client.ts";
 import { isPassing } from "../../client/errors.ts";
 import { collect } from "../../client/http-client.ts";
-import { FAILURES, timeTaken, titleOf, totalOf, waitText } from "../../client/operation-words.ts";
+import {
+  canRestore,
+  FAILURES,
+  leftSummary,
+  timeTaken,
+  titleOf,
+  totalOf,
+  waitText,
+} from "../../client/operation-words.ts";
 import { isFinal } from "../../shared/operations/outcomes.ts";
+import { pausesInForce } from "../../shared/operations/pauses.ts";
 import type { OperationView, ResultView, TaskView } from "../../shared/operations/views.ts";
 import { messageOf } from "../../shared/platform/errors.ts";
 import type { Cli } from "../frame/cli.ts";
@@ -32,7 +41,8 @@ export const followHints = (id: string): string[] => [
 
 /** A rollout that its gate has paused goes no further until a person decides, so a script must not wait for it. */
 function isStopped({ state, controls, racks }: OperationView): boolean {
-  return isFinal(state) || (state === "paused" && controls.at(-1)?.by === "rollout" && racks.running === 0);
+  const isByGate = pausesInForce({ controls }).some(({ by }) => by === "rollout");
+  return isFinal(state) || (state === "paused" && isByGate && racks.running === 0);
 }
 
 class Watch {
@@ -111,14 +121,18 @@ export async function watchOperation(cli: Cli, id: string): Promise<Ending> {
   }
 }
 
-function nextSteps({ id, state, counts, waitingOn, override, requestedBy }: OperationView): string[] {
-  if (state === "succeeded") return [];
+function nextSteps(operation: OperationView): string[] {
+  const { id, state, counts, waitingOn, override, requestedBy, retriedAs } = operation;
+  const restore = canRestore(operation) ? [`Power on what it left off: rackwright ops restore ${id}`] : [];
+  if (state === "succeeded") return restore;
   if (requestedBy === "leak") return ["The shutdown repeats by itself. See what is not off: rackwright leaks list"];
   if (state === "paused") {
     const why = waitingOn ? [waitingOn.message] : [];
     return [...why, `Go on:     rackwright ops resume ${id}`, `Cancel it: rackwright ops cancel ${id}`];
   }
+  if (retriedAs) return [`It has been retried as ${retriedAs.id} (${retriedAs.state}).`];
   return [
+    ...restore,
     ...(counts.unconfirmed > 0 ? ["An unconfirmed reset may have happened, and a retry leaves it out."] : []),
     ...(override ? ["A retry carries no override."] : []),
     `Retry what did not succeed: rackwright ops retry ${id}`,
@@ -127,8 +141,9 @@ function nextSteps({ id, state, counts, waitingOn, override, requestedBy }: Oper
 
 export function endingLines({ operation, results }: Ending): Line[] {
   const { id, state, counts, createdAt, finishedAt, waitingOn } = operation;
-  const cleanUp =
-    isFinal(state) && waitingOn ? [`Its clean-up goes on, and keeps the rack. ${waitText(waitingOn)}`] : [];
+  const keepsRack = waitingOn?.reason === "clean_up" ? ", and keeps the rack" : "";
+  const cleanUp = isFinal(state) && waitingOn ? [`Its clean-up goes on${keepsRack}. ${waitText(waitingOn)}`] : [];
+  const left = leftSummary(operation);
   const time = `${state === "succeeded" ? "in" : "after"} ${timeTaken(createdAt, finishedAt)}`;
   return [
     [
@@ -138,6 +153,7 @@ export function endingLines({ operation, results }: Ending): Line[] {
       ` ${time}: `,
       countsLine(counts),
     ],
+    ...(left ? [styled("yellow", `Of these, ${left}.`)] : []),
     ...indented([...notableResults(id, results), ...cleanUp, ...nextSteps(operation)]),
   ];
 }

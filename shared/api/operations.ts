@@ -3,6 +3,7 @@ import { rackNameSchema } from "../inventory/names.ts";
 import type { SitePorts } from "../managers/site-ports.ts";
 import { admit } from "../operations/admission/admit.ts";
 import { dryRun } from "../operations/admission/dry-run.ts";
+import { dryRunRestore, restoreOperation } from "../operations/admission/restore.ts";
 import { dryRunRetry, retryOperation } from "../operations/admission/retry.ts";
 import { selectTargets } from "../operations/admission/targets.ts";
 import { controlOperation } from "../operations/controls.ts";
@@ -14,10 +15,12 @@ import {
   adminRequestSchema,
   controlRequestSchema,
   operationRequestSchema,
+  timestamp,
 } from "../operations/request.ts";
 import {
   dryRunViewSchema,
   operationViewSchema,
+  restoreDryRunViewSchema,
   resultViewSchema,
   retryDryRunViewSchema,
   taskViewSchema,
@@ -69,6 +72,8 @@ const control = (kind: keyof typeof CONTROLS): Route =>
       reply(200, await controlOperation(ports, id, { kind, by: caller, reason: body.reason }), ports),
   });
 
+const sequelRequestSchema = controlRequestSchema.extend({ dryRun: z.boolean().optional() });
+
 export const operationRoutes: Route[] = [
   defineRoute({
     ...submission,
@@ -93,6 +98,11 @@ export const operationRoutes: Route[] = [
       rack: rackNameSchema.optional(),
       component: z.string().min(1).optional(),
       state: operationStateSchema.optional(),
+      /** Only those that have failed, or are going on or paused with a failure. */
+      failing: z.stringbool().optional(),
+      /** Bounds on when it was created. */
+      since: timestamp.transform(Date.parse).optional(),
+      until: timestamp.transform(Date.parse).optional(),
       ...pagingQuery,
     }),
     replies: { 200: listOf(operationViewSchema) },
@@ -138,11 +148,23 @@ export const operationRoutes: Route[] = [
     path: "/v1/operations/{id}/retry",
     access: "operate",
     summary: "Start a new operation for the components that did not succeed, or with dryRun see what it would do",
-    body: controlRequestSchema.extend({ dryRun: z.boolean().optional() }),
+    body: sequelRequestSchema,
     replies: { 200: retryDryRunViewSchema, 202: operationViewSchema },
     handle: async ({ params: { id = "" }, body, caller }, ports) =>
       body.dryRun
         ? { status: 200, body: await dryRunRetry(ports, id) }
         : reply(202, await retryOperation(ports, id, caller, body.reason), ports),
+  }),
+  defineRoute({
+    method: "POST",
+    path: "/v1/operations/{id}/restore",
+    access: "operate",
+    summary: "Power on what an operation left off against its goal, or with dryRun see what that would do",
+    body: sequelRequestSchema,
+    replies: { 200: restoreDryRunViewSchema, 202: operationViewSchema },
+    handle: async ({ params: { id = "" }, body, caller }, ports) =>
+      body.dryRun
+        ? { status: 200, body: await dryRunRestore(ports, id) }
+        : reply(202, await restoreOperation(ports, id, caller, body.reason), ports),
   }),
 ];

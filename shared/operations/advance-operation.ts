@@ -1,7 +1,9 @@
 // One repeatable pass that releases an operation's racks and totals their results. Admission, a task's finish, a
 // person's cancel or resume, and the sweeper all call it, and may do so at the same time.
+
 import pMap from "p-map";
 import type { Ports } from "../platform/ports.ts";
+import { addLeftCounts } from "./left.ts";
 import { type Operation, operationKey, operations, publishEvents, withState } from "./operation.ts";
 import { addCounts, isFinal, type OperationState } from "./outcomes.ts";
 import { isDegradedAfter } from "./rollouts/degraded.ts";
@@ -32,7 +34,8 @@ async function nextStep(ports: Ports, operation: Operation): Promise<Operation> 
   const unfinished = racks.filter(({ state }) => !isFinal(state));
   if (unfinished.length === 0) {
     const counts = addCounts(racks.map((rack) => rack.counts));
-    const finished = { at: now, deleteAt: now + ports.settings.historyRetention, counts, racks: countRacks(racks) };
+    const totals = { counts, racks: countRacks(racks), left: addLeftCounts(racks) };
+    const finished = { at: now, deleteAt: now + ports.settings.historyRetention, ...totals };
     return withState({ ...operation, finished, wakeTasks: undefined }, finalState(racks), now);
   }
   if (operation.wakeTasks) {

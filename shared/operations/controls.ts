@@ -1,4 +1,5 @@
 // Cancel, pause and resume. Each is one write to the operation, which tasks and workers read before they act.
+
 import { conflict, messageOf } from "../platform/errors.ts";
 import type { Ports } from "../platform/ports.ts";
 import { advanceOperation } from "./advance-operation.ts";
@@ -11,13 +12,18 @@ import {
   withControl,
   withState,
 } from "./operation.ts";
+import { pausesInForce } from "./pauses.ts";
 import { countFailures } from "./rollouts/gates.ts";
 import { readSummaries, type Summary } from "./summary.ts";
 
-/** Repeating a control that is in force changes nothing. */
+/** Repeating a control that is in force changes nothing, but another person's, or another reason, is kept. */
 function apply(operation: Operation, control: Control, racks: readonly Summary[]): Operation {
   const { id, state, cancelled, external, finished, gates } = operation;
-  if (control.kind === "cancel" && cancelled) return operation;
+  const inForce = control.kind === "pause" ? pausesInForce(operation) : operation.controls;
+  const isRepeat = inForce.some(
+    ({ kind, by, reason }) => kind === control.kind && by === control.by && reason === (control.reason ?? reason),
+  );
+  if (control.kind === "cancel" && cancelled) return isRepeat || finished ? operation : withControl(operation, control);
   if (external) throw conflict(`Operation ${id} is a leak shutdown, which cannot be steered.`);
   if (finished) throw conflict(`Operation ${id} has ended: it is ${state}.`);
   if (cancelled) throw conflict(`Operation ${id} is being cancelled.`);
@@ -26,7 +32,7 @@ function apply(operation: Operation, control: Control, racks: readonly Summary[]
   const unpaused = operation.startedAt === undefined ? "queued" : "running";
   if (control.kind === "cancel")
     return withState({ ...recorded, cancelled: true, wakeTasks: true }, unpaused, control.at);
-  if (control.kind === "pause") return state === "paused" ? operation : withState(recorded, "paused", control.at);
+  if (control.kind === "pause") return isRepeat ? operation : withState(recorded, "paused", control.at);
   if (state !== "paused") return operation;
   const accepted = { ...gates, failuresAccepted: countFailures(operation, racks) };
   return withState({ ...recorded, gates: accepted, wakeTasks: true }, unpaused, control.at);

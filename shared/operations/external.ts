@@ -4,7 +4,7 @@ import type { Ports } from "../platform/ports.ts";
 import { storeOperation, type TaskDraft } from "./admission/new-operation.ts";
 import { advanceOperation } from "./advance-operation.ts";
 import { getOperation, type Operation, publishEvents } from "./operation.ts";
-import { type Cause, isFinal, type Outcome } from "./outcomes.ts";
+import { type Cause, isFinal, listSome, type Outcome } from "./outcomes.ts";
 import type { Member, Task } from "./state/task.ts";
 import { storeSummary, taskIdOf } from "./summary.ts";
 import { finalStateOf } from "./tasks/endings.ts";
@@ -32,11 +32,12 @@ export async function recordExternalOperation(ports: Ports, work: ExternalWork):
   const known = await getOperation(ports.store, id);
   if (known) return known;
   const createdAt = ports.clock.now();
+  const targetSummary = `${listSome(targets.map(({ name }) => name))} in ${rack}`;
   const operation = await storeOperation(
     ports,
     {
       ...{ id, requestedBy, reason, createdAt, startedAt: createdAt, admission: newId(ports.clock), requestHash: id },
-      ...{ action: "force_power_off", targetSummary: rack, options: {}, namesShelves: false, namesComponents: true },
+      ...{ action: "force_power_off", targetSummary, options: {}, namesShelves: false, namesComponents: true },
       external: true,
     },
     [
@@ -51,10 +52,13 @@ export async function recordExternalOperation(ports: Ports, work: ExternalWork):
   return operation ?? getOperation(ports.store, id);
 }
 
+const LEFT: Partial<Record<Outcome, Member["left"]>> = { done: "off", unconfirmed: "unknown" };
+
 function withOutcomes(task: Task, outcomes: readonly ExternalOutcome[], now: number): Task {
   const members = task.members.map((member): Member => {
     const found = member.outcome === "pending" && outcomes.find(({ component }) => component === member.id);
-    return found ? { ...member, outcome: found.outcome, error: found.error, unreported: true } : member;
+    if (!found) return member;
+    return { ...member, outcome: found.outcome, error: found.error, left: LEFT[found.outcome], unreported: true };
   });
   if (members.every((member, index) => member === task.members[index])) return task;
   // Due at once, so that the sweeper finishes what follows if this caller does not.

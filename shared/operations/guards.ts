@@ -24,7 +24,10 @@ export interface Effect {
 export interface Subject extends Place {
   type: ManagedType;
   /** Absent when NICo could not be asked, which a guard takes for the worst case. */
-  presence?: Pick<Presence, "tenant" | "flashing" | "flashingUnknown" | "startedUpdate" | "state">;
+  presence?: Pick<
+    Presence,
+    "tenant" | "flashing" | "flashNeedsPower" | "markHiddenBy" | "flashingUnknown" | "startedUpdate" | "state"
+  >;
 }
 
 export interface RackFacts {
@@ -58,6 +61,15 @@ export function leakRefusal(subject: Subject, latches: readonly Latch[]): Cause 
   );
 }
 
+/** A tray's own update needs no mark: NICo gives out no host that it is updating, and updates none that it has given out. */
+function hiddenMarkRefusal(effect: Effect, subject: Subject, hosts: readonly Subject[]): Cause | undefined {
+  const hidden = hosts.filter(({ presence }) => presence?.markHiddenBy !== undefined);
+  if (hidden.length === 0 || (carriesTenants(subject) && effect.neverForTenants)) return undefined;
+  const sources = listSome([...new Set(hidden.map(({ presence }) => presence?.markHiddenBy ?? ""))]);
+  const problem = `A Replace health report from ${sources} hides the mark that keeps new tenants off ${names(hidden)}`;
+  return cause("mark_hidden", `${problem}. Have that report removed from NICo.`);
+}
+
 function tenantRefusal(effect: Effect, subject: Subject, facts: RackFacts): Cause | undefined {
   if (!effect.disrupts) return undefined;
   const hosts = carriesTenants(subject) ? [subject] : facts.hosts;
@@ -73,14 +85,14 @@ function tenantRefusal(effect: Effect, subject: Subject, facts: RackFacts): Caus
     return cause("tenant_assigned", `A tenant has ${names(assigned)}${link}. ${advice}`);
   }
   const unknown = hosts.filter(({ presence }) => presence?.tenant !== "none");
-  if (unknown.length === 0) return undefined;
+  if (unknown.length === 0) return hiddenMarkRefusal(effect, subject, hosts);
   const state = unknown[0]?.presence?.state;
   const detail = state ? ` (state "${state}")` : "";
   return cause("tenant_unknown", `NICo does not show whether a tenant has ${names(unknown)}${detail}. ${advice}`);
 }
 
 function flashingRefusal(effect: Effect, subject: Subject, facts: RackFacts): Cause | undefined {
-  if (!effect.switchesPower) return undefined;
+  if (!effect.switchesPower || (!effect.disrupts && subject.presence?.flashNeedsPower)) return undefined;
   const affected = cutsSupply(subject, effect) ? [subject, ...facts.hosts] : [subject];
   const flashing = affected.filter(({ presence }) => presence?.flashing);
   if (flashing.length === 0) return undefined;
@@ -119,10 +131,16 @@ export function refusalsFor(effect: Effect, subject: Subject, facts: RackFacts):
 }
 
 /** For a shelf that is about to go off. `live` are the trays and switches that do not read off. */
-export function loadRefusal(live: readonly Pick<Subject, "name">[]): Cause | undefined {
+export function loadRefusal(live: readonly { name: string; held?: boolean }[]): Cause | undefined {
   if (live.length === 0) return undefined;
   const list = listSome(live.map(({ name }) => name));
-  return cause("load_still_on", `Shelves go off only when everything else reads off, and these do not: ${list}.`);
+  const advice = live.some(({ held }) => held)
+    ? " To switch held components too, set includeHeld (--include-held)."
+    : "";
+  return cause(
+    "load_still_on",
+    `Shelves go off only when everything else reads off, and these do not: ${list}.${advice}`,
+  );
 }
 
 /** Several causes as one, under the code of the first. */

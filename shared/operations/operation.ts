@@ -1,10 +1,13 @@
 // An operation is one request. What it does to each rack is on its tasks, so this record does not grow with the fleet.
+
 import { z } from "zod";
 import { toTimestamp } from "../platform/clock.ts";
 import { Collection } from "../platform/collection.ts";
 import { notFound } from "../platform/errors.ts";
+import { derivedId } from "../platform/ids.ts";
 import { flushOutbox, newEvent, outboxDueAt, outboxSchema } from "../platform/outbox.ts";
 import type { Key, Ports, Store } from "../platform/ports.ts";
+import { leftCountsSchema } from "./left.ts";
 import { countsSchema, type OperationState, operationStateSchema, taskStateSchema } from "./outcomes.ts";
 import { actionSchema, firmwareOrderSchema, manifestNamesSchema, rolloutSchema } from "./request.ts";
 import { controlKindSchema } from "./views.ts";
@@ -31,7 +34,10 @@ const operationSchema = z.object({
   override: z.object({ reason: z.string() }).optional(),
   targetSummary: z.string(),
   rackCount: z.number(),
+  /** The first of them, for its events. */
+  rackNames: z.array(z.string()).optional(),
   retryOf: z.string().optional(),
+  restoreOf: z.string().optional(),
   /** What a retry asks for again. */
   options: z.object({
     firmware: firmwareOrderSchema.optional(),
@@ -40,6 +46,7 @@ const operationSchema = z.object({
     queueTimeout: z.string().optional(),
     forceAfter: z.string().optional(),
     rule: z.string().optional(),
+    includeHeld: z.boolean().optional(),
   }),
   manifests: manifestNamesSchema.optional(),
   namesShelves: z.boolean(),
@@ -73,6 +80,7 @@ const operationSchema = z.object({
       at: z.number(),
       deleteAt: z.number(),
       counts: countsSchema,
+      left: leftCountsSchema.optional(),
       racks: z.record(taskStateSchema, z.number()),
     })
     .optional(),
@@ -96,6 +104,31 @@ export const operations = new Collection<Operation>({
   listedUnder: ({ createdAt, id }) => ({ partition: OPERATION_LIST, sort: listSortKey(createdAt, id) }),
 });
 
+export const operationIdFor = (idempotencyKey: string): string => derivedId("operation", idempotencyKey);
+
+/** The id for a key that Rackwright made itself, for a retry or a schedule. No caller's key can give it. */
+export const ownOperationId = (key: string): string => derivedId("own-operation", key);
+
+/** Release ae7cbaa stored these among the callers' operations, where `isOurs` must tell them apart. */
+export async function getOwnOperation(
+  store: Store,
+  key: string,
+  isOurs: (operation: Operation) => boolean,
+): Promise<Operation | undefined> {
+  const [own, older] = await Promise.all(
+    [ownOperationId(key), operationIdFor(key)].map((id) => getOperation(store, id)),
+  );
+  return own ?? (older && isOurs(older) ? older : undefined);
+}
+
+export type Sequel = "retry" | "restore";
+export const sequelKey = (sequel: Sequel, { admission }: Operation): string => `${sequel}:${admission}`;
+
+/** An operation has one retry and one restore at most, so that a second click cannot run the work twice. */
+export function getSequel(store: Store, sequel: Sequel, operation: Operation): Promise<Operation | undefined> {
+  return getOwnOperation(store, sequelKey(sequel, operation), ({ retryOf }) => retryOf === operation.id);
+}
+
 export function getOperation(store: Store, id: string): Promise<Operation | undefined> {
   return operations.get(store, operationKey(id));
 }
@@ -113,11 +146,12 @@ export function announced(
   now: number,
   previousState?: OperationState,
 ): Operation {
-  const { id, action, idempotencyKey, requestedBy, reason = null, finished } = operation;
+  const { id, action, idempotencyKey, requestedBy, reason = null, finished, targetSummary, rackCount } = operation;
   const sequence = operation.sequence + 1;
   const event = newEvent("Operation State Changed", `${operation.admission}.state.${sequence}`, {
     ...{ operationId: id, action, state, previousState: previousState ?? null, sequence },
     ...{ idempotencyKey, requestedBy, reason, counts: finished?.counts, at: toTimestamp(now) },
+    ...{ targetSummary, rackCount, rackNames: operation.rackNames, left: finished?.left },
   });
   return { ...operation, state, sequence, outbox: [...operation.outbox, event] };
 }

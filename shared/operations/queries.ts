@@ -7,8 +7,11 @@ import { toTimestamp } from "../platform/clock.ts";
 import { notFound } from "../platform/errors.ts";
 import { pagesOf } from "../platform/paging.ts";
 import type { Key, Page, Store } from "../platform/ports.ts";
-import { OPERATION_LIST, type Operation, operationKey, operations } from "./operation.ts";
-import { addCounts, type OperationState, type Outcome } from "./outcomes.ts";
+import { addLeftCounts } from "./left.ts";
+import { getSequel, OPERATION_LIST, type Operation, operationKey, operations, type Sequel } from "./operation.ts";
+import { addCounts, listSome, type OperationState, type Outcome } from "./outcomes.ts";
+import { pausesInForce } from "./pauses.ts";
+import { countFailures } from "./rollouts/gates.ts";
 import { targetsOf } from "./state/task.ts";
 import {
   belongsTo,
@@ -30,12 +33,20 @@ const RACKS_A_RESULT_PAGE = 25;
 
 const timestamp = (time: number | undefined): string | null => (time === undefined ? null : toTimestamp(time));
 
+function describePause(operation: Operation, racks: readonly Summary[]): string {
+  const pauses = pausesInForce(operation).map(({ by, reason }) => `by ${by}${reason ? `: ${reason}` : ""}`);
+  const running = racks.filter(({ state }) => state === "running").map(({ rack }) => rack);
+  const unseen = countFailures(operation, racks) - operation.gates.failuresAccepted;
+  return [
+    `Paused ${pauses.join("; and ")}`,
+    ...(running.length > 0 ? [`The work on ${listSome(running)} had begun and goes on, unless it is cancelled`] : []),
+    ...(unseen > 0 ? [`A resume accepts the failure of ${unseen === 1 ? "1 rack" : `${unseen} racks`}`] : []),
+  ].reduce((text, sentence) => `${text.replace(/\.$/, "")}. ${sentence}`);
+}
+
 function waitOf(operation: Operation, racks: readonly Summary[], now: number): OperationView["waitingOn"] {
-  const { state, gates, controls, finished } = operation;
-  if (state === "paused") {
-    const pause = controls.findLast(({ kind }) => kind === "pause");
-    return { reason: "paused", message: `Paused by ${pause?.by}${pause?.reason ? `: ${pause.reason}` : ""}` };
-  }
+  const { state, gates, finished } = operation;
+  if (state === "paused") return { reason: "paused", message: describePause(operation, racks) };
   if (!finished && gates.soakUntil !== undefined && gates.soakUntil > now) {
     return { reason: "soak", message: `Wave ${gates.wave} is soaking`, until: toTimestamp(gates.soakUntil) };
   }
@@ -50,13 +61,25 @@ export async function viewOperation(
   withCleanUp = true,
 ): Promise<OperationView> {
   const { id, action, state, requestedBy, targetSummary, retryOf, options, finished, override } = operation;
-  const { firmware, forceAfter, onConflict, queueTimeout, rule } = options;
-  const racks = finished && !withCleanUp ? [] : await readSummaries(store, operation);
+  const { firmware, forceAfter, onConflict, queueTimeout, rule, includeHeld } = options;
+  // A hold can leave a restart's tray off, and the restart still succeeds.
+  const restorable = finished?.left?.restorable ?? 0;
+  const sequelOf = async (sequel: Sequel): Promise<OperationView["retriedAs"]> => {
+    const found = await getSequel(store, sequel, operation);
+    return found && { id: found.id, state: found.state };
+  };
+  const [racks, retriedAs, restoredAs] = await Promise.all([
+    finished && !withCleanUp ? [] : readSummaries(store, operation),
+    finished && state !== "succeeded" ? sequelOf("retry") : undefined,
+    restorable > 0 ? sequelOf("restore") : undefined,
+  ]);
   return {
-    ...{ id, action, state, requestedBy, targetSummary, retryOf },
+    ...{ id, action, state, requestedBy, targetSummary, retryOf, retriedAs, restoredAs },
+    restoreOf: operation.restoreOf,
+    left: racks.length > 0 ? addLeftCounts(racks) : finished?.left,
     reason: operation.reason ?? null,
     override: override ? { ...override, by: requestedBy } : null,
-    ...{ firmware, forceAfter, onConflict, queueTimeout, rule },
+    ...{ firmware, forceAfter, onConflict, queueTimeout, rule, includeHeld },
     manifests: operation.manifests,
     rollout: options.rollout && { ...options.rollout, wave: operation.gates.wave },
     counts: finished?.counts ?? addCounts(racks.map(({ counts }) => counts)),
@@ -73,10 +96,18 @@ export async function viewOperation(
   };
 }
 
+const isStoppedByGate = (operation: Operation): boolean =>
+  operation.state === "paused" && pausesInForce(operation).some(({ by }) => by === "rollout");
+
 export interface OperationFilter {
   rack?: string;
   component?: string;
   state?: OperationState;
+  /** Those that have failed, or are going on or paused with a failure. */
+  failing?: boolean;
+  /** Bounds on when it was created. Epoch milliseconds. */
+  since?: number;
+  until?: number;
   limit?: number;
   next?: string;
 }
@@ -85,16 +116,23 @@ export interface OperationFilter {
 export async function listOperations(store: Store, filter: OperationFilter, now: number): Promise<Page<OperationView>> {
   const component = filter.component === undefined ? undefined : await resolveComponent(store, filter.component);
   const rack = filter.rack ?? component?.rack;
+  const { since = 0, until = Number.POSITIVE_INFINITY } = filter;
+  let isPastSince = false;
   const load = async (key: Key): Promise<OperationView | undefined> => {
     const operation = await operations.get(store, { ...key, sk: operationKey("").sk });
-    if (!operation || (filter.state && operation.state !== filter.state)) return undefined;
+    if (!operation) return undefined;
+    isPastSince ||= operation.createdAt < since;
+    if (operation.createdAt < since || operation.createdAt > until) return undefined;
+    if (filter.state && operation.state !== filter.state) return undefined;
     if (rack !== undefined) {
       const taskId = key.sk.slice("TASK#".length);
       if (!belongsTo(operation, taskId)) return undefined;
       const task = component && (await getTask(store, taskId));
       if (component && !(task && targetsOf(task).some(({ id }) => id === component.id))) return undefined;
     }
-    return viewOperation(store, operation, now, false);
+    const view = await viewOperation(store, operation, now, false);
+    const hasFailure = view.counts.failed + view.counts.refused + view.counts.unconfirmed > 0;
+    return !filter.failing || hasFailure || view.state === "failed" || isStoppedByGate(operation) ? view : undefined;
   };
 
   const limit = Math.min(filter.limit ?? 50, 200);
@@ -107,8 +145,8 @@ export async function listOperations(store: Store, filter: OperationFilter, now:
   for await (const page of pagesOf(read, filter.next)) {
     items.push(...(await pMap(page.items, load, CONCURRENCY)).filter((view) => view !== undefined));
     scanned += Math.max(page.items.length, 25);
-    next = page.next;
-    if (items.length >= limit || scanned >= MOST_SCANNED) break;
+    next = isPastSince ? undefined : page.next;
+    if (isPastSince || items.length >= limit || scanned >= MOST_SCANNED) break;
   }
   // A deleted rack keeps its history, so the name is checked only when there is none.
   if (filter.rack !== undefined && items.length === 0 && !filter.next && !next) await requireRack(store, filter.rack);
@@ -116,11 +154,11 @@ export async function listOperations(store: Store, filter: OperationFilter, now:
 }
 
 function viewTask(summary: Summary): TaskView {
-  const { taskId: id, rack, state, rule, counts, released, wave = null, error = null } = summary;
+  const { taskId: id, rack, state, rule, counts, left, released, wave = null, error = null } = summary;
   const unreleased =
     released || summary.finishedAt ? null : ({ reason: "wave", message: "Waiting to be released" } as const);
   return {
-    ...{ id, rack, state, rule, counts, wave, error },
+    ...{ id, rack, state, rule, counts, left, wave, error },
     waitingOn: summary.waitingOn ?? unreleased,
     stages: summary.stages.map(({ name, startedAt, endedAt }) => ({
       name,

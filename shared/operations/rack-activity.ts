@@ -5,7 +5,7 @@ import { Collection } from "../platform/collection.ts";
 import type { Store } from "../platform/ports.ts";
 import { isFinal } from "./outcomes.ts";
 import { actionSchema } from "./request.ts";
-import { type Member, type Task, targetsOf } from "./state/task.ts";
+import { isEnding, type Member, type Task, targetsOf } from "./state/task.ts";
 
 /** An ended task repeats its effects within minutes, if at all. Until then it must be recognised. */
 const ENDED_KEPT_MS = 3_600_000;
@@ -105,7 +105,7 @@ export function withTask(activity: RackActivity, task: Task): RackActivity {
     if (hasEnded || known?.stage === "running") return activity;
     return { ...activity, open: openAs(task.state === "running" ? "running" : "queued") };
   }
-  const cleansUp = task.phase === "finishing" && (known !== undefined || !hasEnded);
+  const cleansUp = isEnding(task) && (known !== undefined || !hasEnded);
   const open = cleansUp ? openAs("ended") : activity.open.filter((entry) => entry !== known);
   const isRemembered = activity.ended.some((entry) => entry.taskId === taskId);
   const recent = activity.ended.filter((entry) => entry.at > at - ENDED_KEPT_MS);

@@ -99,6 +99,8 @@ const requestFields = z.strictObject({
   /** How long a graceful shutdown may take before it is forced. Without it, nothing is forced. */
   forceAfter: durationText.optional(),
   rule: name.optional(),
+  /** Acts on held components too, as naming them one by one does. */
+  includeHeld: z.boolean().optional(),
 });
 
 function checkFieldsFitAction(request: z.infer<typeof requestFields>, context: z.RefinementCtx): void {

@@ -1,10 +1,13 @@
 // A small copy of each task in its operation's partition, so that one query shows the whole operation.
+
 import { z } from "zod";
 import { Collection } from "../platform/collection.ts";
 import type { Key, Store } from "../platform/ports.ts";
+import { leftCountsSchema } from "./left.ts";
 import { listSortKey, type Operation, operationKey } from "./operation.ts";
 import { causeSchema, countOutcomes, countsSchema, type TaskState, taskStateSchema } from "./outcomes.ts";
 import { type Task, targetsOf } from "./state/task.ts";
+import { countLeft } from "./tasks/results.ts";
 import { waitingOnSchema } from "./waiting.ts";
 
 const time = z.number().optional();
@@ -20,6 +23,7 @@ const summarySchema = z.object({
   wave: z.number().optional(),
   state: taskStateSchema,
   counts: countsSchema,
+  left: leftCountsSchema.optional(),
   waitingOn: waitingOnSchema.optional(),
   error: causeSchema.optional(),
   stages: z.array(z.object({ name: z.string(), startedAt: time, endedAt: time })),
@@ -73,6 +77,7 @@ export function summarise(task: Task): Summary {
     rule: task.plan.rule,
     released: task.phase !== "unreleased",
     counts: countOutcomes(targets.map(({ outcome }) => outcome)),
+    left: countLeft(task),
     error: targets.find(({ outcome }) => ["failed", "refused", "unconfirmed"].includes(outcome))?.error,
     stages: task.plan.stages.map(({ name }, stage) => ({ name, ...task.stageTimes[stage] })),
   };

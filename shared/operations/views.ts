@@ -1,12 +1,16 @@
 // What the API and the events say of operations. Free of server code, so that clients can import it.
+
 import { z } from "zod";
 import { managedTypeSchema } from "../hardware/types.ts";
 import { eventEnvelope } from "../platform/outbox.ts";
+import { firmwareLeftSchema, leftCountsSchema, powerLeftSchema } from "./left.ts";
 import { causeSchema, countsSchema, operationStateSchema, outcomeSchema, taskStateSchema } from "./outcomes.ts";
 import { actionSchema, firmwareOrderSchema, manifestNamesSchema, rolloutSchema } from "./request.ts";
 import { waitingOnSchema } from "./waiting.ts";
 
 export const controlKindSchema = z.enum(["cancel", "pause", "resume"]);
+
+const sequelViewSchema = z.object({ id: z.string(), state: operationStateSchema });
 
 export const operationViewSchema = z.object({
   id: z.string(),
@@ -27,7 +31,14 @@ export const operationViewSchema = z.object({
   onConflict: z.enum(["queue", "reject"]).optional(),
   queueTimeout: z.string().optional(),
   rule: z.string().optional(),
+  includeHeld: z.boolean().optional(),
   retryOf: z.string().optional(),
+  restoreOf: z.string().optional(),
+  /** The operations that have followed it. */
+  retriedAs: sequelViewSchema.optional(),
+  restoredAs: sequelViewSchema.optional(),
+  /** What it has left, of the components that have their outcome. */
+  left: leftCountsSchema.optional(),
   /** Components by outcome. */
   counts: countsSchema,
   /** Racks by the state of their task. */
@@ -51,6 +62,7 @@ export const taskViewSchema = z.object({
   /** Null until a rollout releases the rack, and outside rollouts. */
   wave: z.number().nullable(),
   counts: countsSchema,
+  left: leftCountsSchema.optional(),
   waitingOn: waitingOnSchema.nullable(),
   /** The first thing that went wrong. */
   error: causeSchema.nullable(),
@@ -68,6 +80,9 @@ export const resultViewSchema = z.object({
   slot: z.number().nullable(),
   outcome: outcomeSchema,
   error: causeSchema.nullable(),
+  /** The power that it was left with, if the operation changed that or may have. */
+  left: powerLeftSchema.optional(),
+  firmwareLeft: firmwareLeftSchema.optional(),
   /** A limit on what a success shows. */
   note: z.string().nullable(),
   /** What a pending component is doing or waiting for. */
@@ -110,6 +125,9 @@ export const retryDryRunViewSchema = dryRunViewSchema.extend({
 });
 export type RetryDryRunView = z.infer<typeof retryDryRunViewSchema>;
 
+export const restoreDryRunViewSchema = dryRunViewSchema.extend({ restoreOf: z.string() });
+export type RestoreDryRunView = z.infer<typeof restoreDryRunViewSchema>;
+
 /** The details of the events that operations publish, by detail type. */
 export const operationEventSchemas = {
   "Operation Rejected": eventEnvelope.extend({
@@ -129,8 +147,13 @@ export const operationEventSchemas = {
     idempotencyKey: z.string().optional(),
     requestedBy: z.string(),
     reason: z.string().nullable(),
-    /** Present in a final state. */
+    targetSummary: z.string().optional(),
+    rackCount: z.number().optional(),
+    /** The first 50. */
+    rackNames: z.array(z.string()).optional(),
+    /** These two are present in a final state. */
     counts: countsSchema.optional(),
+    left: leftCountsSchema.optional(),
     at: z.string(),
   }),
   "Component Result": eventEnvelope

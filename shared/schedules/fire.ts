@@ -1,9 +1,10 @@
 // Turns due times into operations. A run is stored before it is asked for, under a key made from its due time, so
 // duplicate ticks and crashes end in the same one operation.
+
 import pMap from "p-map";
 import type { SitePorts } from "../managers/site-ports.ts";
-import { admit, operationIdFor } from "../operations/admission/admit.ts";
-import { getOperation, type Operation } from "../operations/operation.ts";
+import { admit } from "../operations/admission/admit.ts";
+import { getOperation, getOwnOperation, type Operation } from "../operations/operation.ts";
 import { cause } from "../operations/outcomes.ts";
 import { toTimestamp } from "../platform/clock.ts";
 import { conflict, messageOf, RequestError } from "../platform/errors.ts";
@@ -39,13 +40,20 @@ function report({ log }: SitePorts, { name }: Schedule, run: Run): void {
   if (run.result === "missed" || run.result === "rejected") log.metric(RUNS_NOT_STARTED, 1);
 }
 
+const getRun = ({ store }: SitePorts, key: string): Promise<Operation | undefined> =>
+  getOwnOperation(store, key, ({ requestedBy }) => requestedBy.startsWith("schedule:"));
+
 async function start(ports: SitePorts, name: string, { dueAt, key, by, request }: Firing): Promise<Run> {
-  const started = await getOperation(ports.store, operationIdFor(key));
+  const started = await getRun(ports, key);
   if (started) return { dueAt, result: "started", operationId: started.id };
   if (ports.clock.now() - dueAt > LATEST_START_MS)
     return { dueAt, result: "missed", message: "It was over 15 minutes late." };
   try {
-    const operation = await admit(ports, request, { requestedBy: `schedule:${name} by ${by}`, idempotencyKey: key });
+    const operation = await admit(ports, request, {
+      requestedBy: `schedule:${name} by ${by}`,
+      idempotencyKey: key,
+      isOwnKey: true,
+    });
     return { dueAt, result: "started", operationId: operation.id };
   } catch (error) {
     if (!(error instanceof RequestError)) throw error;
@@ -117,7 +125,7 @@ export async function runNow(
   idempotencyKey = newId(ports.clock),
 ): Promise<string> {
   const key = `schedule:${(await requireSchedule(ports.store, name)).id}:${derivedId(idempotencyKey)}`;
-  const repeat = await getOperation(ports.store, operationIdFor(key));
+  const repeat = await getRun(ports, key);
   if (repeat) return repeat.id;
 
   const stored = await schedules.read(ports.store, scheduleKey(name));

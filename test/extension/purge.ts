@@ -46,6 +46,7 @@ export const purge = defineAction({
   readsHardware: true,
   orders: [PURGE],
   undo: LAMP,
+  hasBegun: ({ state }) => state.done > 0,
   onceOnly: () => "purged",
   effect: () => EFFECT,
   needsPower: () => true,

@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { SHELF_PMC_VERSION, SWITCH_BUNDLE } from "../../local/nico/site/catalogue.ts";
 import { createNicoClient } from "../../shared/nico/client.ts";
 import type { ResultView } from "../../shared/operations/views.ts";
 import { HOUR, MINUTE, type World } from "../simulation/world.ts";
@@ -195,3 +196,25 @@ test("a new BMC that is silent while a July 2026 Core resets it is waited for", 
 
   expect((await world.finished(id)).state).toBe("succeeded");
 });
+
+test.each(["serial", "password"])(
+  "a tray with a wrong %s drops out, and the rest get their firmware",
+  async (wrong) => {
+    const world = await smallWorld({ state: "new" });
+    const manifest = world.simulator.manifest("r001");
+    const tray = manifest.components.find(({ type }) => type === "compute") as (typeof manifest.components)[0];
+    const mac = world.mac("compute");
+    if (wrong === "serial") {
+      await world.run({ action: "ingest", target: { components: [mac] } });
+      tray.info.serial_number = "OTHER123";
+    } else {
+      await world.ok("DELETE", "/v1/racks/r001");
+      delete tray.bmcs[0].password;
+    }
+    await world.ok("PUT", "/v1/racks/r001", manifest);
+    const firmware = { versions: { nvswitch: SWITCH_BUNDLE, powershelf: SHELF_PMC_VERSION } };
+    const { results } = await world.run({ ...bringUp, firmware });
+    expect(results.filter(({ outcome }) => outcome !== "done")).toMatchObject([{ component: mac, outcome: "failed" }]);
+    expect(world.truth({ firmwareCurrent: false })).toMatchObject([{ mac }]);
+  },
+);

@@ -5,6 +5,7 @@ import { holdComponent, releaseComponent } from "../../inventory/components/hold
 import { componentType } from "../../inventory/manifest/fields.ts";
 import { rackNameSchema } from "../../inventory/names.ts";
 import type { SitePorts } from "../../managers/site-ports.ts";
+import { wakeTasksOn } from "../../operations/tasks/start-task.ts";
 import { invalid } from "../../platform/errors.ts";
 import { flagQuery } from "../query.ts";
 import { defineRoute, listOf, pagingQuery, type Reply, type Route } from "../route.ts";
@@ -63,6 +64,7 @@ const hold = defineRoute({
   replies: { 200: componentViewSchema },
   async handle({ params: { ref = "" }, body, caller }, ports) {
     const held = await holdComponent(ports, await resolveComponent(ports.store, ref), caller, body.reason);
+    await wakeTasksOn(ports, held);
     return { status: 200, body: await readComponentView(ports, held) };
   },
 });

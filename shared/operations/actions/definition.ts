@@ -112,6 +112,8 @@ export interface ActionDefinition<Parameters = object, State = object, Written e
   decide(context: ActionContext<State>, action: Parameters & Timing): Progress;
   orders: readonly OrderDefinition[];
   undo: UndoDefinition | undefined;
+  /** Whether the hardware is at work on it. Until then, a hold withdraws it. */
+  hasBegun(context: ActionContext<State>): boolean;
   /** What is true of a component that a cancel, a leak or another's failure ends midway. `later` is asked again. */
   interrupted(context: ActionContext<State>, interruption: Interruption): Ending | "later";
   /** If a retry must never repeat it, what the component then has been, such as "reset". */
@@ -135,6 +137,7 @@ export const defineAction = <Parameters, State, Written extends z.ZodObject = ne
   >,
 ): ActionDefinition<Parameters, State, Written> => definition;
 
+export const onceSent = ({ run }: ActionContext): boolean => run.sentAt !== undefined;
 export const asItEnded = (_context: unknown, { outcome, error }: Ending): Ending => ({ outcome, error });
 
 /** The parts of an action that leaves the hardware alone, and has no state and nothing to undo. */
@@ -145,6 +148,7 @@ export const HARMLESS = {
   readsHardware: true,
   orders: [],
   undo: undefined,
+  hasBegun: onceSent,
   interrupted: asItEnded,
   onceOnly: () => undefined,
   effect: () => undefined,

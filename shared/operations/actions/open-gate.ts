@@ -6,7 +6,7 @@ import type { Effect } from "../guards.ts";
 import { endIfStopped, sendThen } from "../looks/context.ts";
 import { FINISHED, waiting } from "../looks/look.ts";
 import { noSupply, reach } from "../looks/reach.ts";
-import { asItEnded, defineAction, NOTHING, plainRule } from "./definition.ts";
+import { asItEnded, defineAction, NOTHING, onceSent, plainRule } from "./definition.ts";
 
 const EFFECT: Effect = { disrupts: false, switchesPower: false, energises: true, leaves: "on" };
 
@@ -32,6 +32,7 @@ export const openGate = defineAction({
   readsHardware: true,
   orders: [OPEN_GATE],
   undo: undefined,
+  hasBegun: onceSent,
   interrupted: asItEnded,
   onceOnly: () => undefined,
   effect: () => EFFECT,

@@ -4,12 +4,12 @@ import pMap from "p-map";
 import type { SitePorts } from "../../managers/site-ports.ts";
 import { digestOf } from "../../platform/canonical.ts";
 import { conflict, messageOf, RequestError } from "../../platform/errors.ts";
-import { derivedId, newId } from "../../platform/ids.ts";
+import { newId } from "../../platform/ids.ts";
 import type { Store } from "../../platform/ports.ts";
 import { advanceOperation, RACKS_AT_ONCE } from "../advance-operation.ts";
 import { pacedLane } from "../commands/lane.ts";
 import { storeManifests } from "../manifests.ts";
-import { getOperation, type Operation } from "../operation.ts";
+import { getOperation, type Operation, operationIdFor, ownOperationId } from "../operation.ts";
 import type { Action, AdminRequest } from "../request.ts";
 import type { TaskOptions } from "../state/task.ts";
 import { turnEntryOf } from "../tasks/store.ts";
@@ -22,13 +22,17 @@ import { type RackWork, type Selection, selectTargets } from "./targets.ts";
 export interface Origin {
   requestedBy: string;
   idempotencyKey?: string;
+  /** The key is Rackwright's own, and not a caller's. */
+  isOwnKey?: boolean;
   retryOf?: string;
+  restoreOf?: string;
 }
+
+const idOf = ({ idempotencyKey: key, isOwnKey }: Omit<Origin, "requestedBy">): string | undefined =>
+  key === undefined ? undefined : isOwnKey ? ownOperationId(key) : operationIdFor(key);
 
 /** Called once a request has passed every check. If it throws, nothing is stored. */
 type BeforeStoring = () => Promise<void>;
-
-export const operationIdFor = (idempotencyKey: string): string => derivedId("operation", idempotencyKey);
 
 /** Whether the rack is taken, and if so whether that refuses the request or only delays it. */
 export async function busyWith(
@@ -75,8 +79,9 @@ async function store(
 
   await beforeStoring?.();
   const admission = newId(ports.clock);
-  const { action, reason, override, onConflict, queueTimeout, forceAfter, rule } = orders;
-  const id = origin.idempotencyKey === undefined ? admission : operationIdFor(origin.idempotencyKey);
+  const { action, reason, override, onConflict, queueTimeout, forceAfter, rule, includeHeld } = orders;
+  const id = idOf(origin) ?? admission;
+  const { isOwnKey: _, ...stored } = origin;
   const { manifests: given, ...rest } = orders.firmware ?? {};
   const firmware = orders.firmware && rest;
   const manifests = await storeManifests(ports.store, { id, admission, createdAt }, given);
@@ -84,9 +89,9 @@ async function store(
   return storeOperation(
     ports,
     {
-      ...{ ...origin, id, admission, requestHash, action, reason, override, createdAt, manifests },
+      ...{ ...stored, id, admission, requestHash, action, reason, override, createdAt, manifests },
       targetSummary: selection.summary,
-      options: { firmware, rollout, onConflict, queueTimeout, forceAfter, rule },
+      options: { firmware, rollout, onConflict, queueTimeout, forceAfter, rule, includeHeld },
       namesShelves: selection.namesShelves,
       namesComponents: selection.namesComponents,
     },
@@ -101,11 +106,11 @@ async function store(
 /** The operation that an earlier request with this key made. */
 export async function findRepeat(
   { store }: SitePorts,
-  idempotencyKey: string | undefined,
+  origin: Omit<Origin, "requestedBy">,
   requestHash: string,
 ): Promise<Operation | undefined> {
-  const operation =
-    idempotencyKey === undefined ? undefined : await getOperation(store, operationIdFor(idempotencyKey));
+  const id = idOf(origin);
+  const operation = id === undefined ? undefined : await getOperation(store, id);
   if (!operation || operation.requestHash === requestHash) return operation;
   throw new RequestError(
     409,
@@ -123,7 +128,7 @@ export async function admitSelection(
   requestHash: string,
   beforeStoring?: BeforeStoring,
 ): Promise<Operation> {
-  const repeat = (): Promise<Operation | undefined> => findRepeat(ports, origin.idempotencyKey, requestHash);
+  const repeat = (): Promise<Operation | undefined> => findRepeat(ports, origin, requestHash);
   let operation = await repeat();
   try {
     operation ??= (await store(ports, orders, await select(), origin, requestHash, beforeStoring)) ?? (await repeat());

@@ -42,7 +42,7 @@ async function admitDetail(ports: SitePorts, event: Envelope): Promise<void> {
   const { idempotencyKey = event.id, ...request } = parseInput(eventRequestSchema, event.detail);
   if (request.dryRun) throw invalid("dryRun: an event has no reply to carry the answer. Use the API.");
   const isLate = ports.clock.now() - Date.parse(event.time) > OLDEST_REQUEST_MS;
-  if (isLate && !(await findRepeat(ports, idempotencyKey, digestOf({ ...request, dryRun: undefined })))) {
+  if (isLate && !(await findRepeat(ports, { idempotencyKey }, digestOf({ ...request, dryRun: undefined })))) {
     throw new RequestError(400, "too_old", `The event is from ${event.time}, which is more than 15 minutes ago.`);
   }
   await admit(ports, request, { requestedBy: senderOf(event), idempotencyKey }, async () => {

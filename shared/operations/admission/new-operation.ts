@@ -10,6 +10,8 @@ import { tasks } from "../tasks/store.ts";
 /** How often the sweeper checks that a task which has not been released still has an operation. */
 export const IDLE_TASK_CHECK_MS = 24 * 3_600_000;
 
+const MOST_RACK_NAMES = 50;
+
 type Generated = "rackCount" | "state" | "sequence" | "controls" | "gates" | "releases" | "outbox";
 export type OperationDraft = Omit<Operation, Generated>;
 
@@ -69,6 +71,7 @@ export async function storeOperation(
   const operation: Operation = {
     ...draft,
     ...{ rackCount: drafts.length, state, sequence: 0, controls: [], outbox: [] },
+    rackNames: drafts.slice(0, MOST_RACK_NAMES).map(({ rack }) => rack),
     gates: { wave: 1, degraded: 0, failuresAccepted: 0 },
     release: atOnce ? { indexes: drafts.map((_, index) => index) } : undefined,
     releases: atOnce ? 1 : 0,

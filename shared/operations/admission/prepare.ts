@@ -1,5 +1,7 @@
 // Everything that a dry run and an admission have in common: the racks, their plans, and the checks that need no BMC.
+
 import pMap from "p-map";
+import { suppliesPower } from "../../hardware/types.ts";
 import { ComponentError } from "../../managers/errors.ts";
 import type { SitePorts } from "../../managers/site-ports.ts";
 import { toMilliseconds } from "../../platform/duration.ts";
@@ -9,7 +11,7 @@ import { RACKS_AT_ONCE } from "../advance-operation.ts";
 import { listSome } from "../outcomes.ts";
 import type { AdminRequest, Rollout } from "../request.ts";
 import { spread } from "../rollouts/waves.ts";
-import { compilePlan } from "../rules/compile.ts";
+import { carriesOut, compilePlan } from "../rules/compile.ts";
 import { ruleChooser } from "../rules/store.ts";
 import { actionsFor, type Plan } from "../state/plan.ts";
 import type { TaskOptions } from "../state/task.ts";
@@ -58,6 +60,18 @@ function checkRuleCovers({ action }: Orders, { types }: Selection, { versions }:
   }
 }
 
+/** Otherwise a restart would succeed with components never restarted. The shelves are spared unless they are named. */
+function checkRuleGetsThere({ action }: Orders, { namesShelves }: Selection, { rack, plan, targets }: RackWork): void {
+  for (const type of new Set(targets.map((component) => component.type))) {
+    if ((suppliesPower({ type }) && !namesShelves) || carriesOut(action, actionsFor(plan, type))) continue;
+    const problem = `${JSON.stringify(plan.rule)}, which applies to ${rack.name}, has steps for ${type} but no ${action} of it`;
+    throw invalid(`rule: ${problem}. Add a PowerControl, leave ${type} out with target.types, or name another rule.`);
+  }
+}
+
+const includesHeld = ({ includeHeld = false }: Orders, { namesComponents }: Selection): boolean =>
+  includeHeld || namesComponents;
+
 function checkSomethingIsLeft(orders: Orders, selection: Selection, racks: readonly RackWork[]): void {
   const leftOut = racks.flatMap(({ chosen, targets }) => chosen.filter((component) => !targets.includes(component)));
   if (selection.namesComponents && leftOut.length > 0) {
@@ -67,8 +81,10 @@ function checkSomethingIsLeft(orders: Orders, selection: Selection, racks: reado
   const targets = racks.flatMap((rack) => rack.targets);
   if (targets.length === 0)
     throw invalid(`target: matches no component for ${orders.action}. ${whyNothingToDo(orders)}`);
-  if (!selection.namesComponents && targets.every(({ hold }) => hold)) {
-    throw conflict("target: every component that it matches is held. Release one, or name it in target.components.");
+  if (!includesHeld(orders, selection) && targets.every(({ hold }) => hold)) {
+    throw conflict(
+      "target: every component that it matches is held. Release one, name it in target.components, or set includeHeld.",
+    );
   }
 }
 
@@ -78,7 +94,7 @@ export async function prepare(ports: SitePorts, orders: Orders, selection: Selec
     window: windowOf(orders, ports.clock.now()),
     forceAfter: orders.forceAfter === undefined ? undefined : toMilliseconds(orders.forceAfter),
     override: orders.override !== undefined,
-    includesHeld: selection.namesComponents,
+    includesHeld: includesHeld(orders, selection),
     mayWait: orders.onConflict !== "reject",
     queueTimeout:
       orders.queueTimeout === undefined ? ports.settings.timeouts.queue : toMilliseconds(orders.queueTimeout),
@@ -96,7 +112,10 @@ export async function prepare(ports: SitePorts, orders: Orders, selection: Selec
     return { ...rack, plan, targets: rack.chosen.filter(({ type }) => actionsFor(plan, type).length > 0) };
   };
   const planned = await pMap(selection.racks, planRack, { concurrency: RACKS_AT_ONCE });
-  for (const work of planned) checkRuleCovers(orders, selection, options, work);
+  for (const work of planned) {
+    checkRuleCovers(orders, selection, options, work);
+    checkRuleGetsThere(orders, selection, work);
+  }
   checkSomethingIsLeft(orders, selection, planned);
 
   const busy = planned.filter(({ targets }) => targets.length > 0);

@@ -42,6 +42,8 @@ export interface Selection {
   types?: Target["types"];
   namesShelves: boolean;
   namesComponents: boolean;
+  /** The exclusions that took nothing out. */
+  idleExclusions?: string[];
 }
 
 const quoted = (names: readonly string[]): string =>
@@ -90,21 +92,24 @@ async function componentsNamed(store: Store, refs: readonly string[]): Promise<C
   return named;
 }
 
-/** An exclusion takes out whatever it names among the targets. It must name something, here or elsewhere. */
-async function exclude(store: Store, racks: RackSelection[], refs: readonly string[]): Promise<void> {
+/** An exclusion takes out whatever it names among the targets. It must name something. Returns those that took nothing out. */
+async function exclude(store: Store, racks: RackSelection[], refs: readonly string[]): Promise<string[]> {
   const keyOf = (ref: string): string[] => [foldRef(ref), normaliseMac(ref) ?? foldRef(ref)];
   const excluded = new Set(refs.flatMap(keyOf));
   const seen = new Set<string>();
   for (const selection of racks) {
     const namesOf = (component: Component): string[] => [component.id, foldRef(component.rack), ...refsOf(component)];
-    for (const name of selection.components.flatMap(namesOf)) if (excluded.has(name)) seen.add(name);
+    for (const name of selection.chosen.flatMap(namesOf)) if (excluded.has(name)) seen.add(name);
     selection.chosen = selection.chosen.filter((component) => !namesOf(component).some((name) => excluded.has(name)));
   }
+  const isIdle = (ref: string): boolean => !keyOf(ref).some((key) => seen.has(key));
+  const inRacks = new Set(racks.flatMap(({ components }) => components.flatMap((each) => [each.id, ...refsOf(each)])));
   const checkExists = async (ref: string, index: number): Promise<void> => {
-    if (keyOf(ref).some((key) => seen.has(key)) || (await getRack(store, ref))) return;
+    if (!isIdle(ref) || keyOf(ref).some((key) => inRacks.has(key)) || (await getRack(store, ref))) return;
     await resolve(store, ref, `target.exclude[${index}]`);
   };
   await pMap(refs, checkExists, CONCURRENCY);
+  return refs.filter(isIdle);
 }
 
 export function loadRacks(
@@ -145,10 +150,11 @@ export async function selectTargets(store: Store, target: Target): Promise<Selec
     matched,
     ({ id, type }) => (ids?.has(id) ?? true) && (target.types?.includes(type) ?? true),
   );
-  await exclude(store, racks, target.exclude ?? []);
+  const idle = new Set(await exclude(store, racks, target.exclude ?? []));
   return {
     racks,
-    summary: summarise(target, named),
+    summary: summarise({ ...target, exclude: target.exclude?.filter((ref) => !idle.has(ref)) }, named),
+    idleExclusions: [...idle],
     types: target.types,
     namesShelves: named !== undefined || (target.types?.some((type) => suppliesPower({ type })) ?? false),
     namesComponents: named !== undefined,

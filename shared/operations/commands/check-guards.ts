@@ -7,7 +7,7 @@ import type { Presence } from "../../managers/observation.ts";
 import { cutsSupply, type Effect, joinCauses, needsHosts, refusalsFor, type Subject } from "../guards.ts";
 import { getOperation } from "../operation.ts";
 import { cause } from "../outcomes.ts";
-import { CANCELLED, heldCause } from "../state/task.ts";
+import { CANCELLED, exempts, heldCause } from "../state/task.ts";
 import { type Attempt, Stopped } from "./attempt.ts";
 
 async function locateHosts({ ports, task }: Attempt): Promise<Subject[]> {
@@ -37,7 +37,7 @@ export async function checkGuards(attempt: Attempt, effect: Effect): Promise<Pre
     checkCancel(attempt),
   ]);
   if (!component) throw new Stopped("failed", cause("removed", `${member.name} is no longer in this rack.`));
-  if (component.hold && !task.options.includesHeld) throw new Stopped("skipped", heldCause(component.hold.reason));
+  if (component.hold && exempts(component.hold, task)) throw new Stopped("skipped", heldCause(component.hold.reason));
 
   const facts = { hosts, latches, managementPower: rack?.managementPower ?? "rack", override: task.options.override };
   const refusal = joinCauses(refusalsFor(effect, { ...member, slot: component.slot, presence }, facts));

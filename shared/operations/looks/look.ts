@@ -12,6 +12,8 @@ export interface Waiting {
   is: "waiting";
   reason: WaitReason;
   activity: string;
+  /** When it should end, where that is known. */
+  until?: number;
 }
 interface Finished {
   is: "finished";
@@ -112,10 +114,16 @@ export class Look {
       if (wait && trouble) this.waits.set(member, withTrouble(wait, trouble.cause));
       member.activity = member.outcome === "pending" && !member.witness ? this.waits.get(member)?.activity : undefined;
     }
-    const waits = [...this.waits].map(([{ name }, { reason, activity }]) => ({ name, reason, message: activity }));
+    const waits = [...this.waits].map(([{ name }, { reason, activity, until }]) => ({
+      name,
+      reason,
+      message: activity,
+      until: until === undefined ? undefined : toTimestamp(until),
+    }));
     const first = mostTelling(waits);
     const names = waits.filter(({ message }) => message === first?.message).map(({ name }) => name);
     task.waitingOn =
-      this.taskWait ?? (first && { reason: first.reason, message: `${listSome(names)}: ${first.message}` });
+      this.taskWait ??
+      (first && { reason: first.reason, until: first.until, message: `${listSome(names)}: ${first.message}` });
   }
 }

@@ -7,7 +7,9 @@ import { type Ended, failed, type Look, refused, type Waiting, waiting } from ".
 
 export function keepTenantsOff(look: Look): Waiting | Ended | undefined {
   const unmarked = look.task.members.filter((member) => carriesTenants(member) && !member.marked);
-  const [failure] = unmarked.flatMap((tray) => look.issue(tray, { kind: "mark" }) ?? []);
+  const [failure] = unmarked
+    .filter(({ ending }) => !ending)
+    .flatMap((tray) => look.issue(tray, { kind: "mark" }) ?? []);
   if (failure?.code === "tenant_assigned") return refused(failure);
   if (failure) return failed(cause(failure.code, `New tenants could not be kept off the trays: ${failure.message}`));
   return unmarked.length > 0 ? waiting("queue", "keeping new tenants off the trays") : undefined;

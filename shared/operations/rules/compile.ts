@@ -1,7 +1,10 @@
 // Turns a rule into a plan. A rule chooses the order of the work; it cannot choose to call something a success unseen.
+
 import { hasGate, type ManagedType, suppliesPower, traitsOf } from "../../hardware/types.ts";
 import type { OnOff, Versions } from "../../managers/component.ts";
+import { isReset, SIGNALS } from "../../managers/signals.ts";
 import { type ActionKind, DEFINITIONS, effectOf, isKind } from "../actions/index.ts";
+import { isPowerAction } from "../actions/power/signals.ts";
 import { interruptsPower } from "../guards.ts";
 import type { Action } from "../request.ts";
 import type { Plan, PlanAction, Step } from "../state/plan.ts";
@@ -54,6 +57,13 @@ function missingProof(
   const lastSeen = isKind(last, "verify_power") ? last.expected : last && effectOf(last)?.leaves;
   if (goal && lastSeen !== goal) proof.push({ kind: "verify_power", expected: goal });
   return proof;
+}
+
+/** No reading can show a restart or a reset afterwards, so a plan that does not make one cannot be completed. */
+export function carriesOut(action: Action, actions: readonly PlanAction[]): boolean {
+  const [first = "on", second] = isPowerAction(action) ? SIGNALS[action] : [];
+  if (isReset(first)) return actions.some((each) => isKind(each, "power") && each.signal === first);
+  return second === undefined || actions.map(effectOf).some(interruptsPower);
 }
 
 /** NICo would power a gated tray itself, with no pause between trays, so the plan does it first. */

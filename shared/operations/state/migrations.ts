@@ -1,5 +1,8 @@
 // Version 1 kept every action's fields side by side. Version 2 files them under the action.
+
 import { z } from "zod";
+import type { ManagedType } from "../../hardware/types.ts";
+import { actionsFor, planSchema } from "./plan.ts";
 
 const fields = z.record(z.string(), z.unknown());
 type Fields = z.infer<typeof fields>;
@@ -20,11 +23,15 @@ function migrateOrder({ kind, keepDesired, ...detail }: z.infer<typeof orderV1>)
 }
 
 export function migrateTask(stored: unknown): Fields {
-  const task = z.looseObject({ members: z.array(memberV1) }).parse(stored);
+  const task = z.looseObject({ members: z.array(memberV1), plan: planSchema }).parse(stored);
+  // Version 1 did not note a reset as such.
+  const wasReset = ({ changed, type }: Fields): boolean =>
+    !!changed && actionsFor(task.plan, type as ManagedType).some(({ signal }) => String(signal).endsWith("_reset"));
   const members = task.members.map(({ run, command, keepDesired, ...member }) => ({
     ...member,
     run: run && migrateRun(run),
     command: command && { ...command, order: migrateOrder(command.order) },
+    onceOnly: wasReset(member) ? { done: "reset", isCertain: true } : undefined,
     keeps: keepDesired && { power: keepDesired },
   }));
   return { ...task, members };

@@ -1,7 +1,9 @@
 // A task is one operation's work on one rack. Times are epoch milliseconds.
+
 import { z } from "zod";
 import { managedTypeSchema } from "../../hardware/types.ts";
-import { versionsSchema } from "../../managers/component.ts";
+import { onOffSchema, versionsSchema } from "../../managers/component.ts";
+import { firmwareLeftSchema, powerLeftSchema } from "../left.ts";
 import { type Cause, cause, causeSchema, outcomeSchema, taskStateSchema } from "../outcomes.ts";
 import { actionSchema } from "../request.ts";
 import { waitingOnSchema } from "../waiting.ts";
@@ -33,6 +35,8 @@ const memberSchema = z.object({
   /** Not targeted. It is only ever read, for the sake of a guard, and has no result. */
   witness: flag,
   held: flag,
+  /** The reason of a hold that came while it was under way. */
+  lateHold: z.string().optional(),
   /** Last seen dark for want of supply, so its BMC may be booting. */
   wasDark: flag,
   /** NICo has been told of it but may not have found it yet. */
@@ -43,6 +47,16 @@ const memberSchema = z.object({
   note: z.string().optional(),
   activity: z.string().optional(),
   changed: flag,
+  /** Set once a command may have changed its power. */
+  left: powerLeftSchema.optional(),
+  firmwareLeft: firmwareLeftSchema.optional(),
+  /** It has had, or may have had, an action that is never repeated. */
+  onceOnly: z.object({ done: z.string(), isCertain: z.boolean() }).optional(),
+  /**
+   * It has its outcome, and the hardware may still be at work. It is at rest once it reads as not flashing, and with
+   * `power` if that is given. If no reading shows that, or any work, it counts as at rest from `until`.
+   */
+  unrest: z.object({ since: z.number(), until: z.number(), power: onOffSchema.optional() }).optional(),
   /** The outcome that it gets once no command of its own can still be sent. */
   ending: z
     .object({ outcome: outcomeSchema, error: causeSchema.optional(), since: z.number(), lastSend: z.number() })
@@ -75,14 +89,17 @@ const optionsSchema = z.object({
   window: z.object({ start: z.number(), end: z.number() }).optional(),
   forceAfter: z.number().optional(),
   override: z.boolean(),
-  /** The components were named one by one, so a hold does not exempt them. */
+  /** The components were named one by one, or the request says so. A hold from before it then does not exempt them. */
   includesHeld: z.boolean(),
   mayWait: z.boolean(),
   queueTimeout: z.number(),
 });
 export type TaskOptions = z.infer<typeof optionsSchema>;
 
-/** `unreleased` waits for its wave. `external` is carried out elsewhere, as a leak shutdown is, and only recorded here. */
+/**
+ * `unreleased` waits for its wave. `lingering` has its result and has left the rack to others, but keeps its marks until
+ * the hardware is at rest. `external` is carried out elsewhere, as a leak shutdown is, and only recorded here.
+ */
 const phaseSchema = z.enum([
   "unreleased",
   "turn",
@@ -90,6 +107,7 @@ const phaseSchema = z.enum([
   "between_stages",
   "stage",
   "finishing",
+  "lingering",
   "closing",
   "closed",
   "external",
@@ -125,6 +143,8 @@ export const taskSchema = z.object({
   queuedAt: time,
   startedAt: time,
   finishedAt: time,
+  /** Others have had the rack since, so its readings say nothing of the present. */
+  hasLingered: flag,
   /** When a component last moved on to another action or got its outcome. */
   progressAt: time,
   /** When a shelf came on in a rack that had no supply. */
@@ -153,3 +173,10 @@ export const hasUnwantedCommand = ({ ending, command }: Member): boolean =>
 
 export const CANCELLED = cause("cancelled", "The operation was cancelled.");
 export const heldCause = (reason: string): Cause => cause("held", `Held: ${reason}`);
+
+/** A hold that is newer than the request always counts. */
+export function exempts(hold: { at: number } | undefined, task: Pick<Task, "options" | "createdAt">): boolean {
+  return hold !== undefined && (!task.options.includesHeld || hold.at > task.createdAt);
+}
+
+export const isEnding = ({ phase }: Pick<Task, "phase">): boolean => phase === "finishing" || phase === "lingering";

@@ -22,6 +22,7 @@ const NEXT_STATE: Record<Phase, TaskStep["next"]> = {
   between_stages: "startStage",
   stage: "poll",
   finishing: "finish",
+  lingering: "finish",
   closing: "finish",
   closed: "stop",
   unreleased: "stop",
@@ -115,7 +116,8 @@ async function lookOnce(
   if (!written) return { phase: stored.value.phase, wakeAt: look.now, flushed: cursor.flushed };
 
   // The rack is free before the result shows, so that whoever sees the result finds it free.
-  if (task.phase === "closing") await giveUpTurn(ports, task.rack, task.id);
+  const leavesTurn = task.phase === "closing" || (task.phase === "lingering" && before?.phase !== "lingering");
+  if (leavesTurn) await giveUpTurn(ports, task.rack, task.id);
   if (!(await applyEffects(ports, look, operation, before))) {
     return {
       phase: task.phase,
@@ -148,12 +150,20 @@ export async function advanceTask(input: TaskCursor, ports: Ports): Promise<Task
     const loaded = await loadTask(ports, cursor);
     if (!loaded) return stop;
     const { phase, wakeAt, flushed } = await lookOnce(ports, cursor, loaded);
+    const { holdsReadAt } = loaded;
     const next = NEXT_STATE[phase];
     const wait = Math.max(0, wakeAt - clock.now());
     const isNap = wait < SHORTEST_WAIT_MS || (phase === "stage" && wakeAt <= napsUntil);
     if (next !== NEXT_STATE[loaded.stored.value.phase] || !isNap || looks >= MOST_LOOKS) {
-      return { ...identity, flushed, wakeAt, next, waitSeconds: next === "stop" ? 0 : Math.floor(wait / 1000) };
+      return {
+        ...identity,
+        flushed,
+        wakeAt,
+        holdsReadAt,
+        next,
+        waitSeconds: next === "stop" ? 0 : Math.floor(wait / 1000),
+      };
     }
-    cursor = { ...cursor, flushed, wakeAt };
+    cursor = { ...cursor, flushed, wakeAt, holdsReadAt };
   }
 }

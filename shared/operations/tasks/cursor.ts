@@ -12,6 +12,8 @@ export const taskCursorSchema = z.object({
   flushed: z.number().optional(),
   /** A Wait state counts whole seconds. The function sleeps the rest. */
   wakeAt: z.number().optional(),
+  /** When this execution last read the rack's holds. */
+  holdsReadAt: z.number().optional(),
   next: z.enum(["takeTurn", "preflight", "startStage", "poll", "finish", "stop"]).optional(),
   waitSeconds: z.number().optional(),
   /** Set by the machine when a state has failed through all its retries. */

@@ -7,7 +7,7 @@ import { leakRefusal } from "../guards.ts";
 import type { Look } from "../looks/look.ts";
 import { cause } from "../outcomes.ts";
 import { actionsFor } from "../state/plan.ts";
-import { CANCELLED, isActive } from "../state/task.ts";
+import { CANCELLED, exempts, isActive, isEnding } from "../state/task.ts";
 import type { Turn } from "../turn.ts";
 import { takeAnswers } from "./answers.ts";
 import { finish, settleMembers, stopTask } from "./endings.ts";
@@ -39,6 +39,14 @@ function yieldToLeaks(look: Look, latches: readonly Latch[]): void {
   }
 }
 
+/** `components` is empty in a look that has not read them. */
+function noteHolds({ task }: Look, components: Surroundings["components"]): void {
+  for (const { id, hold } of components) {
+    const member = task.members.find((each) => each.id === id && isActive(each));
+    if (member) member.lateHold = exempts(hold, task) ? hold?.reason : undefined;
+  }
+}
+
 function advance(look: Look, around: Surroundings): void {
   const { task } = look;
   switch (task.phase) {
@@ -55,6 +63,7 @@ function advance(look: Look, around: Surroundings): void {
       startStage(look);
       return;
     case "stage":
+      noteHolds(look, around.components);
       yieldToLeaks(look, around.latches);
       pollStage(look);
       return;
@@ -63,7 +72,7 @@ function advance(look: Look, around: Surroundings): void {
 
 export function decide(look: Look, around: Surroundings): void {
   const { task } = look;
-  const wasFinishing = task.phase === "finishing";
+  const wasFinishing = isEnding(task);
   takeAnswers(look);
   if (!wasFinishing) {
     if (around.cancelled) stopTask(look, "cancel", "cancelled", CANCELLED);
@@ -71,7 +80,7 @@ export function decide(look: Look, around: Surroundings): void {
     else advance(look, around);
   }
   settleMembers(look);
-  if (task.phase === "finishing") finish(look);
+  if (isEnding(task)) finish(look);
   if (task.phase === "between_stages") look.wake(look.now);
   look.describeWaits();
 }

@@ -3,19 +3,17 @@
 import { drawsPower, isPaced } from "../../hardware/types.ts";
 import { recordDesiredPower, recordNoSupply } from "../../inventory/components/observations.ts";
 import { storedAlike } from "../../inventory/keys.ts";
-import type { OnOff } from "../../managers/component.ts";
 import { messageOf } from "../../platform/errors.ts";
 import type { Ports, QueueMessage } from "../../platform/ports.ts";
-import { effectOf, takesLane } from "../actions/index.ts";
+import { takesLane } from "../actions/index.ts";
 import type { Look } from "../looks/look.ts";
 import { everyShelfReadsOff } from "../looks/readings.ts";
 import { markStarted, type Operation } from "../operation.ts";
 import { recordActivity } from "../rack-activity.ts";
 import type { CommandMessage } from "../state/command.ts";
-import { actionsFor } from "../state/plan.ts";
 import { type Member, type Task, targetsOf } from "../state/task.ts";
 import { storeSummary, summarise } from "../summary.ts";
-import { unreportedResults } from "./results.ts";
+import { goalOf, unreportedResults } from "./results.ts";
 
 function messageFor(task: Task, member: Member): QueueMessage[] {
   if (!member.command) return [];
@@ -29,12 +27,6 @@ function messageFor(task: Task, member: Member): QueueMessage[] {
   };
   const group = takesLane(order) && isPaced(member) ? task.lane : member.id;
   return [{ body, group, deduplicationId: `${task.id}/${member.id}/${send}` }];
-}
-
-function goalOf(task: Task, { type }: Member): OnOff | undefined {
-  return actionsFor(task.plan, type)
-    .map(effectOf)
-    .findLast((effect) => effect?.switchesPower)?.leaves;
 }
 
 /** The inventory shows what was asked for from the moment that preflight has let it through. */
@@ -81,7 +73,7 @@ export async function applyEffects(
     task.startedAt !== undefined && operation.startedAt === undefined && markStarted(ports, operation.id),
     (task.state !== before?.state || task.phase === "closing") && recordActivity(ports.store, task),
     beganStages && recordGoals(ports, task),
-    task.phase === "closing" && everyShelfReadsOff(look) && recordDarkness(ports, look),
+    task.phase === "closing" && !task.hasLingered && everyShelfReadsOff(look) && recordDarkness(ports, look),
   ]);
   // Last, because a final summary lets the operation end, and by then the rest should show.
   others.push(...(await Promise.allSettled([!looksAlike && storeSummary(ports.store, task)])));

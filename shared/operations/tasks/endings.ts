@@ -1,11 +1,16 @@
 // How components get their outcomes, and the task its final state. Nothing shows as final while a command for it could
 // still be sent, and what was changed in NICo is put back as soon as its component is through.
+
+import { carriesTenants } from "../../hardware/types.ts";
 import { definitionOf, undosDue } from "../actions/index.ts";
+import { changeIn } from "../commands/definitions.ts";
+import { MARK_UNDO } from "../commands/nico-undo.ts";
 import type { ActionContext } from "../looks/context.ts";
 import { type Look, waiting } from "../looks/look.ts";
 import { type Cause, isFinal, listSome, type Outcome, type TaskState } from "../outcomes.ts";
 import { mayHaveActed, type OrderOf } from "../state/command.ts";
-import { isActive, type Member, type Run, type Task, targetsOf } from "../state/task.ts";
+import { isActive, isEnding, type Member, type Run, type Task, targetsOf } from "../state/task.ts";
+import { watchUnrest } from "./unrest.ts";
 
 /** The state is parsed into a copy, which the action may then change. */
 export function contextOf(look: Look, member: Member, run: Run): ActionContext<object> {
@@ -25,8 +30,10 @@ export function stopTask(look: Look, by: NonNullable<Task["stoppedBy"]>, outcome
   task.phase = "finishing";
 }
 
-function cleanUpOrder({ task }: Look, { keeps, marked }: Member): OrderOf<"clean_up"> {
-  return { kind: "clean_up", keeps, keepMark: marked && task.phase !== "finishing" };
+/** A tray's mark stays while it, or a switch or shelf that it hangs on, is still at work. */
+function cleanUpOrder({ task }: Look, { keeps, marked, unrest }: Member): OrderOf<"clean_up"> {
+  const isWanted = marked && (!isEnding(task) || task.members.some((other) => other.unrest && !carriesTenants(other)));
+  return { kind: "clean_up", keeps, keepMark: isWanted || unrest !== undefined };
 }
 
 const isClean = (look: Look, member: Member): boolean =>
@@ -51,14 +58,19 @@ function settle(look: Look, member: Member, ending: NonNullable<Member["ending"]
   const { outcome, error } = ended;
   Object.assign(member, { outcome, error, unreported: true, ending: undefined, run: undefined, answer: undefined });
   if (outcome !== "done") member.note = undefined;
+  // What ended its own part must not stop the marks and readings that others need of it.
+  if (member.trouble?.retryAt === undefined) member.trouble = undefined;
   look.task.progressAt = look.now;
 }
 
 export function settleMembers(look: Look): void {
   for (const member of look.task.members) {
     if (member.ending && !member.command) settle(look, member, member.ending);
-    const isThrough = member.outcome !== "pending" || (member.witness && look.task.phase === "finishing");
-    if (member.ending) look.wait(member, waiting("queue", "waiting for the answer to its last command"));
+    if (member.unrest && !member.ending) watchUnrest(look, member, member.unrest);
+  }
+  for (const member of look.task.members) {
+    const isThrough = member.outcome !== "pending" || (member.witness && isEnding(look.task));
+    if (member.ending) look.wait(member, waiting("queue", "waiting to see what came of its last command"));
     else if (isThrough) cleanUp(look, member);
   }
 }
@@ -84,7 +96,13 @@ export function finish(look: Look): void {
     task.state = finalStateOf(task);
     task.finishedAt = look.now;
   }
-  if (unclean.length === 0) {
+  const restless = task.members.filter(({ unrest }) => unrest);
+  const hasMarks = task.members.some(({ id }) => changeIn(look.records.get(id), MARK_UNDO));
+  if (unclean.length === 0 && restless.length > 0 && hasMarks) {
+    Object.assign(task, { phase: "lingering", hasLingered: true });
+    const reason = restless.some(({ unrest }) => !unrest?.power) ? "flash" : "power_change";
+    look.waitAsTask(reason, `Keeping new tenants off until ${listSome(restless.map(({ name }) => name))} is at rest`);
+  } else if (unclean.length === 0) {
     task.phase = "closing";
     // Only reads can be left, and nothing needs them now.
     for (const member of task.members) member.command = undefined;

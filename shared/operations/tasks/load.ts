@@ -19,6 +19,7 @@ export interface Loaded {
   operation: Operation;
   records: Map<string, CommandRecord>;
   around: Surroundings;
+  holdsReadAt?: number;
 }
 
 function answerInPlaceOfWorker(member: Member, record: CommandRecord | undefined, now: number): Answer | undefined {
@@ -75,17 +76,22 @@ export async function loadTask(ports: Ports, cursor: TaskCursor): Promise<Loaded
   const task = stored.value;
   const cancelled = operation.cancelled === true;
   const wantsTurn = task.phase === "turn" && !cancelled && (task.options.window?.start ?? 0) <= clock.now();
+  // A hold also wakes the task, and a new execution has never read them.
+  const now = clock.now();
+  const areHoldsOld = now >= (cursor.holdsReadAt ?? 0) + ports.settings.intervals.statusPoll;
+  const wantsHolds = wantsTurn || (task.phase === "stage" && areHoldsOld);
   const [records, turn, rack, components] = await Promise.all([
     settleOrphans(ports, task, commandRecords.pick(items)),
     wantsTurn ? askForTurn(ports, task) : undefined,
     wantsTurn || task.phase === "preflight" ? getRack(store, task.rack) : undefined,
-    wantsTurn ? listComponents(store, task.rack) : [],
+    wantsHolds ? listComponents(store, task.rack) : [],
   ]);
   const paused = operation.state === "paused";
   return {
     stored,
     operation,
     records,
+    holdsReadAt: wantsHolds ? now : cursor.holdsReadAt,
     around: { cancelled, paused, broken: cursor.broken !== undefined, latches, turn, rack, components },
   };
 }

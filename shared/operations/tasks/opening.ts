@@ -14,7 +14,7 @@ import { READING } from "../looks/reach.ts";
 import { lacksSupply, readingOf, requestReading } from "../looks/readings.ts";
 import { cause, listSome } from "../outcomes.ts";
 import { actionsFor } from "../state/plan.ts";
-import { heldCause, isActive, type Member } from "../state/task.ts";
+import { exempts, heldCause, isActive, type Member } from "../state/task.ts";
 import { blockersOf, MOST_WAITING_TASKS, standingOf, type Turn } from "../turn.ts";
 import { stopTask } from "./endings.ts";
 import { type Candidate, forecast, witnessesNeeded } from "./forecast.ts";
@@ -43,7 +43,7 @@ function begin(look: Look, { rack, components }: RackState): void {
     member.slot = component.slot;
     if (component.power.source === "no_supply") member.wasDark = true;
     if (component.registered && !component.nicoId) member.awaitsDiscovery = true;
-    if (component.hold && (member.witness || !task.options.includesHeld)) member.held = true;
+    if (component.hold && (member.witness || exempts(component.hold, task))) member.held = true;
     if (component.hold && member.held && !member.witness) look.end(member, "skipped", heldCause(component.hold.reason));
   }
   Object.assign(task, { phase: "preflight", state: "running", startedAt: look.now, progressAt: look.now });

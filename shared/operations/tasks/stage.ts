@@ -1,11 +1,11 @@
 // Moves every component of the current stage as far through its step as it can go.
 import { suppliesPower } from "../../hardware/types.ts";
 import { definitionOf } from "../actions/index.ts";
-import { type Ended, type Look, waiting } from "../looks/look.ts";
+import { type Ended, type Look, type Progress, waiting } from "../looks/look.ts";
 import { readAhead } from "../looks/reach.ts";
 import { type Cause, cause, listSome } from "../outcomes.ts";
 import { actionsFor, type PlanAction, type Step } from "../state/plan.ts";
-import { isActive, type Member } from "../state/task.ts";
+import { heldCause, isActive, type Member, type Run } from "../state/task.ts";
 import { contextOf, stopTask } from "./endings.ts";
 
 const membersOf = (look: Look, { type }: Step): Member[] => look.task.members.filter((member) => member.type === type);
@@ -39,6 +39,21 @@ function retry(look: Look, member: Member, { retry: policy }: Step, ended: Ended
   return true;
 }
 
+function perform(look: Look, member: Member, run: Run, action: PlanAction): Progress {
+  const definition = definitionOf(action);
+  const context = contextOf(look, member, run);
+  member.answer = undefined;
+  const progress = definition.decide(context, action);
+  const done = definition.onceOnly(action);
+  if (done && run.sentAt !== undefined) member.onceOnly = { done, isCertain: progress.is === "finished" };
+
+  // An order that is out meets the hold in the worker, or else is judged by its answer.
+  const isUnbegun = progress.is === "waiting" && !definition.hasBegun(context) && member.command?.order.kind !== "act";
+  if (member.lateHold === undefined || definition.role !== "commands" || !isUnbegun) return progress;
+  member.held = true;
+  return { is: "ended", outcome: "skipped", cause: heldCause(member.lateHold), final: true };
+}
+
 /** Returns whether the component has moved, which may let a neighbour move too. */
 function advanceMember(look: Look, member: Member, step: Step): boolean {
   const { task } = look;
@@ -56,8 +71,7 @@ function advanceMember(look: Look, member: Member, step: Step): boolean {
       look.wait(member, waiting("retry", `waiting for attempt ${place.attempt}`));
       return moved;
     }
-    const progress = definitionOf(action).decide(contextOf(look, member, member.run), action);
-    member.answer = undefined;
+    const progress = perform(look, member, member.run, action);
     if (progress.is === "waiting") {
       look.wait(member, progress);
       return moved;

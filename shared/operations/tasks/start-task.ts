@@ -4,11 +4,12 @@ import type { Ports } from "../../platform/ports.ts";
 import { recordActivity } from "../rack-activity.ts";
 import type { Task } from "../state/task.ts";
 import { storeSummary } from "../summary.ts";
-import { joinTurn, leaveTurn } from "../turn.ts";
+import { joinTurn, leaveTurn, readTurn } from "../turn.ts";
 import type { TaskCursor } from "./cursor.ts";
 import { getTask, taskKey, tasks, turnEntryOf } from "./store.ts";
 
-export const hasLeftTurn = ({ phase }: Task): boolean => phase === "closing" || phase === "closed";
+export const hasLeftTurn = ({ phase }: Task): boolean =>
+  phase === "lingering" || phase === "closing" || phase === "closed";
 const isDriven = ({ phase }: Task): boolean => phase !== "closed" && phase !== "external" && phase !== "unreleased";
 
 function nextGeneration({ clock, settings }: Ports, task: Task): Task {
@@ -37,6 +38,12 @@ export async function restartTask(ports: Ports, id: string, when: (task: Task) =
 export async function giveUpTurn(ports: Ports, rack: string, taskId: string): Promise<void> {
   const promoted = await leaveTurn(ports.store, rack, taskId);
   await Promise.all(promoted.map((entry) => restartTask(ports, entry.taskId, ({ phase }) => phase === "turn")));
+}
+
+/** Has the tasks that work on a component look now. One that is not woken notices what has changed at a later poll. */
+export async function wakeTasksOn(ports: Ports, { rack, id }: { rack: string; id: string }): Promise<void> {
+  const entries = (await readTurn(ports.store, rack)).running.filter(({ components }) => components.includes(id));
+  await Promise.allSettled(entries.map(({ taskId }) => restartTask(ports, taskId, ({ phase }) => phase === "stage")));
 }
 
 /** Takes a task out of the line if it has ended without leaving it. Returns whether it had. */

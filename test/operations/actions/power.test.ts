@@ -78,8 +78,10 @@ describe("power", () => {
     expect(desk("warm_reset").sees().accepts().look({ cancelled: true }).result()).toBe(
       "unconfirmed reset_unconfirmed",
     );
-    const off = desk("force_off").sees().accepts().look({ cancelled: true });
-    expect(off.member().error?.message).toMatch(/had been sent/);
+    const off = () => desk("force_off").sees().accepts().look({ cancelled: true }).pass(5000);
+    expect(off().sees({ power: "off" }).member()).toMatchObject({ outcome: "cancelled", left: "off" });
+    const { left, error } = off().sees().pass(5000).sees().member();
+    expect([left, error?.message]).toEqual(["unknown", expect.stringMatching(/had been sent/)]);
   });
 
   it("marks the trays before a switch goes off", () => {

@@ -24,6 +24,10 @@ export const updateStateSchema = z.object({
   /** When NICo was last seen to have no slot for the update, and first seen flashing. */
   slotsFullAt: z.number().optional(),
   flashingSince: z.number().optional(),
+  /** When NICo is to try again an update that had failed before this run. */
+  retryAt: z.number().optional(),
+  /** Since when it has been at a step that needs power. */
+  needsPowerSince: z.number().optional(),
   /** How often a flash has ended without the wanted versions. */
   lapses: z.number().optional(),
 });
@@ -35,6 +39,8 @@ const NO_BACKEND = waiting("nico_unreachable", "waiting for NICo's component man
 const FLASHING = waiting("flash", "flashing");
 /** NICo may return a host to Ready between two parts, but not for ever. */
 const MOST_LAPSES = 3;
+/** Three of NICo's passes over a machine. */
+const SLOW_STEP_MS = 90_000;
 
 export const statusOf = ({ firmware }: Observation): FirmwareStatus => firmware ?? { state: "unknown" };
 
@@ -74,9 +80,35 @@ export function awaitBackend(context: ActionContext, seen: Observation): Progres
   return readThen(context, { fresh: true, at: nextReadingAt(look, last, run.startedAt) }, NO_BACKEND);
 }
 
+/** A tray whose update has failed is NICo's to retry, and takes no request meanwhile. Undefined once NICo has moved on. */
+function awaitRetry(context: UpdateContext, retryAt: number): Progress | undefined {
+  const { look, member, run, state } = context;
+  const last = readingOf(look, member);
+  const wait = {
+    ...waiting("retry", `waiting for NICo to retry its failed update, at about ${toTimestamp(retryAt)}`),
+    until: retryAt,
+  };
+  if (!last) return readThen(context, { fresh: false }, wait);
+  const status = statusOf(last.seen);
+  if (status.state !== "failed") {
+    state.retryAt = undefined;
+    member.changed = true;
+    return undefined;
+  }
+  const { message } = statusCause(member, last.seen);
+  if (status.retryAt !== retryAt) return failed(cause("firmware_failed", message));
+  if (last.begunAt >= retryAt + look.settings.timeouts.updateStart) {
+    const advice = `It did not at ${toTimestamp(retryAt)}, so it has no tries left: reset the host's reprovisioning in NICo.`;
+    return failed(cause("firmware_failed", `${message}. ${advice}`));
+  }
+  return readThen(context, { fresh: false, at: nextReadingAt(look, last, run.startedAt) }, wait);
+}
+
 function begin(context: UpdateContext): Progress {
   const { look, member, run, state } = context;
   if (state.windowEnd !== undefined) return send(context);
+  const retrying = state.retryAt === undefined ? undefined : awaitRetry(context, state.retryAt);
+  if (retrying) return retrying;
   const reached = reach(context);
   if (reached.is !== "reached") return reached;
   if (reached.dark) return noSupply(member);
@@ -92,7 +124,9 @@ function begin(context: UpdateContext): Progress {
   }
   const held = awaitBackend(context, reached.seen);
   if (held) return held;
-  // A failed tray is NICo's to retry. A switch or shelf can be sent the update again.
+  state.retryAt = statusOf(reached.seen).retryAt;
+  if (state.retryAt !== undefined) return begin(context);
+  // A switch or shelf whose update has failed can be sent it again.
   if (followsSiteFirmware(member) && status !== "outdated") return failed(statusCause(member, reached.seen));
   if (reached.power === "off" && drawsPower(member)) {
     return failed(cause("powered_off", `${member.name} is off, and NICo does not update it while it is.`));
@@ -141,6 +175,22 @@ function awaitStart(context: UpdateContext, last: Reading, answeredAt: number, n
   return readThen(context, { fresh: false, at: Math.min(next, startBy, closesAt) }, wait);
 }
 
+/** NICo waits for ever on a tray that is off, and shows no more than a step that is slow to end. */
+function checkPower(context: UpdateContext, last: Reading): Progress | undefined {
+  const { member, state } = context;
+  const { flashing, flashNeedsPower, power } = last.seen;
+  state.needsPowerSince = flashNeedsPower ? (state.needsPowerSince ?? last.begunAt) : undefined;
+  const isSlow = last.begunAt >= (state.needsPowerSince ?? last.begunAt) + SLOW_STEP_MS;
+  const hasToBeOn = flashNeedsPower || (!flashing && statusOf(last.seen).state === "outdated");
+  if (!followsSiteFirmware(member) || !hasToBeOn || (power.state !== "off" && !isSlow)) return undefined;
+  if (!last.fresh) return readThen(context, { fresh: true }, STARTING);
+  if (power.state !== "off") return undefined;
+  const then = flashing ? "NICo then goes on with the update" : "then retry";
+  return failed(
+    cause("powered_off", `${member.name} has been switched off, and its update cannot go on. Power it on; ${then}.`),
+  );
+}
+
 function watch(context: UpdateContext, action: Timing, answeredAt: number): Progress {
   const { look, member, run, state } = context;
   const last = readingOf(look, member, answeredAt);
@@ -155,6 +205,8 @@ function watch(context: UpdateContext, action: Timing, answeredAt: number): Prog
     member.changed = true;
     return FINISHED;
   }
+  const unpowered = checkPower(context, last);
+  if (unpowered) return unpowered;
   if (status === "flashing" || status === "current") state.flashingSince ??= last.begunAt;
   if (state.flashingSince === undefined) return awaitStart(context, last, answeredAt, next);
 
@@ -185,6 +237,20 @@ function watch(context: UpdateContext, action: Timing, answeredAt: number): Prog
   return isOver || isLost ? { is: "ended", outcome: "unconfirmed", cause: why } : failed(why);
 }
 
+/** Notes what is left by an update that was not seen to succeed. */
+export function leaveUnfinished({ look, member, run, state }: UpdateContext, wasSent = run.sentAt !== undefined): void {
+  const seen = readingOf(look, member)?.seen;
+  const hasFlashed = state.flashingSince !== undefined;
+  const isUnseen = !seen || seen.flashingUnknown !== undefined;
+  if (seen?.flashing || seen?.firmware?.state === "queued" || (isUnseen && (wasSent || hasFlashed))) {
+    member.firmwareLeft = "flashing";
+    // NICo itself keeps tenants off a tray that it is updating.
+    if (!carriesTenants(member)) member.unrest = { since: look.now, until: look.now + look.settings.timeouts.flash };
+  } else if (seen?.firmware?.state !== "current" && (hasFlashed || seen?.firmware?.state === "failed")) {
+    member.firmwareLeft = "partial";
+  }
+}
+
 export function decideUpdate(context: UpdateContext, action: Timing): Progress {
   const { member, run, state, answer } = context;
   const stopped = endIfStopped(answer);
@@ -200,5 +266,7 @@ export function decideUpdate(context: UpdateContext, action: Timing): Progress {
   if (answer?.result === "error" && run.answeredAt !== undefined) state.windowEnd = 0;
   const progress = run.answeredAt === undefined ? begin(context) : watch(context, action, run.answeredAt);
   run.progressAt = Math.max(state.slotsFullAt ?? 0, state.flashingSince ?? 0) || undefined;
+  if (progress.is === "ended") leaveUnfinished(context);
+  if (progress.is === "finished") Object.assign(member, { firmwareLeft: undefined, unrest: undefined });
   return progress;
 }

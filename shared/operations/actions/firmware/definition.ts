@@ -4,7 +4,7 @@ import { durationText } from "../../../platform/duration.ts";
 import { readingOf, requestReading } from "../../looks/readings.ts";
 import { type Cause, cause } from "../../outcomes.ts";
 import { defineAction, type Interruption, NOTHING, ruleAction, ruleTime } from "../definition.ts";
-import { decideUpdate, type UpdateContext, updateStateSchema } from "./decide.ts";
+import { decideUpdate, leaveUnfinished, type UpdateContext, updateStateSchema } from "./decide.ts";
 import { FLASH, START_UPDATE, UPDATE_UNDO } from "./orders.ts";
 
 /** An interrupted update is looked at once more, after its window has closed, to say whether it carries on. */
@@ -47,12 +47,16 @@ export const firmware = defineAction({
   onceOnly: () => undefined,
   effect: () => FLASH,
   needsPower: () => true,
+  // A tray's request only opens a window, which can be closed again.
+  hasBegun: ({ member, run, state }) =>
+    state.flashingSince !== undefined || (run.answeredAt !== undefined && !followsSiteFirmware(member)),
 
   interrupted(context, interruption) {
     const { outcome, error, wasSent } = interruption;
     const hasBegun = wasSent || context.state.flashingSince !== undefined;
     const note = hasBegun && error && flashingNote(context, interruption);
     if (note === "later") return note;
+    if (hasBegun) leaveUnfinished(context, wasSent);
     if (!note) return { outcome, error };
     return {
       outcome,

@@ -27,8 +27,10 @@ export const powerStateSchema = z.object({
   doubt: causeSchema.optional(),
   rejected: z.literal(true).optional(),
   resent: z.literal(true).optional(),
+  /** An earlier action of the task had changed its power. */
+  wasChanged: z.boolean().optional(),
 });
-type Context = ActionContext<z.infer<typeof powerStateSchema>>;
+export type Context = ActionContext<z.infer<typeof powerStateSchema>>;
 type PowerStep = Timing & { signal: PowerSignal };
 
 const RESET_NOTE = "The BMC accepted the reset and read on afterwards. NICo cannot show that a reset took place.";
@@ -73,6 +75,7 @@ function begin(context: Context, signal: PowerSignal): Progress {
   if (reached.is !== "reached") return reached;
   if (reached.power === wanted && !isReset(signal)) {
     const { desiredPower, tenant, flashing } = reached.seen;
+    if (member.left) Object.assign(member, { left: wanted, unrest: undefined });
     if (desiredPower === wanted) keepDesired(member, wanted);
     if (desiredPower === undefined || desiredPower === wanted || tenant !== "none" || flashing) return FINISHED;
     return sendThen(context, orderOf(DESIRE, { wanted }), waiting("queue", `telling NICo to keep it ${wanted}`));
@@ -88,6 +91,8 @@ function begin(context: Context, signal: PowerSignal): Progress {
 }
 
 function noteSent({ look, member, run, state }: Context, answer: Answer, signal: PowerSignal): void {
+  state.wasChanged ??= member.left !== undefined;
+  Object.assign(member, { left: "unknown", unrest: undefined });
   run.sentAt = answer.sentAt;
   run.answeredAt = answer.at;
   state.doubt = answer.result === "error" ? answer.cause : undefined;
@@ -102,6 +107,8 @@ function noteSent({ look, member, run, state }: Context, answer: Answer, signal:
 
 function succeed({ look, member, state }: Context, signal: PowerSignal): Progress {
   if (!state.rejected) member.changed = true;
+  member.unrest = undefined;
+  member.left = state.rejected && !state.wasChanged ? undefined : stateAfter(signal);
   keepDesired(member, stateAfter(signal));
   if (isReset(signal)) member.note = RESET_NOTE;
   if (cutsSupply(member, effectOfSignal(signal))) {
@@ -119,8 +126,32 @@ function sendAgain(context: Context, signal: PowerSignal): Progress {
   return begin(context, signal);
 }
 
-function giveUp({ member, state }: Context, signal: PowerSignal, last: Reading, limit: number): Ended {
+/** How long a signal usually takes to show. */
+export function usualTime({ look, member }: Context, signal: PowerSignal): number {
+  const { gracefulShutdown, powerChange } = look.settings.expected;
+  return signal === "graceful_off" && drawsPower(member)
+    ? gracefulShutdown
+    : powerChange * (signal === "cold_reset" ? 2 : 1);
+}
+
+/** Notes what is left by a signal that has not shown. A shutdown may yet, for as long as the site allows one. */
+export function leaveUnconfirmed({ look, member, run, state }: Context, signal: PowerSignal, last?: Reading): void {
+  const { gracefulShutdown, powerChange } = look.settings.timeouts;
+  const power = last?.seen.power.state;
+  const until = (run.sentAt ?? look.now) + (signal === "graceful_off" ? gracefulShutdown : powerChange);
+  const mayYetShow = !state.rejected && (power === "changing" || (last?.begunAt ?? look.now) < until);
+  if (mayYetShow && stateAfter(signal) === "off") member.unrest = { since: look.now, until, power: "off" };
+
+  const isUntouched =
+    !state.wasChanged && (state.rejected || (!mayYetShow && !isReset(signal) && power !== "unknown" && last));
+  const isSettled = !mayYetShow && (power === "on" || power === "off");
+  member.left = isUntouched ? undefined : isSettled ? power : "unknown";
+}
+
+function giveUp(context: Context, signal: PowerSignal, last: Reading, limit: number): Ended {
+  const { member, state } = context;
   const power = last.seen.power.state;
+  leaveUnconfirmed(context, signal, last);
   const final = isReset(signal);
   if (power === "unknown" && !state.rejected) {
     const message = `The command to ${SIGNAL_NAMES[signal]} was sent, but ${silenceCause(member, last.seen).message}`;
@@ -136,7 +167,7 @@ function giveUp({ member, state }: Context, signal: PowerSignal, last: Reading, 
 
 function confirm(context: Context, action: PowerStep, signal: PowerSignal, answeredAt: number): Progress {
   const { look, member, run, state } = context;
-  const { timeouts, expected } = look.settings;
+  const { timeouts } = look.settings;
   const wanted = stateAfter(signal);
   const graceful = signal === "graceful_off" && drawsPower(member);
   const forceAfter = graceful ? look.task.options.forceAfter : undefined;
@@ -159,10 +190,10 @@ function confirm(context: Context, action: PowerStep, signal: PowerSignal, answe
     }
     return giveUp(context, signal, last, limit);
   }
-  const usual = graceful ? expected.gracefulShutdown : expected.powerChange * (signal === "cold_reset" ? 2 : 1);
-  const at = last ? nextReadingAt(look, last, answeredAt, action.interval) : answeredAt + usual;
+  const at = last ? nextReadingAt(look, last, answeredAt, action.interval) : answeredAt + usualTime(context, signal);
   const failure = requestReading(look, member, { fresh: true, at: Math.min(at, deadline) });
   if (!failure) return waiting("power_change", `waiting to read ${wanted}`);
+  leaveUnconfirmed(context, signal);
   const message = `The command to ${SIGNAL_NAMES[signal]} was sent, but its result could not be read. ${failure.message}`;
   return { is: "ended", outcome: "unconfirmed", cause: cause(failure.code, message), final: isReset(signal) };
 }
@@ -182,6 +213,8 @@ export function decidePower(context: Context, action: PowerStep): Progress {
   if (answer && mayHaveActed(answer)) {
     noteSent(context, answer, signal);
     if (state.doubt && isReset(signal)) {
+      leaveUnconfirmed(context, signal);
+      if (state.rejected) run.sentAt = undefined;
       if (state.rejected) return { ...failed(state.doubt), final: true };
       return { is: "ended", outcome: "unconfirmed", cause: unconfirmedReset(state.doubt.message), final: true };
     }

@@ -1,11 +1,13 @@
 // Sends a signal unless the state is so already, and confirms it by a fresh reading.
+
 import { z } from "zod";
 import { drawsPower, isPaced, suppliesPower } from "../../../hardware/types.ts";
 import { powerActionSchema, powerSignalSchema } from "../../../managers/component.ts";
 import { isReset, SIGNALS, stateAfter } from "../../../managers/signals.ts";
 import { cause } from "../../outcomes.ts";
-import { defineAction, ruleAction } from "../definition.ts";
-import { decidePower, powerStateSchema, unconfirmedReset } from "./decide.ts";
+import { defineAction, onceSent, ruleAction } from "../definition.ts";
+import { decidePower, powerStateSchema } from "./decide.ts";
+import { interruptPower } from "./interrupted.ts";
 import { DESIRE, DESIRED_POWER_UNDO, SEND_POWER } from "./orders.ts";
 import { effectOfSignal, isPowerAction, SIGNAL_NAMES } from "./signals.ts";
 
@@ -33,13 +35,8 @@ export const power = defineAction({
   onceOnly: ({ signal }) => (isReset(signal) ? "reset" : undefined),
   effect: ({ signal }) => effectOfSignal(signal),
   needsPower: ({ signal }) => stateAfter(signal) === "on",
-
-  interrupted({ state: { signal } }, { outcome, error, wasSent }) {
-    if (!wasSent) return { outcome, error };
-    if (signal && isReset(signal)) return { outcome: "unconfirmed", error: unconfirmedReset(error?.message ?? "") };
-    const note = "Its power command had been sent, and was not confirmed.";
-    return { outcome, error: error && cause(error.code, `${error.message} ${note}`) };
-  },
+  hasBegun: onceSent,
+  interrupted: interruptPower,
 
   foresee({ signal }, { name, power }) {
     if (!isReset(signal)) return power !== stateAfter(signal);
