@@ -1,9 +1,9 @@
 // What the CLI and the console both say of an operation.
 import { addCounts, type Counts, isFinal, type Outcome } from "../shared/operations/outcomes.ts";
 import type { Action } from "../shared/operations/request.ts";
-import type { OperationView, ResultView, TaskView } from "../shared/operations/views.ts";
+import type { DryRunView, OperationView, ResultView, TaskView } from "../shared/operations/views.ts";
 import type { WaitingOn } from "../shared/operations/waiting.ts";
-import { ago, span } from "./words.ts";
+import { ago, plural, span } from "./words.ts";
 
 export const FAILURES: readonly Outcome[] = ["failed", "refused", "unconfirmed"];
 export const isSuccess = ({ outcome }: ResultView): boolean => outcome === "done" || outcome === "unchanged";
@@ -58,3 +58,12 @@ export function leftSummary({ state, left }: Pick<OperationView | TaskView, "sta
 
 export const canRestore = ({ state, left, restoredAs }: OperationView): boolean =>
   isFinal(state) && (left?.restorable ?? 0) > 0 && !restoredAs;
+
+/** "27 components in 1 rack, with 1 more rack refused" */
+export function scopeText({ components, refusedComponents = 0, racks, refusedRacks }: DryRunView): string {
+  const going = `${plural(components - refusedComponents, "component")} in ${plural(racks - refusedRacks.length, "rack")}`;
+  if (refusedRacks.length === 0) return going;
+  return refusedRacks.length === racks
+    ? "nothing, as every rack is refused"
+    : `${going}, with ${plural(refusedRacks.length, "more rack")} refused`;
+}

@@ -5,12 +5,13 @@ import {
   isSuccess,
   leftSummary,
   leftText,
+  scopeText,
   stageText,
   timeTaken,
   titleOf,
   waitText,
 } from "../../client/operation-words.ts";
-import { ago, plural } from "../../client/words.ts";
+import { ago } from "../../client/words.ts";
 import { listSome } from "../../shared/operations/outcomes.ts";
 import type { DryRunView, OperationView, ResultView, TaskView } from "../../shared/operations/views.ts";
 import { fields, section, stateWord, table } from "../frame/format.ts";
@@ -155,7 +156,7 @@ export function dryRunLines(dryRun: DryRunView): Line[] {
   return [
     styled("bold", `Dry run: ${titleOf(dryRun)}`),
     ...fields({
-      Scope: `${plural(dryRun.components, "component")} in ${plural(dryRun.racks, "rack")}`,
+      Scope: scopeText(dryRun),
       Effect: dryRun.disruptive
         ? styled("yellow", "interrupts running hardware")
         : "interrupts nothing that is running",

@@ -1,11 +1,13 @@
 // The flags of an operation request, and the request that they make.
+
 import { readFileSync } from "node:fs";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import type { NewOperation } from "../../client/api-client.ts";
+import { ApiError } from "../../client/errors.ts";
 import { managedTypeSchema, SITE_TYPES } from "../../shared/hardware/types.ts";
 import { type Action, adminRequestSchema, MOST_RACKS, manifestTypeSchema } from "../../shared/operations/request.ts";
 import { formatPath, messageOf } from "../../shared/platform/errors.ts";
-import { badInput } from "../frame/errors.ts";
+import { badInput, toCliError } from "../frame/errors.ts";
 import { choice, repeated, wholeNumber } from "../frame/options.ts";
 import { expandNames } from "../frame/ranges.ts";
 
@@ -153,6 +155,7 @@ const FLAG_NAMES = new Map([
   ["target.racks", "rack"],
   ["target.components", "component"],
   ["target.labels", "label"],
+  ["target.types", "type"],
   ["firmware.versions", "version"],
   ["firmware.manifests", "manifest"],
   ["firmware.window", "window-start"],
@@ -164,6 +167,13 @@ function flagFor(path: readonly PropertyKey[]): string {
   if (path[1] === "window" && path[2] === "end") return "--window-end";
   const name = FLAG_NAMES.get(formatPath(path.slice(0, 2))) ?? String(path[1] ?? path[0]);
   return `--${name.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`)}`;
+}
+
+/** For `.catch`: the API names a field of the request, and the user wrote a flag. */
+export function hintAtFlag(error: unknown): never {
+  const isInvalid = error instanceof ApiError && error.status === 400;
+  const field = isInvalid ? /^((?:target|firmware|rollout)\.\w+)/.exec(error.message)?.[1] : undefined;
+  throw field ? toCliError(error, { hints: [`${field} is what ${flagFor(field.split("."))} gave.`] }) : error;
 }
 
 const unique = (names?: string[]): string[] | undefined => names && [...new Set(names)];

@@ -14,7 +14,7 @@ import { indented } from "../frame/format.ts";
 import { type ChangeOptions, changeOptions, checkedBy } from "../frame/options.ts";
 import { type Line, shellWord, styled } from "../frame/text.ts";
 import { dryRunLines } from "./describe.ts";
-import { firmwareOptions, type RequestOptions, requestFrom, requestOptions } from "./request-options.ts";
+import { firmwareOptions, hintAtFlag, type RequestOptions, requestFrom, requestOptions } from "./request-options.ts";
 import { endingLines, followHints, watchOperation } from "./watch.ts";
 
 export interface RunOptions extends ChangeOptions {
@@ -75,7 +75,7 @@ async function runOperation(cli: Cli, request: NewOperation, options: RunOptions
       cli.note(...dryRunLines(dryRun));
       const override = request.override ? ", overriding the tenant guard" : "";
       await cli.confirm(
-        `Start the ${titleOf(dryRun)} (${plural(dryRun.components, "component")})${override}?`,
+        `Start the ${titleOf(dryRun)} (${plural(dryRun.components - (dryRun.refusedComponents ?? 0), "component")})${override}?`,
         options,
       );
     }
@@ -100,6 +100,6 @@ export function operationCommand(command: Command, cli: Cli, action: Action, for
     .option("--override <reason>", "go past the tenant guard; needs the admin policy, and is recorded")
     .optionsGroup("Common options:");
   return changeOptions(command, { waits: true }).action((options: RequestOptions & RunOptions & { force?: boolean }) =>
-    runOperation(cli, requestFrom((options.force && forced) || action, options), options),
+    runOperation(cli, requestFrom((options.force && forced) || action, options), options).catch(hintAtFlag),
   );
 }

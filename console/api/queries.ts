@@ -75,6 +75,11 @@ export function useRack(name: string): UseQueryResult<RackData> {
   return useQuery({ queryKey: ["rack", name], queryFn, refetchInterval: PAGE_MS });
 }
 
+/** By whatever the API takes for its name: a MAC in any spelling, a serial or a NICo id too. */
+export function useComponent(ref: string): UseQueryResult<ComponentView> {
+  return useQuery({ queryKey: ["component", ref], queryFn: () => api.component(ref), enabled: ref !== "" });
+}
+
 export function useOperations(filter: OperationFilter): UseInfiniteQueryResult<InfiniteData<Page<OperationView>>> {
   return useInfiniteQuery({
     queryKey: ["operations", filter],
@@ -107,16 +112,17 @@ export function useOperation(id: string): UseQueryResult<OperationData> {
     queryFn: () => readOperation(id),
     refetchInterval({ state: { data, error } }) {
       if (!data || error) return PAGE_MS;
-      // An operation that has ended may still wait on its clean-up.
-      if (isFinal(data.operation.state) && !data.operation.waitingOn) return false;
+      // An operation that has ended may still wait on its clean-up, or be retried or restored by someone else.
+      const { state, waitingOn, left } = data.operation;
+      if (isFinal(state) && !waitingOn) return state === "succeeded" && !left?.restorable ? false : FLEET_MS;
       return data.tasks.length > FEW_RACKS ? PAGE_MS : LIVE_MS;
     },
   });
 }
 
-export function useResults(id: string, { rack, state }: TaskView): UseQueryResult<ResultView[]> {
+export function useResults(id: string, { rack, state, left }: TaskView): UseQueryResult<ResultView[]> {
   return useQuery({
-    queryKey: ["results", id, rack, state],
+    queryKey: ["results", id, rack, state, left],
     queryFn: () => collect(api.results(id, { rack })),
     placeholderData: keepPreviousData,
     refetchInterval: isFinal(state) ? false : LIVE_MS,

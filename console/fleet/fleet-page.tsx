@@ -7,12 +7,13 @@ import { useRacks, useStatus } from "../api/queries.ts";
 import { useParam, useTitle } from "../navigation.ts";
 import { Conditions } from "../site/conditions.tsx";
 import { SiteStatus } from "../site/site-status.tsx";
-import { STANDINGS, standingOf, standings } from "../site/standing.ts";
+import { doubted, STANDINGS, standingOf, standings } from "../site/standing.ts";
 import { StartButton } from "../start/start-dialog.tsx";
 import { Badge } from "../ui/badge.tsx";
 import { Choice } from "../ui/fields.tsx";
-import { Empty, Loaded } from "../ui/states.tsx";
-import { matches, traitNames } from "./filter.ts";
+import { Empty, Loaded, useDoubt } from "../ui/states.tsx";
+import { ComponentSearch, NoMatch } from "./component-search.tsx";
+import { facetNames, matches } from "./filter.ts";
 import { RackGrid } from "./rack-grid.tsx";
 
 /** Stands for no grouping in the address, where absence means the default. */
@@ -58,8 +59,8 @@ function Fleet({ racks, aside }: { racks: RackView[]; aside: ReactNode }): React
   const [selection, setSelection] = useState<Set<string>>();
   const [pointed, setPointed] = useState<string>();
 
-  const traits = useMemo(() => traitNames(racks), [racks]);
-  const groupBy = traits.find((trait) => trait === (group || "row")) ?? "";
+  const facets = useMemo(() => facetNames(racks), [racks]);
+  const groupBy = facets.find((facet) => facet === (group || "row")) ?? "";
   const found = useMemo(() => racks.filter((rack) => matches(rack, search)), [racks, search]);
   const visible = useMemo(
     () => found.filter((rack) => !shown || shown.split(",").includes(standingOf(rack).standing)),
@@ -75,12 +76,12 @@ function Fleet({ racks, aside }: { racks: RackView[]; aside: ReactNode }): React
       <div className="toolbar">
         <SearchField className="field search" value={search} onChange={setSearch}>
           <Label>Search</Label>
-          <Input placeholder="Name, serial, or label=value" />
+          <Input placeholder="Rack, component, MAC, serial, or label=value" />
         </SearchField>
         <Choice
           label="Group by"
           value={groupBy || UNGROUPED}
-          options={[[UNGROUPED, "nothing"], ...traits.map((trait) => [trait, trait] as const)]}
+          options={[[UNGROUPED, "nothing"], ...facets.map((facet) => [facet, facet] as const)]}
           onChange={setGroup}
         />
         <StandingFilter racks={found} shown={shown} onChange={setShown} />
@@ -107,7 +108,11 @@ function Fleet({ racks, aside }: { racks: RackView[]; aside: ReactNode }): React
             </div>
           </div>
           {drawn.length === 0 ? (
-            <Empty title="No rack matches">Change the search, or turn off a filter.</Empty>
+            found.length === 0 ? (
+              <ComponentSearch text={search.trim()} />
+            ) : (
+              <NoMatch />
+            )
           ) : (
             <>
               <RackGrid {...{ groupBy, selection }} racks={drawn} onSelect={setSelection} onPoint={setPointed} />
@@ -124,6 +129,7 @@ function Fleet({ racks, aside }: { racks: RackView[]; aside: ReactNode }): React
 export function FleetPage(): ReactNode {
   useTitle("Fleet");
   const status = useStatus();
+  const isStatusOld = useDoubt(status) !== null;
   const aside = (
     <Loaded query={status} what="the site's status">
       {(data) => <SiteStatus status={data} />}
@@ -134,13 +140,13 @@ export function FleetPage(): ReactNode {
       <h1>Fleet</h1>
       {status.data && (
         <div className="brief">
-          <Conditions label="The site's conditions" conditions={status.data.conditions} />
+          <Conditions label="The site's conditions" conditions={doubted(status.data, isStatusOld).conditions} />
         </div>
       )}
       <Loaded query={useRacks()} what="the racks">
-        {(racks) =>
+        {(racks, isOld) =>
           racks.length > 0 ? (
-            <Fleet racks={racks} aside={aside} />
+            <Fleet racks={isOld ? racks.map((rack) => doubted(rack, isOld)) : racks} aside={aside} />
           ) : (
             <Empty title="No racks yet">
               <p>

@@ -19,9 +19,9 @@ interface RackGridProps {
 const LONGEST_NAME_SHOWN = 24;
 
 /** "row 3" and "row a", but "hall-2" and "row3" speak for themselves. */
-function headingOf(trait: string, value: string): string {
-  if (!value) return `no ${trait}`;
-  return value.length <= 3 ? `${trait} ${value}` : value;
+function headingOf(facet: string, value: string): string {
+  if (!value) return `no ${facet}`;
+  return value.length <= 3 ? `${facet} ${value}` : value;
 }
 
 /** One tab stop, in which the arrow keys move. */

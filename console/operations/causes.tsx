@@ -4,7 +4,7 @@ import { Table } from "../ui/layout.tsx";
 
 const MOST_NAMES = 6;
 
-/** Errors or refusals, with one row for all the components of a rack that have the same one. */
+/** Errors or refusals, with one row for all the components of a rack that have the same one, but for their names. */
 export function Causes({
   label,
   causes,
@@ -12,10 +12,12 @@ export function Causes({
   label: string;
   causes: (Cause & { rack: string; name: string })[];
 }): ReactNode {
-  const groups = Map.groupBy(causes, ({ rack, code, message }) => JSON.stringify([rack, code, message]));
+  const groups = Map.groupBy(causes, ({ rack, name, code, message }) =>
+    JSON.stringify([rack, code, message.replaceAll(name, "")]),
+  );
   return (
     // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it
-    <section className="scroller" aria-label={`List of ${label.toLowerCase()}`} tabIndex={0}>
+    <section className="scroller wrapping" aria-label={`List of ${label.toLowerCase()}`} tabIndex={0}>
       <Table
         label={label}
         rows={[...groups]}
@@ -28,9 +30,9 @@ export function Causes({
               MOST_NAMES,
             ),
           Cause: ([, [first]]) => (
-            <>
+            <p>
               <bdi>{first?.message}</bdi> <code className="muted nowrap">{first?.code}</code>
-            </>
+            </p>
           ),
         }}
       />

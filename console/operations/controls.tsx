@@ -1,11 +1,10 @@
 import { type ReactNode, useState } from "react";
 import { Button } from "react-aria-components";
-import { useLocation } from "wouter";
-import { titleOf } from "../../client/operation-words.ts";
+import { canRestore, titleOf } from "../../client/operation-words.ts";
 import { isFinal } from "../../shared/operations/outcomes.ts";
 import type { OperationView } from "../../shared/operations/views.ts";
 import { api } from "../api/client.ts";
-import { operationLink } from "../navigation.ts";
+import { SequelDialog } from "../start/sequel-dialog.tsx";
 import { type Question, ReasonDialog } from "../ui/dialogs.tsx";
 
 const CONTROLS = {
@@ -15,48 +14,52 @@ const CONTROLS = {
     word: "Cancel",
     consequence: "No more commands will be sent. What has been powered or flashed stays as it is.",
   },
-  retry: {
-    word: "Retry",
-    consequence:
-      "A new operation starts at once for the components that did not succeed. It carries no override, and leaves " +
-      "out held components and unconfirmed resets.",
-  },
 };
-type Control = keyof typeof CONTROLS;
+const SEQUELS = { retry: { word: "Retry" }, restore: { word: "Restore" } };
+const WORDS = { ...CONTROLS, ...SEQUELS };
+type Control = keyof typeof WORDS;
 
 export const isCancelling = ({ state, controls }: OperationView): boolean =>
   !isFinal(state) && controls.some(({ kind }) => kind === "cancel");
 
 function controlsFor(operation: OperationView): Control[] {
-  const { state, requestedBy } = operation;
-  if (requestedBy === "leak" || state === "succeeded" || isCancelling(operation)) return [];
-  if (isFinal(state)) return ["retry"];
-  return [state === "paused" ? "resume" : "pause", "cancel"];
+  const { state, requestedBy, retriedAs, racks } = operation;
+  if (requestedBy === "leak" || isCancelling(operation)) return [];
+  if (state === "paused") return ["resume", "cancel"];
+  // Once every rack has begun, a pause would stop nothing.
+  if (!isFinal(state)) return racks.queued > 0 ? ["pause", "cancel"] : ["cancel"];
+  return [
+    ...(canRestore(operation) ? ["restore" as const] : []),
+    ...(state === "succeeded" || retriedAs ? [] : ["retry" as const]),
+  ];
+}
+
+/** It is drawn from the operation as it stands, so that a pause which someone else adds meanwhile shows. */
+function ControlDialog(props: { control: Control; operation: OperationView; onClose(): void }): ReactNode {
+  const { control, operation, onClose } = props;
+  const title = `${WORDS[control].word} the ${titleOf(operation)}?`;
+  if (control === "retry" || control === "restore")
+    return <SequelDialog sequel={control} id={operation.id} {...{ title, onClose }} />;
+  const { word, consequence } = CONTROLS[control];
+  const pauses = operation.state === "paused" && control !== "cancel" ? `${operation.waitingOn?.message}. ` : "";
+  const question: Question = {
+    ...{ title, consequence: pauses + consequence, verb: `${word} operation`, danger: control === "cancel" },
+    act: (reason) => api.controlOperation(operation.id, control, reason),
+  };
+  return <ReasonDialog question={question} onClose={onClose} />;
 }
 
 export function Controls({ operation }: { operation: OperationView }): ReactNode {
-  const [, navigate] = useLocation();
-  const [question, setQuestion] = useState<Question>();
-
-  function ask(control: Control): void {
-    const { word, consequence } = CONTROLS[control];
-    const act = async (reason?: string): Promise<void> => {
-      if (control === "retry") navigate(operationLink((await api.retryOperation(operation.id, reason)).id));
-      else await api.controlOperation(operation.id, control, reason);
-    };
-    const title = `${word} the ${titleOf(operation)}?`;
-    setQuestion({ title, consequence, verb: `${word} operation`, danger: control === "cancel", act });
-  }
-
+  const [asked, ask] = useState<Control>();
   return (
     <div className="actions">
       {controlsFor(operation).map((control) => (
         // Pause and resume are one button, so that it keeps the focus.
         <Button key={control === "resume" ? "pause" : control} className="button" onPress={() => ask(control)}>
-          {CONTROLS[control].word}
+          {WORDS[control].word}
         </Button>
       ))}
-      {question && <ReasonDialog question={question} onClose={() => setQuestion(undefined)} />}
+      {asked && <ControlDialog control={asked} operation={operation} onClose={() => ask(undefined)} />}
     </div>
   );
 }

@@ -1,7 +1,7 @@
 import { Hourglass } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
-import { FAILURES, newestCounts, timeTaken, titleOf, waitText } from "../../client/operation-words.ts";
+import { FAILURES, leftSummary, newestCounts, timeTaken, titleOf, waitText } from "../../client/operation-words.ts";
 import type { OperationView } from "../../shared/operations/views.ts";
 import { type OperationData, useOperation } from "../api/queries.ts";
 import { operationLink, useParam, useTitle } from "../navigation.ts";
@@ -12,11 +12,12 @@ import { Ago } from "../ui/time.tsx";
 import { Causes } from "./causes.tsx";
 import { Controls, isCancelling } from "./controls.tsx";
 import { optionFacts } from "./option-facts.ts";
+import { Sequels } from "./sequels.tsx";
 import { TaskPanel } from "./task-panel.tsx";
 import { Timeline } from "./timeline.tsx";
 
 function requestFacts(operation: OperationView): Record<string, ReactNode> {
-  const { override, retryOf, controls } = operation;
+  const { override, retryOf, restoreOf, retriedAs, restoredAs, controls } = operation;
   return {
     Id: <code>{operation.id}</code>,
     "Requested by": (
@@ -27,6 +28,8 @@ function requestFacts(operation: OperationView): Record<string, ReactNode> {
     Reason: operation.reason,
     Override: override?.reason,
     "Retry of": retryOf && <Link href={operationLink(retryOf)}>{retryOf}</Link>,
+    "Restore of": restoreOf && <Link href={operationLink(restoreOf)}>{restoreOf}</Link>,
+    Followed: (retriedAs || restoredAs) && <Sequels operation={operation} />,
     ...optionFacts(operation),
     Steered:
       controls.length > 0 &&
@@ -39,6 +42,9 @@ function requestFacts(operation: OperationView): Record<string, ReactNode> {
   };
 }
 
+const isMadeGood = ({ retriedAs, restoredAs }: OperationView): boolean =>
+  [retriedAs, restoredAs].some((sequel) => sequel?.state === "succeeded");
+
 function Operation({ operation, tasks, failures, now }: OperationData & { now: number }): ReactNode {
   const [rack, setRack] = useParam("rack");
   const { id, waitingOn, rollout } = operation;
@@ -49,6 +55,7 @@ function Operation({ operation, tasks, failures, now }: OperationData & { now: n
   const task =
     tasks.find((each) => each.rack === rack) ??
     tasks.find(({ error }) => error) ??
+    tasks.find(leftSummary) ??
     tasks.find(({ state }) => state === "running") ??
     tasks[0];
   const causes = failures.map(({ rack, name, outcome, error }) => ({
@@ -60,6 +67,18 @@ function Operation({ operation, tasks, failures, now }: OperationData & { now: n
       {isCancelling(operation) && (
         <Notice tone="warn" title="Being cancelled" role="status">
           <p>It ends once every command already sent has answered.</p>
+        </Notice>
+      )}
+      {operation.state === "paused" && operation.racks.running > 0 && (
+        <Notice tone="warn" title="It has not stopped" role="status">
+          <p>
+            A pause keeps further racks from beginning. Those that have begun run to their end, unless it is cancelled.
+          </p>
+        </Notice>
+      )}
+      {leftSummary(operation) && (
+        <Notice tone={isMadeGood(operation) ? "idle" : "warn"} title={leftSummary(operation)}>
+          <p>That is how this operation left them. Each rack's table below says which.</p>
         </Notice>
       )}
       <div className="columns halves">

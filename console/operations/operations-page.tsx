@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { Button } from "react-aria-components";
 import { Link } from "wouter";
-import { timeTaken, titleOf, waitText } from "../../client/operation-words.ts";
+import { leftSummary, timeTaken, titleOf, waitText } from "../../client/operation-words.ts";
 import { operationStateSchema } from "../../shared/operations/outcomes.ts";
 import type { OperationView } from "../../shared/operations/views.ts";
 import { useOperations } from "../api/queries.ts";
@@ -11,6 +11,7 @@ import { Choice } from "../ui/fields.tsx";
 import { Table } from "../ui/layout.tsx";
 import { Empty, Loaded } from "../ui/states.tsx";
 import { Ago } from "../ui/time.tsx";
+import { Sequels } from "./sequels.tsx";
 
 const COLUMNS: Record<string, (operation: OperationView) => ReactNode> = {
   State: ({ state }) => <StateBadge state={state} />,
@@ -20,6 +21,12 @@ const COLUMNS: Record<string, (operation: OperationView) => ReactNode> = {
         {titleOf(operation)}
       </Link>
       <p className="muted">{operation.reason}</p>
+      {leftSummary(operation) && (
+        <p>
+          <b>{leftSummary(operation)}</b>
+        </p>
+      )}
+      <Sequels operation={operation} />
       {operation.waitingOn && <p className="muted">{waitText(operation.waitingOn)}</p>}
     </>
   ),
@@ -34,7 +41,8 @@ export function OperationsPage(): ReactNode {
   const [stateText, setState] = useParam("state");
   const [rack, setRack] = useParam("rack");
   const state = operationStateSchema.safeParse(stateText).data;
-  const query = useOperations({ state, rack: rack || undefined });
+  // A rollout that is paused on a failure is what someone who looks for failures most needs to see.
+  const query = useOperations({ ...(state === "failed" ? { failing: true } : { state }), rack: rack || undefined });
   return (
     <>
       <h1>Operations{rack && ` on ${rack}`}</h1>
@@ -55,7 +63,7 @@ export function OperationsPage(): ReactNode {
         {({ pages }) => {
           const operations = pages.flatMap(({ items }) => items);
           return (
-            <div className="card">
+            <div className="card wrapping">
               {operations.length > 0 ? (
                 <Table label="Operations" rows={operations} keyOf={({ id }) => id} columns={COLUMNS} />
               ) : (

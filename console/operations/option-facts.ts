@@ -1,4 +1,4 @@
-import { pairs } from "../../client/words.ts";
+import { ago, localTime, pairs } from "../../client/words.ts";
 import { describeManifest } from "../../shared/managers/firmware-manifest.ts";
 import type { FirmwareRequest, Manifests, Rollout } from "../../shared/operations/request.ts";
 
@@ -7,6 +7,7 @@ interface Options {
   /** An operation has only their names. */
   manifests?: Manifests;
   rollout?: Rollout;
+  includeHeld?: boolean;
 }
 
 /** A request's firmware and rollout in words, for its confirmation and for its page. */
@@ -29,7 +30,8 @@ export function optionFacts(request: Options): Record<string, string> {
     Manifests: Object.entries(manifests)
       .flatMap(([type, manifest]) => (manifest ? `${type} ${describeManifest(manifest)}` : []))
       .join("; "),
-    Window: window ? `${window.start} to ${window.end}` : "",
+    Window: window ? `${localTime(window.start)} (${ago(window.start)}) to ${localTime(window.end)}` : "",
+    "Held components": request.includeHeld ? "included" : "",
     Rollout: gates.filter(Boolean).join(" · "),
   };
 }

@@ -1,7 +1,7 @@
 import { Check, CircleDashed, LoaderCircle, Square } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
-import { waitText } from "../../client/operation-words.ts";
+import { leftText, waitText } from "../../client/operation-words.ts";
 import { span } from "../../client/words.ts";
 import type { ResultView, TaskView } from "../../shared/operations/views.ts";
 import { useResults } from "../api/queries.ts";
@@ -22,7 +22,17 @@ const RESULT_COLUMNS: Record<string, (result: ResultView) => ReactNode> = {
   Slot: ({ slot }) => slot,
   Component: ({ name }) => <span className="nowrap">{name}</span>,
   Outcome: ({ outcome }) => <StateBadge state={outcome} />,
-  Detail: ({ error, note, activity }) => error?.message ?? note ?? activity,
+  Detail: (result) => {
+    const [left, detail] = [leftText(result), result.error?.message ?? result.note ?? result.activity];
+    return (
+      (left || detail) && (
+        <p>
+          {left && <b>{left}: </b>}
+          {detail}
+        </p>
+      )
+    );
+  },
 };
 
 /** One rack's part of the operation: its stages and each component. */
@@ -43,7 +53,7 @@ export function TaskPanel({ id, task, now }: { id: string; task: TaskView; now: 
           />
           {task.waitingOn && <p className="muted">{waitText(task.waitingOn)}</p>}
         </div>
-        <div className="stack">
+        <div className="stack wrapping">
           <Loaded query={useResults(id, task)} what="the components">
             {(results) => (
               <Table

@@ -38,7 +38,13 @@ export const Timeline = memo(function Timeline({
   const waves = [...Map.groupBy(tasks, ({ wave }) => wave)].sort(([a], [b]) => (a ?? last) - (b ?? last));
 
   const taskRow = (task: TaskView): ReactNode => (
-    <ListBoxItem key={task.rack} id={task.rack} textValue={task.rack} className="task-row">
+    <ListBoxItem
+      key={task.rack}
+      id={task.rack}
+      textValue={task.rack}
+      className="task-row"
+      onFocus={() => onSelect(task.rack)}
+    >
       <b>{task.rack}</b>
       <span>
         <StateBadge state={task.state} />

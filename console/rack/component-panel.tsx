@@ -4,10 +4,12 @@ import { Button } from "react-aria-components";
 import { Link } from "wouter";
 import { actionText } from "../../client/operation-words.ts";
 import type { ComponentView } from "../../shared/api/components/views.ts";
+import { carriesTenants } from "../../shared/hardware/types.ts";
 import { api } from "../api/client.ts";
 import { operationLink } from "../navigation.ts";
+import { ClearLeak } from "../site/clear-leak.tsx";
 import { StartButton } from "../start/start-dialog.tsx";
-import { PowerBadge, TYPE_NAMES } from "../ui/component-badges.tsx";
+import { PowerBadge, TYPE_NAMES, wantedVersions } from "../ui/component-badges.tsx";
 import { type Question, ReasonDialog } from "../ui/dialogs.tsx";
 import { Card, Facts } from "../ui/layout.tsx";
 import { Failure, Notice } from "../ui/states.tsx";
@@ -25,7 +27,12 @@ function holdQuestion({ id, name, hold }: ComponentView): Question {
 }
 
 function factsOf(component: ComponentView): Record<string, ReactNode> {
-  const { power, firmware, hold, leak, pendingTask, slotHistory, managed } = component;
+  const { power, firmware, hold, leak, pendingTask, slotHistory, managed, health } = component;
+  const wanted = wantedVersions(component);
+  const parts = Object.keys({ ...firmware, ...wanted }).map((part) => [
+    part,
+    `${firmware[part] ?? "unknown"}${wanted[part] ? `, and the site wants ${wanted[part]}` : ""}`,
+  ]);
   return {
     Type: TYPE_NAMES[component.type],
     Slot: component.slot,
@@ -45,8 +52,10 @@ function factsOf(component: ComponentView): Record<string, ReactNode> {
       <>
         <bdi>{leak.message}</bdi> (latched <Ago time={leak.latchedAt} />)
         <p className="muted">
-          It cannot be powered on until: <code>rackwright leaks clear {leak.origin ?? component.rack}</code>
+          It cannot be powered on until the leak is cleared, here or with:{" "}
+          <code>rackwright leaks clear {leak.origin ?? component.rack} --reason 'Inspected and dry'</code>
         </p>
+        <ClearLeak rack={component.rack} origin={leak.origin} />
       </>
     ),
     Hold: hold && (
@@ -58,13 +67,23 @@ function factsOf(component: ComponentView): Record<string, ReactNode> {
         {hold.report === "pending" && <p>NICo does not keep new tenants off it yet. {hold.problem}</p>}
       </>
     ),
-    Tenant: component.type === "compute" && component.tenant,
+    Health: managed && (
+      <>
+        {health.state}
+        {health.alerts.map(({ id, message }) => (
+          <p key={id + message} className="muted">
+            {id}: <bdi>{message}</bdi>
+          </p>
+        ))}
+      </>
+    ),
+    Tenant: carriesTenants(component) && component.tenant,
     Operation: pendingTask && (
       <Link href={operationLink(pendingTask.operationId, component.rack)}>
         {actionText(pendingTask.action)}, {pendingTask.state}
       </Link>
     ),
-    Firmware: Object.keys(firmware).length > 0 && <Facts facts={firmware} />,
+    Firmware: parts.length > 0 && <Facts facts={Object.fromEntries(parts)} />,
     "Bring-up": managed && component.bringUp.replaceAll("_", " "),
     "NICo state": component.nicoState,
     "NICo id": component.nicoId && <code>{component.nicoId}</code>,
@@ -75,13 +94,23 @@ function factsOf(component: ComponentView): Record<string, ReactNode> {
   };
 }
 
-export function ComponentPanel({ component }: { component: ComponentView }): ReactNode {
-  const { id, name, hold, managed } = component;
+export function ComponentPanel({ component, onClose }: { component: ComponentView; onClose(): void }): ReactNode {
+  const { id, name, hold, managed, power } = component;
   const [question, setQuestion] = useState<Question>();
   const reading = useMutation({ mutationFn: () => api.component(id, { fresh: true }) });
-  const fresh = reading.data?.fresh;
+  // What went wrong in a read is no news once there is a newer reading.
+  const isSuperseded = !power.silent && Date.parse(power.observedAt ?? "") > reading.submittedAt;
+  const fresh = isSuperseded ? undefined : reading.data?.fresh;
   return (
-    <Card title={name}>
+    <Card
+      title={name}
+      className="chosen"
+      aside={
+        <Button className="button" onPress={onClose}>
+          Close
+        </Button>
+      }
+    >
       {managed && (
         <div className="actions start">
           <StartButton target={{ components: [id] }} subject={name} secondary>
@@ -95,7 +124,7 @@ export function ComponentPanel({ component }: { component: ComponentView }): Rea
           </Button>
         </div>
       )}
-      {reading.error && <Failure title="Cannot read its BMC" error={reading.error} />}
+      {reading.error && !isSuperseded && <Failure title="Cannot read its BMC" error={reading.error} />}
       {fresh && fresh.state !== "read" && (
         <Notice tone="warn" title="Its BMC gave no reading" role="alert">
           <p>{fresh.message}</p>

@@ -37,6 +37,7 @@ export function Elevation({ components, selected, onSelect }: ElevationProps): R
         aria-label="Elevation"
         selectionMode="single"
         selectionBehavior="replace"
+        disallowEmptySelection
         selectedKeys={selected ? [selected] : []}
         onSelectionChange={([id = ""]) => onSelect(String(id))}
       >
@@ -49,6 +50,8 @@ export function Elevation({ components, selected, onSelect }: ElevationProps): R
               id={id}
               textValue={name}
               className="unit"
+              // Typing a name moves only the focus, and the panel's buttons act on the selection.
+              onFocus={() => onSelect(id)}
               data-leak={unit.leak ? "" : undefined}
               style={{ "--empty-above": emptyAbove(unit, index) } as CSSProperties}
             >

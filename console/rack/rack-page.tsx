@@ -2,14 +2,14 @@ import type { ReactNode } from "react";
 import { Link } from "wouter";
 import { actionText } from "../../client/operation-words.ts";
 import { pairs, plural } from "../../client/words.ts";
-import { type RackData, useRack } from "../api/queries.ts";
-import { operationLink, operationsLink, useParam, useTitle } from "../navigation.ts";
+import { type RackData, useComponent, useRack } from "../api/queries.ts";
+import { operationLink, operationsLink, rackLink, useParam, useTitle } from "../navigation.ts";
 import { Conditions } from "../site/conditions.tsx";
-import { STANDINGS, standingOf } from "../site/standing.ts";
+import { doubted, STANDINGS, standingOf } from "../site/standing.ts";
 import { StartButton } from "../start/start-dialog.tsx";
 import { Badge } from "../ui/badge.tsx";
 import { Card, Facts } from "../ui/layout.tsx";
-import { Empty, Loaded } from "../ui/states.tsx";
+import { Empty, Failure, Loaded, useDoubt } from "../ui/states.tsx";
 import { ComponentPanel } from "./component-panel.tsx";
 import { Elevation } from "./elevation.tsx";
 
@@ -42,7 +42,9 @@ function About({ rack }: Pick<RackData, "rack">): ReactNode {
 
 function Rack({ rack, components }: RackData): ReactNode {
   const [selected, select] = useParam("component");
-  const component = components.find(({ id, name }) => selected === id || selected === name);
+  const named = components.filter(({ id, name }) => selected === id || selected === name);
+  const lookUp = useComponent(named.length === 1 ? "" : selected);
+  const component = named.length === 1 ? named[0] : components.find(({ id }) => id === lookUp.data?.id);
   return (
     <>
       <Conditions label="The rack's conditions" conditions={rack.conditions} />
@@ -54,7 +56,15 @@ function Rack({ rack, components }: RackData): ReactNode {
         )}
         <div className="stack">
           {component ? (
-            <ComponentPanel key={component.id} component={component} />
+            <ComponentPanel key={component.id} component={component} onClose={() => select("")} />
+          ) : lookUp.error ? (
+            <Failure title="Cannot find that component" error={lookUp.error} />
+          ) : lookUp.data ? (
+            <p className="card">
+              <Link href={rackLink(lookUp.data.rack, lookUp.data.id)}>
+                {lookUp.data.name} is in rack {lookUp.data.rack}
+              </Link>
+            </p>
           ) : (
             <p className="card muted">Choose a tray, switch or shelf to see its details and act on it.</p>
           )}
@@ -68,7 +78,8 @@ function Rack({ rack, components }: RackData): ReactNode {
 export function RackPage({ name }: { name: string }): ReactNode {
   useTitle(name);
   const query = useRack(name);
-  const appearance = query.data && STANDINGS[standingOf(query.data.rack).standing];
+  const isOld = useDoubt(query) !== null;
+  const appearance = query.data && STANDINGS[standingOf(doubted(query.data.rack, isOld)).standing];
   return (
     <>
       <div className="page-head">
@@ -79,7 +90,7 @@ export function RackPage({ name }: { name: string }): ReactNode {
         </div>
       </div>
       <Loaded query={query} what="the rack">
-        {(data) => <Rack {...data} />}
+        {(data) => <Rack {...data} rack={doubted(data.rack, isOld)} />}
       </Loaded>
     </>
   );

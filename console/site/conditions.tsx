@@ -21,9 +21,11 @@ function wordsFor({ type, status }: Condition): string {
 
 export function Conditions({ label, conditions }: { label: string; conditions: readonly Condition[] }): ReactNode {
   if (conditions.length === 0) return <p className="muted">{label} have not been worked out yet.</p>;
+  const isRepeat = ({ message }: Condition, index: number): boolean =>
+    message !== "" && conditions.findIndex((other) => other.message === message) < index;
   return (
     <ul className="conditions" aria-label={label}>
-      {conditions.map((condition) => (
+      {conditions.map((condition, index) => (
         <li key={condition.type}>
           <div>
             <Badge {...appearanceOf(condition)}>{wordsFor(condition)}</Badge>
@@ -31,7 +33,9 @@ export function Conditions({ label, conditions }: { label: string; conditions: r
               changed <Ago time={condition.lastTransitionTime} />
             </span>
           </div>
-          <p title={condition.message}>{condition.message || spaced(condition.reason)}</p>
+          <p title={condition.message}>
+            {isRepeat(condition, index) ? "For the same reason" : condition.message || spaced(condition.reason)}
+          </p>
         </li>
       ))}
     </ul>

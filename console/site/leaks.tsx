@@ -7,7 +7,7 @@ import { listSome } from "../../shared/operations/outcomes.ts";
 import { useLeaks } from "../api/queries.ts";
 import { rackLink } from "../navigation.ts";
 import { Card } from "../ui/layout.tsx";
-import { Failure, Notice, useStandingError } from "../ui/states.tsx";
+import { Failure, Notice, useDoubt } from "../ui/states.tsx";
 
 const MOST_LISTED = 4;
 
@@ -39,7 +39,7 @@ export function Unwatched(): ReactNode {
 /** Shown above every page. */
 export function LeakBanner(): ReactNode {
   const query = useLeaks();
-  const error = useStandingError(query);
+  const error = useDoubt(query);
   const { latches = [], alerts = [] } = query.data ?? {};
   const worstFirst = latches.toSorted((a, b) => b.notOff.length - a.notOff.length);
   return (

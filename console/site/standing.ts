@@ -29,3 +29,12 @@ export function standingOf({ conditions, leaks, tasks }: RackView): { standing: 
   const standing = ({ True: "available", False: "unavailable", Unknown: "unknown" } as const)[available.status];
   return { standing, why: available.message };
 }
+
+/** Old good news is no news. What was wrong is still shown. */
+export function doubted<Subject extends { conditions: Condition[] }>(subject: Subject, isOld: boolean): Subject {
+  const doubt = (condition: Condition): Condition =>
+    condition.type === "Degraded" && condition.status === "True"
+      ? condition
+      : { ...condition, status: "Unknown", message: "The console's data is old." };
+  return isOld ? { ...subject, conditions: subject.conditions.map(doubt) } : subject;
+}

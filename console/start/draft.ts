@@ -29,6 +29,7 @@ export interface Draft {
   action: Action | "";
   /** None means those that the action's rule takes. */
   types: ManagedType[];
+  includeHeld?: boolean;
   text: Partial<Record<TextField, string>>;
 }
 
@@ -97,6 +98,7 @@ function assemble(draft: Draft, target: Target): unknown {
     forceAfter: takesForceAfter(draft) ? typed("forceAfter") : undefined,
     override: unlessBlank({ reason: typed("override.reason") }),
     reason: typed("reason"),
+    includeHeld: draft.includeHeld || undefined,
   };
 }
 

@@ -1,5 +1,6 @@
 import type { ReactNode } from "react";
 import type { NewOperation } from "../../client/api-client.ts";
+import { scopeText } from "../../client/operation-words.ts";
 import { plural } from "../../client/words.ts";
 import { listSome } from "../../shared/operations/outcomes.ts";
 import type { DryRunView } from "../../shared/operations/views.ts";
@@ -10,7 +11,7 @@ import { Notice } from "../ui/states.tsx";
 
 const MOST_WARNINGS = 10;
 
-export function DryRun({ request, dryRun }: { request: NewOperation; dryRun: DryRunView }): ReactNode {
+export function DryRun({ request, dryRun }: { request?: NewOperation; dryRun: DryRunView }): ReactNode {
   const { plan, refusals, refusedRacks, warnings } = dryRun;
   const severalRules = new Set(plan.stages.map(({ rule }) => rule)).size > 1;
   return (
@@ -18,25 +19,27 @@ export function DryRun({ request, dryRun }: { request: NewOperation; dryRun: Dry
       {dryRun.disruptive && <Notice tone="warn" title="This interrupts running hardware." />}
       <Facts
         facts={{
-          Scope: `${plural(dryRun.components, "component")} in ${plural(dryRun.racks, "rack")}`,
-          ...optionFacts(request),
-          "Forced after": request.forceAfter,
+          Scope: scopeText(dryRun),
+          ...optionFacts(request ?? {}),
+          "Forced after": request?.forceAfter,
           Effect: !dryRun.disruptive && "By the latest readings, it interrupts nothing that is running.",
           "Estimated time": dryRun.estimatedTime,
           "Power domains at once": dryRun.powerDomainsTogether,
           "Racks by wave": plan.waves.length > 1 && listSome(plan.waves.map(String), 12),
         }}
       />
-      <Table
-        label="Plan"
-        rows={[...plan.stages.entries()]}
-        keyOf={([index]) => String(index)}
-        columns={{
-          Stage: ([, { rule, name }]) => (severalRules ? `${name} (${rule})` : name),
-          Components: ([, { components }]) => components,
-          Commands: ([, { commands }]) => commands,
-        }}
-      />
+      {plan.stages.length > 0 && (
+        <Table
+          label="Plan"
+          rows={[...plan.stages.entries()]}
+          keyOf={([index]) => String(index)}
+          columns={{
+            Stage: ([, { rule, name }]) => (severalRules ? `${name} (${rule})` : name),
+            Components: ([, { components }]) => components,
+            Commands: ([, { commands }]) => commands,
+          }}
+        />
+      )}
       {warnings.length > 0 && (
         <Notice tone="warn" title={plural(warnings.length, "warning")}>
           {[...new Set(warnings.slice(0, MOST_WARNINGS))].map((warning) => (

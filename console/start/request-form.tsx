@@ -1,6 +1,7 @@
 import { type ComponentProps, type ReactNode, useState } from "react";
 import { Button, Form, ToggleButton, ToggleButtonGroup } from "react-aria-components";
 import type { NewOperation } from "../../client/api-client.ts";
+import { ApiError } from "../../client/errors.ts";
 import { type ManagedType, managedTypeSchema } from "../../shared/hardware/types.ts";
 import type { Action, Target } from "../../shared/operations/request.ts";
 import { TYPE_NAMES } from "../ui/component-badges.tsx";
@@ -35,15 +36,29 @@ interface RequestFormProps {
   onClose(): void;
 }
 
+/** The API names a field by its path in the request. */
+function inFormWords(error: Error, labels: Record<string, string>): Error {
+  if (!(error instanceof ApiError)) return error;
+  const message = error.message.replace(
+    /\b(includeHeld|(?:target|firmware|rollout)(?:\.\w+)+)(?:\[\d+\])?/g,
+    (whole, path: string) => labels[path] ?? whole,
+  );
+  return new ApiError(error.status, message, error.problem);
+}
+
 export function RequestForm({ target, draft, busy, error, onChange, onSubmit, onClose }: RequestFormProps): ReactNode {
   const [submitted, setSubmitted] = useState(false);
   const { request, mistakes } = readDraft(draft, target);
   const [halfTyped, setHalfTyped] = useState<string>();
   const shown = submitted ? { ...mistakes, ...(halfTyped && { [halfTyped]: "needs both a date and a time" }) } : {};
-  const labels: Record<string, string> = { action: "Action" };
+  const labels: Record<string, string> = {
+    action: "Action",
+    "target.types": "Only these types",
+    includeHeld: "Include held components",
+  };
 
   function field(name: TextField, label: string, more: Partial<ComponentProps<typeof Field>> = {}): ReactNode {
-    labels[name] = label;
+    labels[name] = label.replace(" (optional)", "");
     const change = (value: string): void => onChange({ ...draft, text: { ...draft.text, [name]: value } });
     return (
       <Field
@@ -96,6 +111,16 @@ export function RequestForm({ target, draft, busy, error, onChange, onSubmit, on
       )}
       {target.racks &&
         field("target.exclude", "Leave out (optional)", { hint: "Components or racks, separated by commas" })}
+      {target.racks && (
+        <label>
+          <input
+            type="checkbox"
+            checked={draft.includeHeld ?? false}
+            onChange={(event) => onChange({ ...draft, includeHeld: event.target.checked })}
+          />{" "}
+          Include held components
+        </label>
+      )}
       {takesFirmware(draft) && (
         <fieldset>
           <legend>Firmware</legend>
@@ -136,7 +161,7 @@ export function RequestForm({ target, draft, busy, error, onChange, onSubmit, on
           ))}
         </Notice>
       )}
-      {error && <Failure title="The dry run failed" error={error} />}
+      {error && <Failure title="The dry run failed" error={inFormWords(error, labels)} />}
       <div className="actions">
         <Button className="button" onPress={onClose}>
           Close

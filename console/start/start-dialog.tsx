@@ -1,73 +1,19 @@
-// A form, then its dry run, then the confirmation. Nothing else in the console makes a new request.
+// A form, then its dry run, then the confirmation.
+
 import { useMutation } from "@tanstack/react-query";
 import { Play } from "lucide-react";
-import { type ReactNode, useEffect, useRef, useState } from "react";
+import { type ReactNode, useState } from "react";
 import { Button } from "react-aria-components";
 import { useLocation } from "wouter";
 import type { NewOperation } from "../../client/api-client.ts";
-import { BadReplyError, isPassing } from "../../client/errors.ts";
-import { actionText, titleOf } from "../../client/operation-words.ts";
 import { listSome } from "../../shared/operations/outcomes.ts";
 import type { Target } from "../../shared/operations/request.ts";
-import type { DryRunView } from "../../shared/operations/views.ts";
 import { api } from "../api/client.ts";
 import { operationLink } from "../navigation.ts";
 import { Sheet } from "../ui/dialogs.tsx";
-import { Field } from "../ui/fields.tsx";
-import { Failure, Notice } from "../ui/states.tsx";
+import { Confirmation } from "./confirmation.tsx";
 import { EMPTY_DRAFT } from "./draft.ts";
-import { DryRun } from "./dry-run.tsx";
 import { RequestForm } from "./request-form.tsx";
-
-interface ConfirmationProps {
-  request: NewOperation;
-  dryRun: DryRunView;
-  busy: boolean;
-  error: Error | null;
-  onBack(): void;
-  onStart(): void;
-}
-
-function Confirmation({ request, dryRun, busy, error, onBack, onStart }: ConfirmationProps): ReactNode {
-  const [typed, setTyped] = useState("");
-  const heading = useRef<HTMLHeadingElement>(null);
-  // The focus is kept off the button, so that a second Enter cannot start what has not been read.
-  useEffect(() => heading.current?.focus(), []);
-  const { racks, disruptive, refusedRacks } = dryRun;
-  const allRefused = refusedRacks.length === racks;
-  const needsCount = racks > 1 && disruptive && !allRefused;
-  const isUncertain = isPassing(error) || error instanceof BadReplyError;
-  return (
-    <div className="stack">
-      <h3 ref={heading} tabIndex={-1}>
-        Dry run: {titleOf(dryRun)}
-      </h3>
-      {request.override && <Notice tone="bad" title="The tenant guard is overridden." />}
-      <DryRun request={request} dryRun={dryRun} />
-      {needsCount && (
-        <Field label={`To confirm, type the number of racks: ${racks}`} value={typed} onChange={setTyped} />
-      )}
-      {error && (
-        <Failure title={isUncertain ? "It may have started" : "It did not start"} error={error}>
-          {isUncertain && <p>Start it again from this dialog, unchanged, and it cannot run twice.</p>}
-        </Failure>
-      )}
-      <div className="actions">
-        <Button className="button" onPress={onBack} isDisabled={busy}>
-          Back
-        </Button>
-        <Button
-          className={disruptive ? "button danger" : "button primary"}
-          isDisabled={allRefused || (needsCount && typed.trim() !== String(racks))}
-          isPending={busy}
-          onPress={onStart}
-        >
-          Start {actionText(request.action)}
-        </Button>
-      </div>
-    </div>
-  );
-}
 
 function StartDialog({ target, subject, onClose }: { target: Target; subject: string; onClose(): void }): ReactNode {
   const [, navigate] = useLocation();

@@ -1,4 +1,17 @@
-import { CircleHelp, Download, Droplets, Hand, LoaderCircle, Lock, Power, PowerOff, User, WifiOff } from "lucide-react";
+import {
+  CircleHelp,
+  Download,
+  Droplets,
+  Hand,
+  History,
+  LoaderCircle,
+  Lock,
+  Power,
+  PowerOff,
+  TriangleAlert,
+  User,
+  WifiOff,
+} from "lucide-react";
 import type { ReactNode } from "react";
 import type { ComponentView } from "../../shared/api/components/views.ts";
 import type { ComponentType } from "../../shared/hardware/types.ts";
@@ -30,12 +43,22 @@ export function PowerBadge({ power: { observed, silent } }: Pick<ComponentView, 
   );
 }
 
+/** The wanted version of each part that has another. */
+export function wantedVersions({ firmware, desiredFirmware }: ComponentView): Record<string, string> {
+  return Object.fromEntries(
+    Object.entries(desiredFirmware ?? {}).filter(([part, version]) => firmware[part] !== version),
+  );
+}
+
 export function Flags({ component }: { component: ComponentView }): ReactNode {
-  const { id, leak, hold, tenant, flashing, power } = component;
+  const { id, leak, hold, tenant, flashing, power, health } = component;
+  const isOutdated = !flashing && Object.keys(wantedVersions(component)).length > 0;
   const flags: [shown: unknown, text: string, appearance: Appearance][] = [
     [leak?.origin === id, "leak", { tone: "alarm", Icon: Droplets }],
     [leak && leak.origin !== id, "leak latch", { tone: "bad", Icon: Lock }],
     [power.silent, "silent", { tone: "bad", Icon: WifiOff }],
+    [health.state === "unhealthy", "unhealthy", { tone: "bad", Icon: TriangleAlert }],
+    [isOutdated, "outdated", { tone: "idle", Icon: History }],
     [hold, "held", { tone: "warn", Icon: Hand }],
     [tenant === "assigned", "tenant", { tone: "busy", Icon: User }],
     [flashing, "flashing", { tone: "busy", Icon: Download }],

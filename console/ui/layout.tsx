@@ -16,10 +16,17 @@ export function Facts({ facts }: { facts: Record<string, ReactNode> }): ReactNod
   );
 }
 
-export function Card({ title, aside, children }: { title: string; aside?: ReactNode; children: ReactNode }): ReactNode {
+interface CardProps {
+  title: string;
+  aside?: ReactNode;
+  className?: string;
+  children: ReactNode;
+}
+
+export function Card({ title, aside, className = "", children }: CardProps): ReactNode {
   const id = useId();
   return (
-    <section className="card" aria-labelledby={id}>
+    <section className={`card ${className}`} aria-labelledby={id}>
       <div className="card-head">
         <h2 id={id}>{title}</h2>
         {aside}

@@ -1,5 +1,5 @@
 import { Info, LoaderCircle, type LucideIcon, TriangleAlert } from "lucide-react";
-import { type ReactNode, useState } from "react";
+import { type ReactNode, useEffect, useState } from "react";
 import { Button } from "react-aria-components";
 import { BAD_TOKEN } from "../../client/console-protocol.ts";
 import { ApiError, UnreachableError } from "../../client/errors.ts";
@@ -68,27 +68,42 @@ interface Query<Data> {
   error: Error | null;
   errorUpdateCount: number;
   dataUpdatedAt: number;
+  isFetching: boolean;
   refetch(): unknown;
 }
 
 /** A query that has never succeeded forgets its error during each new try, which would make the message flicker. */
-export function useStandingError({ data, error, errorUpdateCount }: Query<unknown>): Error | null {
+function useStandingError({ data, error, errorUpdateCount }: Query<unknown>): Error | null {
   const [last, setLast] = useState(error);
   if (error && error !== last) setLast(error);
   return error ?? (data === undefined && errorUpdateCount > 0 ? last : null);
+}
+
+const OVERDUE_MS = 6000;
+const NO_ANSWER = new Error("The API has not answered.");
+
+/** Why the data cannot be trusted to be current, if it cannot. An API that hangs gives no error for a minute. */
+export function useDoubt(query: Query<unknown>): Error | null {
+  const { isFetching, dataUpdatedAt } = query;
+  const [overdueAfter, setOverdueAfter] = useState<number>();
+  useEffect(() => {
+    const timer = isFetching ? setTimeout(() => setOverdueAfter(dataUpdatedAt), OVERDUE_MS) : undefined;
+    return () => clearTimeout(timer);
+  }, [isFetching, dataUpdatedAt]);
+  return useStandingError(query) ?? (overdueAfter === dataUpdatedAt ? NO_ANSWER : null);
 }
 
 interface LoadedProps<Data> {
   query: Query<Data>;
   /** As in "Loading the racks". */
   what: string;
-  children(data: Data): ReactNode;
+  children(data: Data, isOld: boolean): ReactNode;
 }
 
-/** Data that can no longer be refreshed stays in view, under a warning that gives its age. */
+/** Data that can no longer be refreshed stays in view, under a warning that gives its age, and with nothing green. */
 export function Loaded<Data>({ query, what, children }: LoadedProps<Data>): ReactNode {
   const { data, dataUpdatedAt, refetch } = query;
-  const error = useStandingError(query);
+  const error = useDoubt(query);
   return (
     <>
       {error && (
@@ -108,7 +123,11 @@ export function Loaded<Data>({ query, what, children }: LoadedProps<Data>): Reac
           <LoaderCircle className="spin" /> Loading {what}…
         </p>
       )}
-      {data !== undefined && children(data)}
+      {data !== undefined && (
+        <div className="loaded" data-old={error ? "" : undefined}>
+          {children(data, error !== null)}
+        </div>
+      )}
     </>
   );
 }

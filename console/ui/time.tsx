@@ -1,5 +1,5 @@
 import { type ReactNode, useEffect, useState } from "react";
-import { ago } from "../../client/words.ts";
+import { ago, localTime } from "../../client/words.ts";
 
 /** Keeps ages moving while the data stands still. */
 export function useNow(): number {
@@ -13,7 +13,7 @@ export function useNow(): number {
 
 export function Ago({ time }: { time: string }): ReactNode {
   return (
-    <time dateTime={time} title={time}>
+    <time dateTime={time} title={localTime(time)}>
       {ago(time, useNow())}
     </time>
   );

@@ -82,7 +82,8 @@ function tenantRefusal(effect: Effect, subject: Subject, facts: RackFacts): Caus
   const advice = "An administrator can override this, with a reason.";
   if (assigned.length > 0) {
     const link = carriesTenants(subject) ? "" : `, which depends on ${subject.name}`;
-    return cause("tenant_assigned", `A tenant has ${names(assigned)}${link}. ${advice}`);
+    const other = carriesTenants(subject) ? "Leave it out" : "Work only on the other trays";
+    return cause("tenant_assigned", `A tenant has ${names(assigned)}${link}. ${other}, or wait. ${advice}`);
   }
   const unknown = hosts.filter(({ presence }) => presence?.tenant !== "none");
   if (unknown.length === 0) return hiddenMarkRefusal(effect, subject, hosts);

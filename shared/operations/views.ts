@@ -99,8 +99,10 @@ export const dryRunViewSchema = z.object({
   targetSummary: z.string(),
   racks: z.number(),
   components: z.number(),
+  /** Of `components`, those in `refusedRacks`. */
+  refusedComponents: z.number().optional(),
   plan: z.object({
-    /** Totals over all racks. `commands` counts the components that NICo's last reports say will need one. */
+    /** Totals over the racks that are not refused. `commands` counts the components that NICo's last reports say will need one. */
     stages: z.array(z.object({ rule: z.string(), name: z.string(), components: z.number(), commands: z.number() })),
     /** How many racks each wave has, if none is refused. */
     waves: z.array(z.number()),

@@ -86,6 +86,9 @@ async function judge(
   };
 }
 
+const countTargets = (racks: readonly Judged[]): number =>
+  racks.reduce((total, { targets }) => total + targets.length, 0);
+
 function totalStages(racks: readonly Judged[]): DryRunView["plan"]["stages"] {
   const totals = new Map<string, DryRunView["plan"]["stages"][number]>();
   for (const {
@@ -154,8 +157,9 @@ export async function dryRun(ports: SitePorts, orders: Orders, selection: Select
     action: orders.action,
     targetSummary: selection.summary,
     racks: racks.length,
-    components: racks.reduce((total, { targets }) => total + targets.length, 0),
-    plan: { stages: totalStages(racks), waves },
+    components: countTargets(racks),
+    refusedComponents: countTargets(racks) - countTargets(going),
+    plan: { stages: totalStages(going), waves },
     disruptive: racks.some((rack) => [...rack.forecast.work.keys()].some((action) => effectOf(action)?.disrupts)),
     refusals: racks.flatMap(({ refusals }) => refusals).slice(0, MOST_LISTED),
     refusedRacks: racks.filter(({ refusals }) => refusals.length > 0).map(({ rack }) => rack.name),
