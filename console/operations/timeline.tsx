@@ -1,6 +1,6 @@
 import { memo, type ReactNode } from "react";
 import { Header, ListBox, ListBoxItem, ListBoxSection } from "react-aria-components";
-import { stageText, waitText } from "../../client/operation-words.ts";
+import { leftSummary, stageText, waitText } from "../../client/operation-words.ts";
 import { plural, span } from "../../client/words.ts";
 import { isFinal } from "../../shared/operations/outcomes.ts";
 import type { TaskView } from "../../shared/operations/views.ts";
@@ -20,7 +20,8 @@ const percent = (share: number): string => `${share * 100}%`;
 
 function statusOf(task: TaskView): string {
   if (task.waitingOn) return waitText(task.waitingOn);
-  return task.error?.message ?? (isFinal(task.state) ? "" : stageText(task));
+  const status = task.error?.message ?? (isFinal(task.state) ? "" : stageText(task));
+  return [leftSummary(task), status].filter(Boolean).join(". ");
 }
 
 /** Each rack's stages on one time axis, wave by wave. */

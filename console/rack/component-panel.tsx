@@ -97,9 +97,9 @@ function factsOf(component: ComponentView): Record<string, ReactNode> {
 export function ComponentPanel({ component, onClose }: { component: ComponentView; onClose(): void }): ReactNode {
   const { id, name, hold, managed, power } = component;
   const [question, setQuestion] = useState<Question>();
-  const reading = useMutation({ mutationFn: () => api.component(id, { fresh: true }) });
+  const reading = useMutation({ mutationFn: (_lastReadAt: string | null) => api.component(id, { fresh: true }) });
   // What went wrong in a read is no news once there is a newer reading.
-  const isSuperseded = !power.silent && Date.parse(power.observedAt ?? "") > reading.submittedAt;
+  const isSuperseded = !power.silent && power.observedAt !== reading.variables;
   const fresh = isSuperseded ? undefined : reading.data?.fresh;
   return (
     <Card
@@ -119,7 +119,7 @@ export function ComponentPanel({ component, onClose }: { component: ComponentVie
           <Button className="button" onPress={() => setQuestion(holdQuestion(component))}>
             {hold ? "Release" : "Hold"}
           </Button>
-          <Button className="button" isPending={reading.isPending} onPress={() => reading.mutate()}>
+          <Button className="button" isPending={reading.isPending} onPress={() => reading.mutate(power.observedAt)}>
             {reading.isPending ? "Reading…" : "Read power now"}
           </Button>
         </div>

@@ -1,5 +1,5 @@
 import axe from "axe-core";
-import type { Browser, Locator, Page } from "playwright-core";
+import type { Browser, BrowserContextOptions, Locator, Page } from "playwright-core";
 import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
 import { startConsole } from "../../cli/console/server.ts";
 import { launchChromium } from "./chromium.ts";
@@ -14,8 +14,8 @@ export function useBrowser() {
   });
   afterAll(() => browser?.close());
 
-  async function visit(url: string) {
-    const context = await browser.newContext({ viewport: { width: 1440, height: 900 } });
+  async function visit(url: string, options: BrowserContextOptions = {}) {
+    const context = await browser.newContext({ viewport: { width: 1440, height: 900 }, ...options });
     context.setDefaultTimeout(90_000);
     const page = await context.newPage();
     const faults: string[] = [];
@@ -31,11 +31,11 @@ export function useBrowser() {
     return page;
   }
 
-  async function open(api: string, path = "/") {
+  async function open(api: string, path = "/", options?: BrowserContextOptions) {
     const server = await startConsole({ api });
     onTestFinished(server.close);
     const { origin, hash } = new URL(server.url);
-    return { page: await visit(origin + path + hash), origin, server };
+    return { page: await visit(origin + path + hash, options), origin, server };
   }
   return { open, visit };
 }

@@ -203,8 +203,8 @@ test("a refused control says why, as text", async () => {
     return request.path.endsWith("/results") ? listOf([]) : answerFleet([], request);
   });
   const { page } = await open(api, "/operations/op1");
-  await button(page, "Pause").click();
-  await button(page, "Pause operation").click();
+  await button(page, "Cancel").click();
+  await button(page, "Cancel operation").click();
 
   await text(page.getByRole("dialog").getByRole("alert")).toBe(`Not done${HOSTILE}`);
   await expectNoMarkupRan(page);

@@ -133,7 +133,8 @@ test("a failure shows its cause, and a retry finishes the work", async () => {
   await text(page.getByRole("table", { name: "Errors" })).toContain(`${name}${failed.results[0]?.error?.message}`);
   await expectAccessible(page);
   await site.fault("ignores_power", mac, false);
-  await steer(page, "Retry");
+  await button(page, "Retry").click();
+  await button(page, "Start force power off").click();
 
   await state(page).toBe("succeeded");
   await text(page.getByRole("region", { name: "Request" })).toContain(`Retry of${failed.id}`);

@@ -101,3 +101,38 @@ it.each<[Partial<OperationView>, RegExp]>([
   const { api } = await apiWith({ state: "failed", ...fields });
   expect((await rackwright("ops watch op1", { api })).stdout).toMatch(words);
 });
+
+describe("what an operation left", () => {
+  const left = { on: 0, off: 1, unknown: 1, flashing: 0, partial: 0, restorable: 2 };
+  const results = [
+    aResult({ name: "gpu1", outcome: "cancelled", left: "off" }),
+    aResult({ name: "gpu2", outcome: "cancelled", left: "unknown" }),
+    aResult({ name: "gpu3", outcome: "cancelled" }),
+  ];
+  const cancelled = () =>
+    scriptedApi(({ path, body }) => {
+      if (body) return { body: body.dryRun ? { ...aDryRun(), restoreOf: "op1" } : anOperation({ id: "op2" }) };
+      if (/tasks|results/.test(path)) return page(path.endsWith("results") ? results : []);
+      return { body: anOperation({ action: "restart", state: "cancelled", left }) };
+    });
+
+  it("is told apart from what it never touched, with the command that puts it back", async () => {
+    const { stdout } = await rackwright("ops watch op1", await cancelled());
+    expect(stdout).toMatch(/1 left off, 1 may be on or off.*gpu1: left off.*gpu2: may be on or off.*gpu3\n/s);
+    expect(stdout).toContain("rackwright ops restore op1");
+  });
+
+  it("is restored only once that has been confirmed", async () => {
+    const { api, seen } = await cancelled();
+    const started = () => seen.filter(({ body }) => body && !body.dryRun).map(({ path }) => path);
+    expect([(await rackwright("ops restore op1", { api })).status, started()]).toEqual([2, []]);
+    await rackwright("ops restore op1 --yes --no-wait", { api });
+    expect(started()).toEqual(["/v1/operations/op1/restore"]);
+  });
+});
+
+it("shows every pause before a resume", async () => {
+  const controls = ["Smoke", "Wrong row"].map((reason) => ({ ...by("pause")[0], reason }));
+  const { stderr } = await rackwright("ops resume op1 --no-wait", await apiWith({ state: "paused", controls }));
+  expect(stderr).toMatch(/Smoke.*Wrong row/s);
+});

@@ -18,14 +18,14 @@ export interface Seen {
 export type Answer =
   { status?: number; body?: unknown; raw?: string; headers?: Record<string, string> } | "drop" | "hang";
 
-export async function scriptedApi(answer: (request: Seen, earlier: number) => Answer) {
+export async function scriptedApi(answer: (request: Seen, earlier: number) => Answer | Promise<Answer>) {
   const seen: Seen[] = [];
   const server = createServer(async (request, response) => {
     const { method = "", url = "", headers } = request;
     const { pathname: path, searchParams: query } = new URL(url, "http://127.0.0.1");
     const sent = await text(request);
     const entry = { method, url, path, query, headers, body: sent ? JSON.parse(sent) : undefined };
-    const reply = answer(entry, seen.push(entry) - 1);
+    const reply = await answer(entry, seen.push(entry) - 1);
     if (reply === "drop") request.socket.destroy();
     else if (reply !== "hang")
       response.writeHead(reply.status ?? 200, reply.headers).end(reply.raw ?? JSON.stringify(reply.body));
