@@ -1,11 +1,13 @@
 // The flags of an operation request, and the request that they make.
+
 import { readFileSync } from "node:fs";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import type { NewOperation } from "../../client/api-client.ts";
-import { managedTypeSchema } from "../../shared/hardware/types.ts";
+import { ApiError } from "../../client/errors.ts";
+import { managedTypeSchema, SITE_TYPES } from "../../shared/hardware/types.ts";
 import { type Action, adminRequestSchema, MOST_RACKS, manifestTypeSchema } from "../../shared/operations/request.ts";
 import { formatPath, messageOf } from "../../shared/platform/errors.ts";
-import { badInput } from "../frame/errors.ts";
+import { badInput, toCliError } from "../frame/errors.ts";
 import { choice, repeated, wholeNumber } from "../frame/options.ts";
 import { expandNames } from "../frame/ranges.ts";
 
@@ -21,6 +23,7 @@ export interface RequestOptions {
   all?: boolean;
   type?: string[];
   exclude?: string[];
+  includeHeld?: boolean;
   version?: Pair[];
   manifest?: Pair[];
   windowStart?: string;
@@ -66,6 +69,7 @@ export function requestOptions(command: Command): Command {
     .option("--all", "every rack")
     .addOption(choice("-t, --type <types...>", "only components of these types", TYPES).argParser(typeNames))
     .option("-x, --exclude <names...>", "leave out these components or racks", anyNames)
+    .option("--include-held", "act on held components too")
     .optionsGroup("Rollout:")
     .option("--waves <sizes>", "racks in each wave, as in 1,10%,100%; the last size repeats")
     .option("--max-racks <count>", "at most this many racks at once", wholeNumber(1))
@@ -104,7 +108,7 @@ function versionsOf(pairs: readonly Pair[]): Record<string, unknown> {
     const [, type = "", part] = /^([^.]*)(?:\.(.*))?$/s.exec(key) ?? [];
     const earlier = versions.get(type);
     if (!TYPES.includes(type)) throw badInput(`--version: "${type}" is not a type. Use ${TYPES.join(", ")}.`);
-    if (type === "compute" && part === undefined) {
+    if (SITE_TYPES.some((each) => each === type) && part === undefined) {
       throw badInput("--version: a tray has several parts. Name one, as in compute.bmc=25.06-2.");
     }
     if (typeof earlier === "string" || (earlier && part === undefined)) {
@@ -151,6 +155,7 @@ const FLAG_NAMES = new Map([
   ["target.racks", "rack"],
   ["target.components", "component"],
   ["target.labels", "label"],
+  ["target.types", "type"],
   ["firmware.versions", "version"],
   ["firmware.manifests", "manifest"],
   ["firmware.window", "window-start"],
@@ -162,6 +167,13 @@ function flagFor(path: readonly PropertyKey[]): string {
   if (path[1] === "window" && path[2] === "end") return "--window-end";
   const name = FLAG_NAMES.get(formatPath(path.slice(0, 2))) ?? String(path[1] ?? path[0]);
   return `--${name.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`)}`;
+}
+
+/** For `.catch`: the API names a field of the request, and the user wrote a flag. */
+export function hintAtFlag(error: unknown): never {
+  const isInvalid = error instanceof ApiError && error.status === 400;
+  const field = isInvalid ? /^((?:target|firmware|rollout)\.\w+)/.exec(error.message)?.[1] : undefined;
+  throw field ? toCliError(error, { hints: [`${field} is what ${flagFor(field.split("."))} gave.`] }) : error;
 }
 
 const unique = (names?: string[]): string[] | undefined => names && [...new Set(names)];
@@ -199,6 +211,7 @@ export function requestFrom(action: Action, options: RequestOptions): NewOperati
     forceAfter,
     rule,
     reason,
+    includeHeld: options.includeHeld,
   });
   if (parsed.success) return parsed.data;
   const mistakes = new Set(parsed.error.issues.map(({ path, message }) => `${flagFor(path)}: ${message}`));

@@ -1,6 +1,7 @@
 // Preflight on paper. It reads NICo's database and the explorer's last reports, no BMC, and stores nothing.
+
 import pMap from "p-map";
-import { managedTypeSchema } from "../../hardware/types.ts";
+import { drawsPower, managedTypeSchema, traitsOf } from "../../hardware/types.ts";
 import { withKnownFirmware } from "../../inventory/components/known-firmware.ts";
 import { getLatches } from "../../inventory/latches/latches.ts";
 import { readUpdatePolicy } from "../../managers/compute/update-policy.ts";
@@ -85,6 +86,9 @@ async function judge(
   };
 }
 
+const countTargets = (racks: readonly Judged[]): number =>
+  racks.reduce((total, { targets }) => total + targets.length, 0);
+
 function totalStages(racks: readonly Judged[]): DryRunView["plan"]["stages"] {
   const totals = new Map<string, DryRunView["plan"]["stages"][number]>();
   for (const {
@@ -103,6 +107,20 @@ function totalStages(racks: readonly Judged[]): DryRunView["plan"]["stages"] {
     });
   }
   return [...totals.values()];
+}
+
+/** A firmware update leaves out the types that have no version, as is usual. */
+function omissions({ racks, options }: Prepared, { action }: Orders): string[] {
+  const warnings = racks.flatMap(({ chosen, targets, plan }) =>
+    chosen
+      .filter((each) => !targets.includes(each) && drawsPower(each))
+      .filter(({ type }) => action !== "firmware_update" || options.versions[type])
+      .map(
+        ({ type }) =>
+          `Rule ${JSON.stringify(plan.rule)} has no step for the ${traitsOf(type).plural}, so they are left out.`,
+      ),
+  );
+  return [...new Set(warnings)];
 }
 
 function windowWarnings({ options: { window } }: Prepared, estimate: number, now: number): string[] {
@@ -139,12 +157,15 @@ export async function dryRun(ports: SitePorts, orders: Orders, selection: Select
     action: orders.action,
     targetSummary: selection.summary,
     racks: racks.length,
-    components: racks.reduce((total, { targets }) => total + targets.length, 0),
-    plan: { stages: totalStages(racks), waves },
+    components: countTargets(racks),
+    refusedComponents: countTargets(racks) - countTargets(going),
+    plan: { stages: totalStages(going), waves },
     disruptive: racks.some((rack) => [...rack.forecast.work.keys()].some((action) => effectOf(action)?.disrupts)),
     refusals: racks.flatMap(({ refusals }) => refusals).slice(0, MOST_LISTED),
     refusedRacks: racks.filter(({ refusals }) => refusals.length > 0).map(({ rack }) => rack.name),
     warnings: [
+      ...(selection.idleExclusions ?? []).map((ref) => `${ref} is not in the target, so excluding it changes nothing.`),
+      ...omissions(prepared, orders),
       ...windowWarnings(prepared, estimate, ports.clock.now()),
       ...racks.flatMap(({ warnings }) => warnings),
     ].slice(0, MOST_LISTED),
