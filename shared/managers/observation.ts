@@ -53,6 +53,8 @@ export const powerReadingSchema = z.discriminatedUnion("state", [
     state: z.literal("unknown"),
     reason: z.enum(["not_discovered", "bmc_unreachable", "bmc_locked_out", "not_reported"]),
     message: z.string(),
+    /** No answer came, which may as well be the link's fault. */
+    timedOut: z.literal(true).optional(),
   }),
   /** The BMC has been asked for but not yet read. Observe again with this ticket. */
   z.object({ state: z.literal("pending"), ticket: z.string() }),

@@ -48,6 +48,11 @@ export function presenceWithoutRecord({ mac, bmcIp, endpoint, doubt }: Location<
   return isLockedOut ? { ...presence, bringUp: "failed", state: power.message } : presence;
 }
 
+const TIMED_OUT: Reading = {
+  power: { state: "unknown", reason: "bmc_unreachable", message: "The BMC did not answer in time", timedOut: true },
+  sound: false,
+};
+
 export class BmcReader {
   readonly #nico: NicoClient;
   readonly #clock: Clock;
@@ -75,8 +80,8 @@ export class BmcReader {
       if (failedWith(error, Code.AlreadyExists) || failedWith(error, Code.FailedPrecondition)) {
         throw new ComponentError("passing", "read_busy", `NICo is already reading the BMC at ${bmcIp}`);
       }
-      // NICo has just answered the look-up, so it is the BMC that is slow.
-      if (failedWith(error, Code.DeadlineExceeded)) return unknown("bmc_unreachable", "The BMC did not answer in time");
+      // NICo has just answered the look-up, so it is most likely the BMC that is slow.
+      if (failedWith(error, Code.DeadlineExceeded)) return TIMED_OUT;
       if (!(error instanceof NicoError && ["nico_denied", "nico_unsupported"].includes(error.code))) throw error;
     }
     const reading = await this.#request(bmcIp);

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { beforeEach, describe, expect, it, vi } from "vitest";
 import { syncInventory } from "../../shared/inventory/sync/sync.ts";
-import { runEmergencyCommand, watchPass } from "../../shared/leaks/index.ts";
+import { watchPass } from "../../shared/leaks/index.ts";
 import { RACK, resultFor, smallWorld } from "../operations/helpers.ts";
 import type { World } from "../simulation/world.ts";
 import { MAC, newPump, pump } from "./pump.ts";
@@ -70,7 +70,6 @@ describe("a type of component that the engine has never heard of", () => {
   });
 
   it("is shut down for its own leak, with the trays below it, and stays off", async () => {
-    world.memory.emergencyQueue.onMessage = ({ body }) => void runEmergencyCommand(body, world.ports);
     pump.isWet = true;
     await world.clock.run(watchPass(world.ports));
     await world.until(() => pump.power === "off" && world.truth({ type: "compute", power: "on" }).length === 0);

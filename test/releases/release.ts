@@ -5,7 +5,6 @@ import { readFileSync } from "node:fs";
 import { gunzipSync } from "node:zlib";
 import { type DescMethodUnary, fromJson } from "@bufbuild/protobuf";
 import { METHODS } from "../../conformance/checks/permissions.ts";
-import { runEmergencyCommand } from "../../shared/leaks/index.ts";
 import { Site } from "../provisioning/site.ts";
 import type { World } from "../simulation/world.ts";
 
@@ -13,7 +12,7 @@ export async function upgradeFrom(fixture: string, before?: (world: World) => Pr
   const file = readFileSync(new URL(`${fixture}.json.gz`, import.meta.url));
   const { site: options, takenAt, table, secrets, history } = JSON.parse(gunzipSync(file).toString());
   const site = await Site.open(options);
-  const { clock, simulator, memory, ports } = site.world;
+  const { clock, simulator, memory } = site.world;
   if (before) await clock.run(before(site.world));
 
   for (const { at, fault, rpc, identity, request } of history) {
@@ -28,6 +27,5 @@ export async function upgradeFrom(fixture: string, before?: (world: World) => Pr
   for (const item of memory.store.items) await memory.store.delete(item, item.revision);
   for (const { revision: _, ...item } of table) await memory.store.put(item, undefined);
   for (const [name, value] of Object.entries(secrets)) await memory.secrets.put(name, value as string);
-  memory.emergencyQueue.onMessage = ({ body }) => void runEmergencyCommand(body, ports);
   return { site, table };
 }

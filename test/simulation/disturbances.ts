@@ -28,6 +28,7 @@ export const DISTURBANCES = [
   "cancel",
   "pause",
   "retry",
+  "restore",
   "redrive",
 ] as const;
 type Kind = (typeof DISTURBANCES)[number] | "leak" | "detectorFault";
@@ -81,7 +82,8 @@ export class Disturbances {
   pounce({ rpc, by, task }: MadeCall): void {
     const mac = task && (by.input as { component: string }).component;
     const member = task?.latest.members.find(({ id }) => id === mac);
-    if (member?.command?.order.kind === "power") this.commandedAt.set(member.id, this.cloud.clock.now());
+    const order = member?.command?.order;
+    if (mac && order?.kind === "act" && order.name === "power") this.commandedAt.set(mac, this.cloud.clock.now());
     const component = this.hardware.find((each) => each.mac === mac);
     const aim = task && component && { component, operationId: task.latest.operationId };
     if (aim && component.type !== "compute") this.spoilUpdate(rpc, aim);
@@ -239,6 +241,13 @@ export class Disturbances {
     const operation = this.dice.pick(ended)?.latest;
     const ask = this.workload.asks.get(operation?.reason ?? "");
     if (ask) await this.workload.retry(operation.id, ask);
+  }
+
+  private async restore(): Promise<void> {
+    const ended = [...this.ledger.operations.values()].filter(({ latest }) => latest.finished?.left?.restorable);
+    const operation = this.dice.pick(ended)?.latest;
+    const ask = this.workload.asks.get(operation?.reason ?? "");
+    if (ask) await this.workload.restore(operation.id, ask);
   }
 
   private async redrive(): Promise<void> {

@@ -19,6 +19,8 @@ export interface MadeCall extends Call {
   by: Invocation;
   /** The task in the message that the worker was handling. */
   task: TaskHistory | undefined;
+  /** For the removal of a task's mark: what was being flashed in its rack. */
+  flashingAround?: string[];
 }
 
 export interface OperationHistory {
@@ -80,7 +82,11 @@ export class Ledger {
   called(call: Call, by: Invocation): MadeCall {
     const task = by.name === "worker" ? this.tasks.get((by.input as CommandMessage).taskId) : undefined;
     // The same object, since the simulator fills it in later.
-    const made = Object.assign(call, { by, task });
+    const made: MadeCall = Object.assign(call, { by, task });
+    if (task && call.rpc === "RemoveMachineHealthReport")
+      made.flashingAround = this.region()
+        .simulator.truth(task.latest.rack)
+        .flatMap(({ mac, flashing }) => (flashing ? mac : []));
     task?.calls.push(made);
     this.calls.push(made);
     return made;

@@ -12,7 +12,7 @@ import type { Scenario } from "./scenario.ts";
 export interface Ask {
   reason: string;
   request: AdminRequest;
-  /** What the request reaches. A retry reaches some of these. */
+  /** What the request reaches. A retry or a restore reaches some of these. */
   targets: Truth[];
   askedAt: number;
   isRetry?: true;
@@ -106,12 +106,18 @@ export class Workload {
     await this.call(kind, "POST", `/v1/operations/${id}/${kind}`);
   }
 
-  async retry(id: string, of: Ask): Promise<void> {
-    const reason = `${of.reason}, retried`;
-    const request = { ...of.request, override: undefined };
+  retry = (id: string, of: Ask) => this.follow("retry", id, of, { ...of.request, override: undefined });
+
+  restore(id: string, of: Ask): Promise<void> {
+    const racks = [...new Set(of.targets.map(({ rack }) => rack))];
+    return this.follow("restore", id, of, { action: "power_on", target: { racks } });
+  }
+
+  private async follow(sequel: "retry" | "restore", id: string, of: Ask, request: AdminRequest): Promise<void> {
+    const reason = `${of.reason}, its ${sequel}`;
     const ask: Ask = this.asks.get(reason) ?? { ...of, reason, request, isRetry: true, acceptedAs: [], eventIds: [] };
     this.asks.set(reason, ask);
-    const { status, body } = await this.call("retry", "POST", `/v1/operations/${id}/retry`, { reason });
+    const { status, body } = await this.call(sequel, "POST", `/v1/operations/${id}/${sequel}`, { reason });
     if (status === 202) ask.acceptedAs.push(body.id);
   }
 }

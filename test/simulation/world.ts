@@ -53,10 +53,10 @@ export class World {
     this.clock = this.cloud.clock;
     this.simulator = this.cloud.simulator;
     this.memory = this.cloud.memory;
-    const { timeouts, powerDelay } = this.memory.settings;
+    const { timeouts } = this.memory.settings;
     const adminTransport = flowOnly ? undefined : this.simulator.transport("admin");
     const nico = createNicoClient({ transport: this.simulator.transport(), adminTransport, timeouts });
-    this.ports = { ...this.memory, nico, managers: createRegistry({ nico, clock: this.clock, powerDelay }) };
+    this.ports = { ...this.memory, nico, managers: createRegistry({ nico, clock: this.clock }) };
   }
 
   /** A world whose racks have been imported. */

@@ -75,6 +75,8 @@ const memberSchema = z.object({
   answer: answerSchema.optional(),
   /** Readings begun before this say nothing of the present. */
   staleBefore: time,
+  /** Its last fresh reading timed out. */
+  hasTimedOut: flag,
   keeps: keepsSchema.optional(),
   /** It carries a mark for the sake of a switch or shelf, which stays until the task finishes. */
   marked: flag,

@@ -33,10 +33,20 @@ function noteTrouble(look: Look, member: Member, answer: Extract<Answer, { resul
   }
 }
 
-function takeSuccess({ task, records }: Look, member: Member, order: Order): void {
+/** One timeout may be the link's, so only the second in a row is believed. What preflight finds silent is read again anyway. */
+function doubtFirstTimeout({ task, records }: Look, member: Member): void {
+  const reading = records.get(member.id)?.reading;
+  const timedOut = reading?.seen.power.state === "unknown" ? reading.seen.power.timedOut : undefined;
+  if (reading && timedOut && !member.hasTimedOut && task.phase === "stage") member.staleBefore = reading.endedAt;
+  member.hasTimedOut = timedOut;
+}
+
+function takeSuccess(look: Look, member: Member, order: Order): void {
+  const { task, records } = look;
   member.trouble = undefined;
   task.outageSince = undefined;
   if (order.kind === "mark") member.marked = true;
+  if (order.kind === "read" && order.fresh) doubtFirstTimeout(look, member);
   if (order.kind !== "act") return;
   const definition = orderDefinitionOf(order);
   const detail = definition.detail.parse(order.detail);

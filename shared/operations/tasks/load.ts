@@ -31,7 +31,8 @@ function answerInPlaceOfWorker(member: Member, record: CommandRecord | undefined
   if (!record || record.answer || now <= (record.leaseUntil ?? 0)) return undefined;
   const why = cause("worker_lost", "The worker stopped before it recorded NICo's answer.");
   const errorClass = record.sendingAt === undefined ? "passing" : "unknown";
-  return { result: "error", errorClass, cause: why, at: now, sentAt: record.sendingAt };
+  // Not now: the time for which no execution looked is no outage of NICo's.
+  return { result: "error", errorClass, cause: why, at: record.leaseUntil ?? now, sentAt: record.sendingAt };
 }
 
 /** If a worker writes first, the command is still its own, and the next look sees what came of it. */

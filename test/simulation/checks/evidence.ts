@@ -103,3 +103,7 @@ export function describe({ before }: Pick<Evidence, "before">, { rpc, action, ma
   const names = [...new Set(macs)].map((mac) => before.get(mac)?.name).join(", ");
   return `${rpc}${action ? ` ${action}` : ""} to ${names} at ${when(startedAt)} by ${task?.latest.id ?? by.name}`;
 }
+
+/** A worker that was struck may have said that it was about to send a command, and then not have sent it. */
+export const mayHaveSent = ({ setbacks }: Evidence, { latest }: TaskHistory, mac: string): boolean =>
+  setbacks.some((setback) => setback.taskId === latest.id && setback.mac === mac);

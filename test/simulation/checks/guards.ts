@@ -2,7 +2,7 @@
 import type { Truth } from "../../../local/nico/index.ts";
 import type { MadeCall } from "../ledger.ts";
 import type { Period } from "../periods.ts";
-import type { Ask } from "../workload.ts";
+import type { Ask, Exchange } from "../workload.ts";
 import {
   askedTasks,
   commandsOf,
@@ -25,7 +25,11 @@ function* faultsOf(evidence: Evidence, call: MadeCall, { request, targets }: Ask
   const neighbours = inRack(evidence, rack);
   if (!targets.some((target) => target.mac === mac)) yield "went to a component that was not asked for";
   const isHeld = wasKnown(ledger.holds.at(mac, call.startedAt), call);
-  if (isHeld && !request.target.components && !call.rpc.startsWith("AddExpected")) yield "went to a held component";
+  // Naming a component passes only a hold that was asked for before the request.
+  const isOlder = ({ name, path, from }: Exchange): boolean =>
+    name === "hold" && path.includes(mac) && from <= (call.task?.latest.createdAt ?? 0);
+  const isPassed = request.target.components && evidence.exchanges.some(isOlder);
+  if (isHeld && !isPassed && !call.rpc.startsWith("AddExpected")) yield "went to a held component";
   if (signal && call.flashing) yield "went to a component that was flashing";
 
   const disrupts = signal === "off" || signal === "reset" || call.rpc === "UpdateComponentFirmware";

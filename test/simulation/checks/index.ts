@@ -1,3 +1,4 @@
+import { whatIsLeftIsSaid } from "./aftermath.ts";
 import { dryMeansDry } from "./dryness.ts";
 import type { Check, Evidence } from "./evidence.ts";
 import { guardsFailClosed } from "./guards.ts";
@@ -18,6 +19,7 @@ const CHECKS = {
   guards: guardsFailClosed,
   dryness: dryMeansDry,
   leftovers: nothingIsLeftBehind,
+  aftermath: whatIsLeftIsSaid,
   secrets: secretsStayPut,
   gates: gatesHold,
   sound: soundWorkSucceeds,

@@ -1,7 +1,7 @@
 // Promise 6: nothing is left behind.
 import type { Truth } from "../../../local/nico/index.ts";
 import type { TaskHistory } from "../ledger.ts";
-import { askedTasks, describe, type Evidence, signalOf, when } from "./evidence.ts";
+import { askedTasks, describe, type Evidence, mayHaveSent, signalOf, when } from "./evidence.ts";
 import { isSuccess } from "./success.ts";
 
 const CHANGES =
@@ -34,12 +34,21 @@ export function* nothingIsLeftBehind(evidence: Evidence): Generator<string> {
   for (const [task, { request }] of askedTasks(evidence)) {
     const { freed, latest, calls, claims } = task;
     if (!freed) continue;
+    // Then the marks stay until it is at rest, which is for the end of the run to show.
+    const mayRunOn = [...claims.values()].some(
+      ({ outcome, truth }) =>
+        !isSuccess(outcome) &&
+        ((truth.type !== "compute" && /firmware_update|bring_up/.test(request.action)) ||
+          calls.some((call) => call.macs.includes(truth.mac) && signalOf(call) === "off") ||
+          mayHaveSent(evidence, task, truth.mac)),
+    );
     const said = `When ${latest.id} freed its rack at ${when(freed.at)}`;
     for (const { mac, name, healthSources, windowOpen, autoUpdate } of freed.truth.filter((each) =>
       claims.has(each.mac),
     )) {
       const wasChanged = calls.some(({ rpc, macs }) => /AutoUpdate|TimeWindow/.test(rpc) && macs.includes(mac));
-      if (healthSources.includes(`rackwright-${latest.id}`)) yield `${said}, its mark was still on ${name}`;
+      if (!mayRunOn && healthSources.includes(`rackwright-${latest.id}`))
+        yield `${said}, its mark was still on ${name}`;
       if (wasChanged && windowOpen) yield `${said}, the window of ${name} was still open`;
       if (wasChanged && autoUpdate !== null) yield `${said}, auto-update was still set on ${name}`;
     }
@@ -47,7 +56,9 @@ export function* nothingIsLeftBehind(evidence: Evidence): Generator<string> {
       const fault = desiredFault(evidence, task, truth, request.action);
       if (fault) yield `${said}, ${fault}`;
     }
-    const late = calls.find(({ rpc, endedAt }) => CHANGES.test(rpc) && endedAt > freed.at);
+    const late = calls.find(
+      ({ rpc, endedAt }) => CHANGES.test(rpc) && endedAt > freed.at && !(mayRunOn && rpc.startsWith("Remove")),
+    );
     if (late) yield `${said}, ${describe(evidence, late)} was still to come`;
   }
 

@@ -79,10 +79,10 @@ describe("a queue", () => {
     });
     const queue = new SimulatedQueue(cloud, consumer, 5);
 
-    queue.add({ body: "bad", lane: "one" });
-    queue.add({ body: "next", lane: "one" });
+    queue.add({ body: "bad", group: "one" });
+    queue.add({ body: "next", group: "one" });
     await cloud.clock.advance(500);
-    queue.add({ body: "other", lane: "two" });
+    queue.add({ body: "other", group: "two" });
     await cloud.clock.advance(120_000);
     expect(seen).toEqual(["bad", "other", "bad", "bad", "bad", "bad", "bad", "next"]);
 

@@ -111,7 +111,7 @@ export function portsOf(container: Container): SitePorts {
   });
   return {
     ...{ settings, clock, nico, log: logOf(container), store: storeOf(container) },
-    managers: createRegistry({ nico, clock, powerDelay: settings.powerDelay }),
+    managers: createRegistry({ nico, clock }),
     commandQueue: queueOf(commandQueue),
     emergencyQueue: queueOf(emergencyQueue),
     bus: { publish: (events) => sendInBatches(container, "bus", events, (batch) => bus.publish(batch)) },

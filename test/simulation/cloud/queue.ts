@@ -9,7 +9,7 @@ const LONGEST_RETRY_MS = 30_000;
 interface Message {
   body: unknown;
   /** The FIFO group. Without one, the message waits for no other. */
-  lane?: string;
+  group?: string;
 }
 
 export class SimulatedQueue {
@@ -54,12 +54,12 @@ export class SimulatedQueue {
   }
 
   private async enqueue(message: Message): Promise<void> {
-    const { lane } = message;
-    if (lane === undefined) return this.deliver(message);
-    const done = this.tails.get(lane)?.then(() => this.deliver(message)) ?? this.deliver(message);
-    this.tails.set(lane, done);
+    const { group } = message;
+    if (group === undefined) return this.deliver(message);
+    const done = this.tails.get(group)?.then(() => this.deliver(message)) ?? this.deliver(message);
+    this.tails.set(group, done);
     await done;
-    if (this.tails.get(lane) === done) this.tails.delete(lane);
+    if (this.tails.get(group) === done) this.tails.delete(group);
   }
 
   private async deliver(message: Message): Promise<void> {

@@ -27,12 +27,14 @@ export const powerStateSchema = z.object({
   doubt: causeSchema.optional(),
   rejected: z.literal(true).optional(),
   resent: z.literal(true).optional(),
+  lostWorkers: z.number().optional(),
   /** An earlier action of the task had changed its power. */
   wasChanged: z.boolean().optional(),
 });
 export type Context = ActionContext<z.infer<typeof powerStateSchema>>;
 type PowerStep = Timing & { signal: PowerSignal };
 
+const MOST_LOST_WORKERS = 10;
 const RESET_NOTE = "The BMC accepted the reset and read on afterwards. NICo cannot show that a reset took place.";
 const FORCED_NOTE = "It had not shut down when forceAfter had passed, and was forced off.";
 
@@ -165,6 +167,15 @@ function giveUp(context: Context, signal: PowerSignal, last: Reading, limit: num
   return { ...failed(cause("power_not_reached", `${message} ${advice}`)), final };
 }
 
+/** A worker that was lost says nothing against the BMC, so it does not use up the one resend. */
+function takeResend(state: Context["state"]): boolean {
+  const { doubt, resent, lostWorkers = 0 } = state;
+  if (doubt?.code === "worker_lost" && lostWorkers < MOST_LOST_WORKERS) state.lostWorkers = lostWorkers + 1;
+  else if (resent) return false;
+  else state.resent = true;
+  return true;
+}
+
 function confirm(context: Context, action: PowerStep, signal: PowerSignal, answeredAt: number): Progress {
   const { look, member, run, state } = context;
   const { timeouts } = look.settings;
@@ -184,10 +195,8 @@ function confirm(context: Context, action: PowerStep, signal: PowerSignal, answe
   if (last && last.begunAt >= deadline) {
     if (forceAfter !== undefined && !state.rejected) return sendAgain(context, "force_off");
     // The reading shows that a command whose fate was unknown did nothing, so it is safe to send once more.
-    if (state.doubt && !state.rejected && !state.resent && last.seen.power.state === (wanted === "on" ? "off" : "on")) {
-      state.resent = true;
-      return sendAgain(context, signal);
-    }
+    const didNothing = !state.rejected && last.seen.power.state === (wanted === "on" ? "off" : "on");
+    if (didNothing && state.doubt && takeResend(state)) return sendAgain(context, signal);
     return giveUp(context, signal, last, limit);
   }
   const at = last ? nextReadingAt(look, last, answeredAt, action.interval) : answeredAt + usualTime(context, signal);

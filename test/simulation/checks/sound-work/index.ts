@@ -32,7 +32,10 @@ function* ownExcuses(work: Work, ask: Ask): Generator<Excuse> {
     yield resets(work) ? excuse("a cancel", "cancelled", "unconfirmed") : excuse("a cancel", "cancelled");
   }
   const isHeld = wasAsked("hold", component.mac) && ledger.holds.overlaps(component.mac, ask.askedAt, to);
-  if (isHeld && !request.target.components) yield excuse("a hold", "skipped");
+  const isNewer = exchanges.some(
+    ({ name, path, to }) => name === "hold" && path.includes(component.mac) && to >= ask.askedAt,
+  );
+  if (isHeld && (!request.target.components || isNewer)) yield excuse("a hold", "skipped");
   yield* outagesOf(work);
   if (task.begun) {
     yield* barriersTo(work);
