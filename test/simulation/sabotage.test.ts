@@ -1,5 +1,6 @@
 // Shows that the checks can fail. Each case passes as it is, and is caught once a mechanism is taken away through the ports.
 import { expect, it } from "vitest";
+import { SWITCH_BUNDLE } from "../../local/nico/index.ts";
 import { ComponentError } from "../../shared/managers/errors.ts";
 import type { Manager } from "../../shared/managers/primitives.ts";
 import { ManagerRegistry } from "../../shared/managers/registry.ts";
@@ -41,6 +42,10 @@ function misreading(functions: RegExp, kind: string, change: (value: Record<stri
     query: (pk, range) => store.query(pk, range).then((page) => ({ ...page, items: page.items.map(misread) })),
   }));
 }
+
+const withoutField = (field: string) => (task: Record<string, unknown>) => ({
+  members: (task.members as object[]).map((member) => ({ ...member, [field]: undefined })),
+});
 
 /** Gives up on those components, with an error whose code would be a good reason if it were true. */
 const failing = (names: RegExp): Adapt =>
@@ -209,6 +214,35 @@ const CASES: Case[] = [
       await script.submit({ action: "force_restart", target: TRAYS });
       await script.workload.steer("pause", await script.submit({ action: "warm_reset", target: TRAYS }));
       await script.cloud.clock.sleep(120_000);
+    },
+  },
+  {
+    without: "the power that a result was left with",
+    caught: ["aftermath", /left gpu1-r001 nothing, though it changed its power/],
+    adapt: misreading(/api/, "task", withoutField("left")),
+    play: (script) => script.submit({ action: "force_power_off", target: TRAYS }),
+  },
+  {
+    without: "the marks that outlast a cancelled update",
+    caught: ["aftermath", /came while the task's update of \S+ ran on/],
+    adapt: misreading(/task/, "task", withoutField("unrest")),
+    async play(script) {
+      const mac = script.mac("nvswitch");
+      const firmware = { versions: { nvswitch: SWITCH_BUNDLE } };
+      const id = await script.submit({ action: "firmware_update", target: { components: [mac] }, firmware });
+      await script.until(() => script.cloud.simulator.truth().some(({ flashing }) => flashing));
+      await script.workload.steer("cancel", id);
+    },
+  },
+  {
+    without: "a hold that came after its component was named",
+    caught: ["guards", /went to a held component/],
+    adapt: misreading(/task|worker/, "component", () => ({ hold: undefined })),
+    async play(script) {
+      const mac = script.mac("compute");
+      await script.submit({ action: "restart", target: { components: [mac] } });
+      await script.until(() => script.ledger.calls.some(({ rpc }) => rpc === "AdminPowerControl"));
+      await script.workload.call("hold", "PUT", `/v1/components/${mac}/hold`, { reason: "repair" });
     },
   },
   {

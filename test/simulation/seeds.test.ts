@@ -33,6 +33,7 @@ const MUST_HAPPEN = [
     "pause 200",
     "resume 200",
     "retry 202",
+    "restore 202",
     "clear 200",
     "rule 200",
     "schedule 200",
@@ -78,8 +79,6 @@ it("replays a seed line for line, whatever ran before it", async () => {
 
   const first = await tracesOf(seeds);
 
-  // The one route that loads code on first use, which takes real time.
-  expect(Object.values(first).flat().join("\n")).toContain("POST /v1/admin/rules gave 200");
   expect(await tracesOf(seeds.toReversed())).toEqual(first);
 });
 

@@ -11,7 +11,7 @@ import { settingsSchema } from "../../../shared/platform/settings.ts";
 export const settings = settingsSchema.parse({ leakResponse: "shutdown" });
 export const { timeouts } = settings;
 
-type Seen = Partial<Omit<Observation, "power">> & { power?: "on" | "off" | "changing" | "silent" };
+type Seen = Partial<Omit<Observation, "power">> & { power?: "on" | "off" | "changing" | "silent" | "timeout" };
 const SILENT = { state: "unknown", reason: "bmc_unreachable", message: "No answer" } as const;
 
 interface Setup {
@@ -102,23 +102,24 @@ export class Desk {
       tenant: "none",
       flashing: false,
     } as const;
-    const observation = { ...known, ...seen, power: power === "silent" ? SILENT : { state: power } };
+    const observation = {
+      ...known,
+      ...seen,
+      power:
+        power === "silent" ? SILENT : power === "timeout" ? { ...SILENT, timedOut: true as const } : { state: power },
+    };
     return this.record(
       name,
       {},
-      { reading: { begunAt: this.now, endedAt: this.now, fresh: order.fresh, seen: observation } },
+      { reading: { begunAt: this.now, endedAt: this.now + 100, fresh: order.fresh, seen: observation } },
     );
   }
 
   accepts = (name = "a", changes?: CommandRecord["changes"]) =>
     this.record(name, { changed: true, sentAt: this.now }, changes ? { changes } : {});
 
-  errs = (errorClass: "passing" | "unknown" | "permanent", name = "a") =>
-    this.record(
-      name,
-      { result: "error", errorClass, cause: { code: "nico_error", message: "No." }, sentAt: this.now },
-      {},
-    );
+  errs = (errorClass: "passing" | "unknown" | "permanent", name = "a", code = "nico_error") =>
+    this.record(name, { result: "error", errorClass, cause: { code, message: "No." }, sentAt: this.now }, {});
 
   stops = (code: string, name = "a") =>
     this.record(name, { result: "stopped", outcome: "refused", cause: { code, message: "No." } }, {});

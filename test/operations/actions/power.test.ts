@@ -112,3 +112,20 @@ describe("power", () => {
     expect([after("off"), after("on")]).toEqual([undefined, "clean_up"]);
   });
 });
+
+describe("power, when AWS or the link fails", () => {
+  it("is sent again after each lost worker that a reading shows to have done nothing", () => {
+    const on = desk("on").sees({ power: "off" });
+    for (let lost = 0; lost < 3; lost++)
+      on.errs("unknown", "a", "worker_lost").pass(timeouts.powerChange).sees({ power: "off" });
+    expect(on.order()).toBe("power on");
+    for (let doubts = 0; doubts < 2; doubts++) on.errs("unknown").pass(timeouts.powerChange).sees({ power: "off" });
+    expect(on.result()).toBe("failed nico_error");
+  });
+
+  it("believes only a second timeout in a row", () => {
+    const late = () => desk("force_off").sees().accepts().pass(timeouts.powerChange).sees({ power: "timeout" });
+    expect(late().sees({ power: "off" }).result()).toBe("done");
+    expect(late().sees({ power: "timeout" }).result()).toBe("unconfirmed power_unconfirmed");
+  });
+});
