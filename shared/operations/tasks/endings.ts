@@ -32,7 +32,9 @@ export function stopTask(look: Look, by: NonNullable<Task["stoppedBy"]>, outcome
 
 /** A tray's mark stays while it, or a switch or shelf that it hangs on, is still at work. */
 function cleanUpOrder({ task }: Look, { keeps, marked, unrest }: Member): OrderOf<"clean_up"> {
-  const isWanted = marked && (!isEnding(task) || task.members.some((other) => other.unrest && !carriesTenants(other)));
+  // One that is still ending has yet to say whether its work runs on.
+  const isAtWork = (other: Member): boolean => !carriesTenants(other) && (other.unrest ?? other.ending) !== undefined;
+  const isWanted = marked && (!isEnding(task) || task.members.some(isAtWork));
   return { kind: "clean_up", keeps, keepMark: isWanted || unrest !== undefined };
 }
 
