@@ -1,5 +1,3 @@
-import { readFile } from "node:fs/promises";
-import { legacyHookDecode } from "@exodus/bytes/encoding.js";
 import pMap from "p-map";
 import { stringify } from "yaml";
 import { apiPath } from "../../client/address.ts";
@@ -10,11 +8,11 @@ import { DEFAULT_RULES, withoutShelfInterruptions } from "../../shared/operation
 import { type RuleIdentity, readRuleFile } from "../../shared/operations/rules/file.ts";
 import type { Rule, RuleBatch } from "../../shared/operations/rules/rule.ts";
 import { type RuleView, ruleImportSchema, ruleViewSchema } from "../../shared/operations/rules/views.ts";
-import { messageOf } from "../../shared/platform/errors.ts";
 import type { Cli } from "../frame/cli.ts";
 import { badInput, hintOn } from "../frame/errors.ts";
 import { table } from "../frame/format.ts";
 import { type ChangeOptions, changeOptions, type Define, examples } from "../frame/options.ts";
+import { readTextFile } from "../frame/read-input.ts";
 import { clean } from "../frame/text.ts";
 import { rackNames } from "../operations/request-options.ts";
 
@@ -28,13 +26,9 @@ async function findRule(cli: Cli, name: string): Promise<RuleView> {
     .catch(hintOn(404, "List rules with: rackwright rules list"));
 }
 
-async function readRules(file: string, identity: RuleIdentity): Promise<RuleBatch> {
-  const bytes = await readFile(file).catch((error) => {
-    throw badInput(`${clean(file)} cannot be read: ${messageOf(error)}`);
-  });
-  if (bytes.length > 1024 * 1024) throw badInput(`${clean(file)} is larger than the limit of 1 MB`);
+async function readRules(cli: Cli, file: string, identity: RuleIdentity): Promise<RuleBatch> {
   try {
-    return readRuleFile(legacyHookDecode(bytes, "utf-8"), identity);
+    return await readTextFile(file, cli.terminal.stdin, (text) => readRuleFile(text, identity));
   } catch (error) {
     if (!(error instanceof FieldsError)) throw error;
     const lacksIdentity = error.fields.some(({ path }) => path[0] === "name" || path[0] === "operation");
@@ -48,7 +42,7 @@ async function importFile(
   file: string,
   { dryRun, name, operation }: ChangeOptions & RuleIdentity,
 ): Promise<void> {
-  const body = await readRules(file, { name, operation });
+  const body = await readRules(cli, file, { name, operation });
   const api = await cli.api();
   const result = await api.request({
     method: "POST",

@@ -34,6 +34,7 @@ function scheduleLines(schedule: ScheduleView): Line[] {
     ...fields({
       Schedule: name,
       When: timingText(schedule),
+      Warning: schedule.warnings?.join(" ") || undefined,
       Action: actionText(request.action),
       Target: JSON.stringify(request.target),
       Reason: request.reason,
@@ -60,7 +61,7 @@ async function list(cli: Cli): Promise<void> {
   const columns: Parameters<typeof table<ScheduleView>>[1] = {
     name: ({ name }) => name,
     action: ({ request }) => actionText(request.action),
-    when: timingText,
+    when: (schedule) => timingText(schedule) + (schedule.warnings?.length ? ", with a warning" : ""),
     next: ({ paused, nextRuns: [next] }) => (paused ? "paused" : next && ago(next)),
     last: ({ runs: [last] }) => last && `${last.result} ${ago(last.dueAt)}`,
   };
@@ -156,7 +157,7 @@ export const defineSchedules: Define = (schedules, cli) => {
     .option("--every <duration>", "at this interval, 1m or more")
     .option("--start-at <time>", "the first run of --every; one interval from now unless given")
     .option("--cron <pattern>", "five fields, from the minute to the day of the week")
-    .option("--time-zone <name>", "for --cron; UTC unless given");
+    .option("--time-zone <name>", "for --cron, such as Europe/Oslo; UTC unless given");
   changeOptions(firmwareOptions(requestOptions(creating)).optionsGroup("Common options:"), { noOverride }).action(
     (name: string, options: CreateOptions) => create(cli, name, options),
   );

@@ -54,44 +54,10 @@ export const COLUMNS = [
     "nvos_macs",
     ...Object.keys(COMPONENT_COLUMNS),
     ...BMC_PREFIXES.flatMap((prefix) => BMC_FIELDS.map((field) => `${prefix}_${field}`)),
+    "nico_fields",
     ...Object.keys(RACK_COLUMNS),
   ]),
 ];
-
-/** What vendors and NICo call our columns, in lower case with nothing but letters and digits. */
-const OTHER_NAMES: Record<string, string[]> = {
-  rack: ["rackname", "rackid"],
-  type: ["componenttype", "devicetype"],
-  name: ["componentname", "devicename", "hostname"],
-  serial: ["serialnumber", "serialno", "sn", "chassisserial", "chassisserialnumber", "chassissn"],
-  slot: ["slotid", "slotnumber", "slotno"],
-  bmc_mac: ["bmcmacaddress", "bmcmacaddr"],
-  bmc_ip: ["bmcipaddress"],
-  bmc_user: ["bmcusername", "bmclogin"],
-  bmc_password: ["bmcpass", "bmcpasswd", "bmcpwd"],
-  nvos_macs: ["nvosmac", "nvosmacaddress", "nvosmacaddresses"],
-  nvos_user: ["nvosusername"],
-  manufacturer: ["vendor"],
-  firmware_version: ["firmware"],
-  nico_id: ["componentid"],
-  datacenter: ["datacentre"],
-  dpu1_mac: ["dpumac", "dpubmcmac", "dpu1bmcmac"],
-  dpu2_mac: ["dpu2bmcmac"],
-};
-
-const squash = (text: string): string => text.toLowerCase().replace(/[^\p{L}\p{N}]/gu, "");
-
-const BY_HEADING = new Map(
-  COLUMNS.flatMap((column) => [squash(column), ...(OTHER_NAMES[column] ?? [])].map((name) => [name, column] as const)),
-);
-
-/** The column that a heading names, whatever its case, spacing and punctuation. */
-export function columnOf(heading: string): string | undefined {
-  const [, word, key] = /^(label)\s*:\s*(.*)$/i.exec(heading.trim()) ?? [];
-  if (key === undefined) return BY_HEADING.get(squash(heading));
-  // A label's key has a case of its own, unless the whole header has been put in capitals.
-  return LABEL_PREFIX + (word === "label" ? key : key.toLowerCase());
-}
 
 function cellsAt(source: object, columns: Record<string, Path>): Cells {
   const valueAt = (path: Path): unknown =>
@@ -105,7 +71,7 @@ export function rackCells(manifest: Manifest): Cells {
 }
 
 export function componentCells(component: ManifestComponent): Cells {
-  const { bmcs = [], nvos } = component;
+  const { bmcs = [], nvos, nico } = component;
   const inOrder = [bmcs.find(({ type }) => type !== "dpu"), ...bmcs.filter(({ type }) => type === "dpu")];
   const ofBmcs = inOrder.flatMap((bmc, index) =>
     BMC_FIELDS.map((field) => [`${BMC_PREFIXES[index]}_${field}`, bmc?.[field]]),
@@ -115,5 +81,6 @@ export function componentCells(component: ManifestComponent): Cells {
     ...Object.fromEntries(ofBmcs),
     bmc_mac: inOrder[0]?.mac ?? NO_BMC,
     nvos_macs: nvos?.macs?.join(" "),
+    nico_fields: nico && JSON.stringify(nico),
   };
 }

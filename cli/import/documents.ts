@@ -1,8 +1,17 @@
 // JSON and YAML: one manifest, a list of them, or NICo's expected lists.
-import { LineCounter, parseAllDocuments } from "yaml";
 import { formatPath } from "../../shared/platform/errors.ts";
+import { readJson } from "../../shared/platform/json.ts";
+import { readYaml, type YamlOptions } from "../../shared/platform/yaml.ts";
 import { isExpectedList, readExpectedLists } from "./expected-lists.ts";
 import { type Draft, isRecord, joinSources, noSources, onlyProblem, type Sources } from "./sources.ts";
+
+/** Every scalar stays text: a serial such as 0012 or 1e10 must not become a number. The limits fit 2,000 racks. */
+const YAML_OPTIONS: YamlOptions = {
+  schema: "failsafe",
+  customTags: ["null"],
+  mostTokens: 5_000_000,
+  mostRepeatedMb: 8,
+};
 
 function readManifest(file: string, manifest: unknown, prefix: number[], rack?: string): Sources {
   const where: Draft["where"] = (path) => `${file} ${formatPath([...prefix, ...path])}`.trimEnd();
@@ -23,39 +32,11 @@ function readValues(file: string, values: unknown[], rack?: string): Sources {
   return joinSources(manifests.map((manifest, index) => readManifest(file, manifest, isList ? [index] : [], rack)));
 }
 
-export function readJson(file: string, text: string, rack?: string): Sources {
-  let value: unknown;
-  try {
-    value = JSON.parse(text);
-  } catch {
-    // YAML takes in JSON. Its parser is too slow for a whole site, but it tells the line of a mistake.
-    return readYaml(file, text, rack);
-  }
-  return readValues(file, [value], rack);
+export function readJsonRacks(file: string, text: string, { rack }: { rack?: string }): Sources {
+  return readValues(file, text.trim() ? [readJson(text)] : [], rack);
 }
 
-export function readYaml(file: string, text: string, rack?: string): Sources {
-  const lineCounter = new LineCounter();
-  // Every scalar stays text: a serial such as 0012 or 1e10 must not become a number.
-  const options = { schema: "failsafe", customTags: ["null" as const], merge: true, logLevel: "silent" as const };
-  const documents = parseAllDocuments(text, { ...options, lineCounter, prettyErrors: false });
-
-  const mistakes = documents.flatMap(({ errors, warnings }) => [...errors, ...warnings]);
-  if (mistakes.length > 0) {
-    // The parser's own message may quote a password, so only its code is shown.
-    const problems = mistakes.slice(0, 3).map(({ code, pos }) => {
-      const { line, col } = lineCounter.linePos(pos[0]);
-      const message = `is not valid JSON or YAML (${code.toLowerCase().replaceAll("_", " ")})`;
-      return { where: `${file} line ${line}, column ${col}`, message };
-    });
-    return { ...noSources(), problems };
-  }
-
-  let values: unknown[];
-  try {
-    values = documents.map((document) => document.toJS({ maxAliasCount: 10_000 }));
-  } catch {
-    return onlyProblem(file, "has an alias that cannot be resolved. Put quotes around a value that starts with *");
-  }
+export function readYamlRacks(file: string, text: string, { rack }: { rack?: string }): Sources {
+  const values = readYaml(text, YAML_OPTIONS).map(({ value }) => value);
   return readValues(file, values, rack);
 }

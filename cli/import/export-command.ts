@@ -27,7 +27,9 @@ async function fetchAll(cli: Cli, wanted?: string[]): Promise<Manifest[]> {
 }
 
 async function run(cli: Cli, { rack, output, format: given }: ExportOptions): Promise<void> {
-  const isCsv = (given ?? formatOf(output ?? "")) === "csv";
+  const format = given ?? formatOf(output ?? "");
+  if (format === "xlsx") throw badInput("Workbooks are not written. Export to a .csv file, which a spreadsheet opens");
+  const isCsv = format === "csv";
   if (isCsv && cli.json && !output) throw badInput("With --json, CSV needs a file: add --output FILE");
   const manifests = await fetchAll(cli, rack);
   const empty = manifests.filter(({ components }) => components.length === 0).map(({ info }) => info?.name ?? "");

@@ -7,7 +7,7 @@ import { formatPath } from "../../shared/platform/errors.ts";
 import type { Cli } from "../frame/cli.ts";
 import { badInput } from "../frame/errors.ts";
 import { type ChangeOptions, changeOptions, choice, type Define, examples } from "../frame/options.ts";
-import { rackNames } from "../operations/request-options.ts";
+import { keyAndValue, rackNames } from "../operations/request-options.ts";
 import { rackNamesIn } from "./assemble.ts";
 import { findingText, leakLines, previewLines, totalsText } from "./preview.ts";
 import { fetchAdoptable } from "./rack-api.ts";
@@ -80,13 +80,17 @@ async function run(cli: Cli, files: string[], options: ImportOptions): Promise<v
 
 export const defineImport: Define = (command, cli) => {
   command
-    .argument("[files...]", "Flow's rack JSON or YAML, NICo's expected_machines.json, or CSV; - is standard input")
+    .argument(
+      "[files...]",
+      "Flow's rack JSON or YAML, NICo's expected_machines.json, CSV or .xlsx; - is standard input",
+    )
     .option("--from-nico", "adopt the racks of the running site instead")
     .option("-r, --rack <name>", "the rack of a file that names none; with --from-nico, only these racks", rackNames)
     .option("--merge", "keep the stored components that the files leave out")
     .option("--store-passwords", "store passwords also for components that NICo has already")
     .addOption(choice("--format <format>", "the files' format (default: by their names)", FORMATS))
     .option("--encoding <name>", "for files without a byte-order mark (default: utf-8)", encodingName)
+    .option("--type <word=type>", "the type that a sheet's own word stands for", keyAndValue("Server=compute"))
     .action((files: string[], options: ImportOptions) => run(cli, files, options));
   changeOptions(command);
   examples(

@@ -1,25 +1,24 @@
-import { createReadStream } from "node:fs";
 import { extname } from "node:path";
-import { legacyHookDecode } from "@exodus/bytes/encoding.js";
-import { messageOf } from "../../shared/platform/errors.ts";
+import { InputError } from "../../shared/platform/input.ts";
+import { decode, inputName, readInput } from "../frame/read-input.ts";
 import { readCsv } from "./csv.ts";
-import { readJson, readYaml } from "./documents.ts";
+import { readJsonRacks, readYamlRacks } from "./documents.ts";
+import type { SheetOptions } from "./sheet.ts";
 import { joinSources, onlyProblem, type Sources } from "./sources.ts";
+import { readWorkbook } from "./workbook.ts";
 
-export const FORMATS = ["json", "yaml", "csv"] as const;
+export const FORMATS = ["json", "yaml", "csv", "xlsx"] as const;
 type Format = (typeof FORMATS)[number];
 
-export interface ReadOptions {
-  /** The rack of what names none. It also renames a manifest. */
-  rack?: string;
+export interface ReadOptions extends SheetOptions {
   format?: Format;
   /** For a file with no byte-order mark. Default UTF-8. */
   encoding?: string;
 }
 
-const MOST_FILE_BYTES = 64 * 1024 * 1024;
+const MOST_FILE_MB = 64;
 
-const READERS = { json: readJson, yaml: readYaml, csv: readCsv };
+const TEXT_READERS = { json: readJsonRacks, yaml: readYamlRacks, csv: readCsv };
 
 const BY_EXTENSION: Record<string, Format> = {
   ".json": "json",
@@ -28,39 +27,25 @@ const BY_EXTENSION: Record<string, Format> = {
   ".csv": "csv",
   ".tsv": "csv",
   ".txt": "csv",
+  ".xlsx": "xlsx",
+  ".xlsm": "xlsx",
 };
 
 export const formatOf = (file: string): Format | undefined => BY_EXTENSION[extname(file).toLowerCase()];
 
-export function readBytes(file: string, bytes: Uint8Array, options: ReadOptions = {}): Sources {
-  const { rack, encoding = "utf-8", format = formatOf(file) } = options;
-  if (!format) return onlyProblem(file, "its name does not tell its format. Pass --format, and save a workbook as CSV");
-  // Lines pasted together from several files end in several ways.
-  const text = legacyHookDecode(bytes, encoding).replace(/\r\n?/g, "\n");
-  // A NUL shows a workbook, or UTF-16 without its mark.
-  const undecoded = text.search(/[\ufffd\0]/);
-  if (undecoded >= 0) {
-    const line = text.slice(0, undecoded).split("\n").length;
-    const advice = "Save it as UTF-8, or pass its encoding, such as --encoding windows-1252";
-    return onlyProblem(`${file} line ${line}`, `is not ${encoding.toUpperCase()} text. ${advice}`);
-  }
-  return READERS[format](file, text, rack);
-}
-
 async function readOne(path: string, stdin: NodeJS.ReadableStream, options: ReadOptions): Promise<Sources> {
-  const file = path === "-" ? "standard input" : path;
-  const chunks: Buffer[] = [];
-  let size = 0;
+  const { encoding, format = formatOf(path) } = options;
+  const file = inputName(path);
   try {
-    for await (const chunk of path === "-" ? stdin : createReadStream(path)) {
-      size += chunk.length;
-      if (size > MOST_FILE_BYTES) return onlyProblem(file, "is larger than the limit of 64 MB");
-      chunks.push(Buffer.from(chunk));
-    }
+    const bytes = await readInput(path, stdin, MOST_FILE_MB);
+    if (!format) throw new InputError("its name does not tell its format. Pass --format, or save it as .xlsx or CSV");
+    if (format === "xlsx") return await readWorkbook(file, bytes, options);
+    const advice = "Save it as UTF-8, or pass its encoding, such as --encoding windows-1252";
+    return TEXT_READERS[format](file, decode(bytes, encoding, advice), options);
   } catch (error) {
-    return onlyProblem(file, `cannot be read: ${messageOf(error)}`);
+    if (error instanceof InputError) return onlyProblem(error.where(file), error.message);
+    throw error;
   }
-  return readBytes(file, Buffer.concat(chunks), options);
 }
 
 /** `-` is standard input. What is wrong with a file is in the result, and never thrown. */

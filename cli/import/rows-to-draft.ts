@@ -4,6 +4,7 @@ import { managedTypeSchema } from "../../shared/hardware/types.ts";
 import { componentType } from "../../shared/inventory/manifest/fields.ts";
 import type { Manifest } from "../../shared/inventory/manifest/schema.ts";
 import { normaliseMac } from "../../shared/inventory/names.ts";
+import { readJson } from "../../shared/platform/json.ts";
 import {
   BMC_FIELDS,
   BMC_PREFIXES,
@@ -52,10 +53,20 @@ class Built {
 const splitMacs = (cell: string): string[] =>
   cell.split(/[,;|\n]/).flatMap((part) => (normaliseMac(part) ? [part] : part.split(/\s+/).filter(Boolean)));
 
+/** What is not JSON stays text, which the manifest's schema refuses. */
+function objectIn(cell: string): unknown {
+  try {
+    return readJson(cell);
+  } catch {
+    return cell;
+  }
+}
+
 function buildComponent(cells: Cells): Built {
   const built = new Built();
   for (const [column, path] of Object.entries(COMPONENT_COLUMNS)) built.set(path, column, cells[column]);
   built.set(["nvos", "macs"], "nvos_macs", cells.nvos_macs && splitMacs(cells.nvos_macs));
+  built.set(["nico"], "nico_fields", cells.nico_fields && objectIn(cells.nico_fields));
   for (const [index, prefix] of BMC_PREFIXES.filter((name) => cells[`${name}_mac`]).entries()) {
     built.set(["bmcs", index, "type"], `${prefix}_mac`, prefix === "bmc" ? "host" : "dpu");
     for (const field of BMC_FIELDS)

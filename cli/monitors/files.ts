@@ -1,56 +1,21 @@
-import { createReadStream } from "node:fs";
-import { legacyHookDecode } from "@exodus/bytes/encoding.js";
-import { LineCounter, parseAllDocuments } from "yaml";
-import { messageOf } from "../../shared/platform/errors.ts";
+import { readYaml } from "../../shared/platform/yaml.ts";
 import { type Built, renderMonitor } from "../../shared/telemetry/build/monitor.ts";
 import { dig } from "../../shared/telemetry/spec/fields.ts";
 import type { Cli } from "../frame/cli.ts";
 import { badInput } from "../frame/errors.ts";
+import { readTextFile } from "../frame/read-input.ts";
 import { clean } from "../frame/text.ts";
 
-const MOST_FILE_BYTES = 1024 * 1024;
-
 /** `-` is standard input. */
-export async function readText(cli: Cli, file: string): Promise<string> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  try {
-    for await (const chunk of file === "-" ? cli.terminal.stdin : createReadStream(file)) {
-      size += chunk.length;
-      if (size > MOST_FILE_BYTES) break;
-      chunks.push(Buffer.from(chunk));
-    }
-  } catch (error) {
-    throw badInput(clean(`${file} cannot be read: ${messageOf(error)}`));
-  }
-  if (size > MOST_FILE_BYTES) throw badInput(`${clean(file)} is larger than the limit of 1 MB`);
-  const text = legacyHookDecode(Buffer.concat(chunks), "utf-8").replace(/\r\n?/g, "\n");
-  if (/[\ufffd\0]/.test(text)) throw badInput(`${clean(file)} is not UTF-8 text`);
-  return text;
-}
+export const readText = (cli: Cli, file: string): Promise<string> => readTextFile(file, cli.terminal.stdin, String);
 
-function readDocuments(text: string): { values: unknown[]; errors: string[] } {
-  const lineCounter = new LineCounter();
-  const documents = parseAllDocuments(text, { lineCounter, merge: true, prettyErrors: false, logLevel: "silent" });
-  const errors = documents
-    .flatMap((document) => document.errors)
-    .map(({ pos, message }) => `line ${lineCounter.linePos(pos[0]).line}: ${message}`);
-  if (errors.length > 0) return { values: [], errors };
-  try {
-    const values = documents.flatMap((document) => document.toJS() ?? []);
-    return { values, errors: values.length > 0 ? [] : ["holds no monitor"] };
-  } catch {
-    return { values: [], errors: ["has an alias that cannot be resolved"] };
-  }
-}
-
-/** Each YAML document or JSON value is a monitor, or a list of them. Throws with every mistake of every file. */
+/** Each YAML document or JSON value is a monitor, or a list of them. Throws with every mistake of every monitor. */
 export async function readMonitorFiles(cli: Cli, files: string[]): Promise<Built[]> {
   const all: Built[] = [];
   const mistakes: string[] = [];
   for (const file of new Set(files)) {
-    const { values, errors } = readDocuments(await readText(cli, file));
-    mistakes.push(...errors.map((error) => `${file}: ${error}`));
+    const values = (await readTextFile(file, cli.terminal.stdin, readYaml)).flatMap(({ value }) => value ?? []);
+    if (values.length === 0) mistakes.push(`${file}: holds no monitor`);
     for (const [index, value] of values.entries()) {
       const name = dig(value, "name");
       const where = `${file}, monitor ${typeof name === "string" ? name.slice(0, 100) : index + 1}`;

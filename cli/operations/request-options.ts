@@ -7,9 +7,11 @@ import { ApiError } from "../../client/errors.ts";
 import { managedTypeSchema, SITE_TYPES } from "../../shared/hardware/types.ts";
 import { type Action, adminRequestSchema, MOST_RACKS, manifestTypeSchema } from "../../shared/operations/request.ts";
 import { formatPath, messageOf } from "../../shared/platform/errors.ts";
+import { readJson } from "../../shared/platform/json.ts";
 import { badInput, toCliError } from "../frame/errors.ts";
 import { choice, repeated, wholeNumber } from "../frame/options.ts";
 import { expandNames } from "../frame/ranges.ts";
+import { decode } from "../frame/read-input.ts";
 
 const MOST_NAMES = 20_000;
 const TYPES: readonly string[] = managedTypeSchema.options;
@@ -120,18 +122,13 @@ function versionsOf(pairs: readonly Pair[]): Record<string, unknown> {
 }
 
 function readManifest(path: string): unknown {
-  let text: string;
+  let manifest: unknown;
   try {
-    text = new TextDecoder().decode(readFileSync(path));
+    manifest = readJson(decode(readFileSync(path)));
   } catch (error) {
     throw badInput(`--manifest: cannot read ${path}: ${messageOf(error)}`);
   }
-  try {
-    const manifest: unknown = JSON.parse(text);
-    if (typeof manifest === "object") return manifest;
-  } catch {
-    // The parser's message would quote the file.
-  }
+  if (typeof manifest === "object") return manifest;
   throw badInput(`--manifest: ${path} does not hold a JSON object`);
 }
 

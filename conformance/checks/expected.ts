@@ -5,6 +5,7 @@ import { Code } from "@connectrpc/connect";
 import type { NicoClient } from "../../shared/nico/client.ts";
 import { unlessNotFound } from "../../shared/nico/errors.ts";
 import type { Linked } from "../../shared/nico/records.ts";
+import { forge } from "../../shared/nico/wire.ts";
 import { type Check, changing, NOWHERE, reading, refused } from "../check.ts";
 import type { Site } from "../site.ts";
 import { needed } from "../site.ts";
@@ -131,6 +132,36 @@ export const expectedChecks: Check[] = [
       await MACHINES.add(site.flow, FIELDS, SERIAL);
       const record = await site.flow.call("getExpectedMachine", { bmcMacAddress: NOWHERE.mac });
       assert.equal(record.defaultPauseIngestionAndPoweron, true);
+    }),
+  ),
+
+  changing("An expected host keeps its optional fields, and may have one primary NIC", (site) =>
+    leavingNoRecord(site, MACHINES, async () => {
+      const add = (...nics: string[]): Promise<unknown> =>
+        site.flow.call("addExpectedMachine", {
+          ...FIELDS,
+          chassisSerialNumber: SERIAL,
+          defaultPauseIngestionAndPoweron: true,
+          fallbackDpuSerialNumbers: [SERIAL],
+          metadata: { description: "A check", labels: [{ key: "check", value: "yes" }] },
+          hostNics: nics.map((macAddress) => ({ macAddress, primary: true })),
+          isDpfEnabled: false,
+          bmcRetainCredentials: true,
+          dpuMode: forge.DpuMode.NIC_MODE,
+          hostLifecycleProfile: { disableLockdown: true },
+        });
+      await refused(add("02:00:00:00:c0:01", "02:00:00:00:c0:02"), Code.InvalidArgument, /primary/);
+      await add("02:00:00:00:c0:01");
+      const kept = await site.flow.call("getExpectedMachine", { bmcMacAddress: NOWHERE.mac });
+      assert.deepEqual(
+        [kept.fallbackDpuSerialNumbers, kept.metadata?.description, kept.metadata?.labels[0]?.value],
+        [[SERIAL], "A check", "yes"],
+      );
+      assert.deepEqual(
+        [kept.hostNics[0]?.primary, kept.isDpfEnabled, kept.bmcRetainCredentials, kept.dpuMode],
+        [true, false, true, forge.DpuMode.NIC_MODE],
+      );
+      assert.equal(kept.hostLifecycleProfile?.disableLockdown, true);
     }),
   ),
 ];

@@ -5,6 +5,8 @@ import { z } from "zod";
 import { FieldsError, fieldsOf } from "../inventory/manifest/field-errors.ts";
 import type { SitePorts } from "../managers/site-ports.ts";
 import { invalid, messageOf, notFound, RequestError } from "../platform/errors.ts";
+import { InputError } from "../platform/input.ts";
+import { readJson } from "../platform/json.ts";
 import { partAt } from "./parts.ts";
 import { internalProblem, problemFor } from "./problems.ts";
 import { REASON_HEADER } from "./reason-header.ts";
@@ -45,13 +47,11 @@ function paramsOf({ pathParameters }: ApiEvent): Record<string, string> {
 }
 
 /** An absent body is an empty object, so that its required fields are named. */
-function readJson(text: string): unknown {
+function readBody(text: string): unknown {
   try {
-    return text.trim() === "" ? {} : JSON.parse(text);
+    return text.trim() === "" ? {} : readJson(text);
   } catch (error) {
-    // The parser's own message quotes the body, which may hold a password.
-    const position = /at position (\d+)(?: \(line \d+ column \d+\))?$/.exec(messageOf(error))?.[1];
-    throw invalid(`body: is not valid JSON in UTF-8${position ? ` (at character ${Number(position) + 1})` : ""}`);
+    throw error instanceof InputError ? invalid(`body: ${error.message}`) : error;
   }
 }
 
@@ -90,7 +90,7 @@ async function serve<Needs extends Pick<SitePorts, "log">>(
   const query = parsePart(route.query ?? NOTHING, event.queryStringParameters ?? {}, "query");
   const params = paramsOf(event);
   const text = textOf(event);
-  const body = parsePart(route.body ?? NOTHING, await (route.readText ?? readJson)(text, query, params), "body");
+  const body = parsePart(route.body ?? NOTHING, await (route.readText ?? readBody)(text, query, params), "body");
   const { headers = {} } = event;
   const reply = await route.handle({ params, query, body, headers, caller }, ports);
   if (route.method !== "GET" && !isDryRun(reply)) {

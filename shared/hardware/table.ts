@@ -4,7 +4,7 @@ import type { Traits } from "./traits.ts";
 export const HARDWARE = {
   compute: {
     plural: "trays",
-    spellings: ["computetray", "computenode"],
+    spellings: ["computetray", "computenode", "computeserver", "gputray", "gpunode", "gpuserver"],
     powerOrder: 30,
     suppliesPower: false,
     isPaced: true,
@@ -58,7 +58,7 @@ export const HARDWARE = {
 
 /** The types that are only listed in the inventory. */
 export const UNMANAGED = {
-  torswitch: { spellings: ["tor"] },
+  torswitch: { spellings: ["tor", "topofrackswitch"] },
   ums: { spellings: [] },
-  cdu: { spellings: [] },
+  cdu: { spellings: ["coolantdistributionunit"] },
 } as const satisfies Record<string, Pick<Traits, "spellings">>;

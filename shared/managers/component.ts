@@ -43,4 +43,29 @@ export interface Expectation {
   bmcPassword?: string;
   bmcIp?: string;
   nvos?: { macs: string[]; user?: string; password?: string };
+  description?: string;
+  nico?: NicoFields;
+}
+
+/** The optional fields of an expected record, as NICo's own files name them. */
+export interface NicoFields {
+  id?: string;
+  labels?: { key: string; value?: string }[];
+  bmc_retain_credentials?: boolean;
+  /** For a switch. */
+  nvos_ip_address?: string;
+  /** This and the rest are for a tray. */
+  sku_id?: string;
+  fallback_dpu_serial_numbers?: string[];
+  host_nics?: {
+    mac_address: string;
+    nic_type?: string;
+    fixed_ip?: string;
+    fixed_mask?: string;
+    fixed_gateway?: string;
+    primary?: boolean;
+  }[];
+  dpf_enabled?: boolean;
+  dpu_mode?: "unspecified" | "dpu_mode" | "nic_mode" | "no_dpu";
+  host_lifecycle_profile?: { disable_lockdown?: boolean };
 }

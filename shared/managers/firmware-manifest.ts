@@ -1,5 +1,6 @@
 // What RMS is given in place of a version. Free of server code, so that clients can import it.
 import { z } from "zod";
+import { isTooDeep, TOO_DEEP } from "../platform/input.ts";
 
 /** One manifest fits a table item, and two fit a request. */
 const LARGEST_MANIFEST_BYTES = 256 * 1024;
@@ -17,6 +18,7 @@ const FORMS = "expected a JSON object, or the name of a file that RMS has";
 export const firmwareManifestSchema = z
   .union([z.string(), z.record(z.string(), z.unknown())], { error: FORMS })
   .refine((manifest) => typeof manifest !== "string" || /^[^\s{["][^\n]{0,255}$/.test(manifest), FORMS)
+  .refine((manifest) => !isTooDeep(manifest), { error: TOO_DEEP, abort: true })
   .refine((manifest) => Object.keys(manifest).length > 0, "must not be empty")
   .refine(
     (manifest) => new TextEncoder().encode(manifestText(manifest)).length <= LARGEST_MANIFEST_BYTES,

@@ -1,6 +1,8 @@
 import { NicoError, unlessNotFound } from "../nico/errors.ts";
+import { forge } from "../nico/wire.ts";
 import type { Expectation } from "./component.ts";
 import { ComponentError } from "./errors.ts";
+import { DPU_MODES } from "./expected-fields.ts";
 
 /** The part of an expected record that every type has. It holds a password. */
 export interface ExpectedRecord {
@@ -12,6 +14,9 @@ export interface ExpectedRecord {
   nvosMacAddresses?: string[];
   nvosUsername?: string;
   nvosPassword?: string;
+  nvosIpAddress?: string;
+  skuId?: string;
+  dpuMode?: forge.DpuMode;
 }
 
 export interface ExpectedList {
@@ -24,6 +29,7 @@ export interface ExpectedList {
       bmcUsername: string;
       bmcPassword: string;
       bmcIpAddress?: string;
+      bmcRetainCredentials?: boolean;
       rackId: { id: string };
     },
     expectation: Expectation,
@@ -41,7 +47,7 @@ export async function register(list: ExpectedList, expectation: Expectation): Pr
   requireFit(expectation, list.longestPassword);
   try {
     const fields = { bmcMacAddress: id, bmcUsername: bmcUser, bmcPassword, bmcIpAddress: bmcIp, rackId: { id: rack } };
-    await list.add(fields, expectation);
+    await list.add({ ...fields, bmcRetainCredentials: expectation.nico?.bmc_retain_credentials }, expectation);
     return "registered";
   } catch (error) {
     // Someone else, or our own earlier try, got there first. The status differs by type; the words do not.
@@ -50,11 +56,6 @@ export async function register(list: ExpectedList, expectation: Expectation): Pr
     if (!winner) throw error;
     return requireSame(winner, expectation);
   }
-}
-
-/** NICo takes 2 to 256 ASCII characters as a name. It is only a label, so another is left out. */
-export function metadataNamed(name: string): { name: string } | undefined {
-  return /^[ -~]{2,256}$/.test(name) ? { name } : undefined;
 }
 
 /** A field that either side leaves out is no difference: passwords are dropped here once NICo has them. */
@@ -68,6 +69,8 @@ function requireSame(record: ExpectedRecord, wanted: Expectation): "unchanged" {
     theirs && ours && theirs !== ours ? [`${field} is "${theirs}" in NICo and "${ours}" here`] : [];
   const hidden = (field: string, theirs?: string, ours?: string): string[] =>
     shown(field, theirs, ours).map(() => `${field} differs`);
+  const modeName = (mode?: forge.DpuMode): string | undefined =>
+    mode ? forge.DpuMode[mode]?.toLowerCase() : undefined;
   const differences = [
     ...shown("the serial", record.serial, wanted.serial),
     ...shown("the rack", record.rackId?.id, wanted.rack),
@@ -82,6 +85,9 @@ function requireSame(record: ExpectedRecord, wanted: Expectation): "unchanged" {
     ),
     ...hidden("the NVOS user", record.nvosUsername, wanted.nvos?.user),
     ...hidden("the NVOS password", record.nvosPassword, wanted.nvos?.password),
+    ...shown("the NVOS address", record.nvosIpAddress, wanted.nico?.nvos_ip_address),
+    ...shown("the SKU", record.skuId, wanted.nico?.sku_id),
+    ...shown("the DPU mode", modeName(record.dpuMode), modeName(DPU_MODES[wanted.nico?.dpu_mode ?? "unspecified"])),
   ];
   if (differences.length === 0) return "unchanged";
   const advice = "Correct the manifest, or have a NICo administrator change the record";

@@ -4,6 +4,7 @@ import { toTimestamp } from "../platform/clock.ts";
 import { Collection } from "../platform/collection.ts";
 import { notFound } from "../platform/errors.ts";
 import type { Key, Store } from "../platform/ports.ts";
+import { zoneWarnings } from "./time-zones.ts";
 import { dueAfter } from "./timing.ts";
 import { runResultSchema, type ScheduleView, scheduleNameSchema, timingSchema } from "./views.ts";
 
@@ -81,6 +82,7 @@ export function viewSchedule(schedule: Schedule): ScheduleView {
   }
   return {
     ...{ name, ...timing, request, paused, author, nextRuns },
+    warnings: zoneWarnings(timing.timeZone),
     updatedAt: toTimestamp(schedule.updatedAt),
     lastControl: lastControl
       ? { by: lastControl.by, reason: lastControl.reason ?? null, at: toTimestamp(lastControl.at) }

@@ -2,6 +2,7 @@ import { Cron } from "croner";
 import { toTimestamp } from "../platform/clock.ts";
 import { toMilliseconds } from "../platform/duration.ts";
 import { invalid, messageOf } from "../platform/errors.ts";
+import { zoneProblem } from "./time-zones.ts";
 import type { Timing } from "./views.ts";
 
 /** A time that passed on the way here still counts as now. */
@@ -17,12 +18,9 @@ export function dueAfter({ at, every, startAt, cron, timeZone }: Timing, after: 
   return interval && first + (Math.floor((after - first) / interval) + 1) * interval;
 }
 
-function checkCron({ cron = "", timeZone }: Timing, now: number): void {
-  try {
-    new Intl.DateTimeFormat("en", { timeZone });
-  } catch {
-    throw invalid('timeZone: expected an IANA name, such as "Europe/Oslo"');
-  }
+function checkCron({ cron = "", timeZone = "UTC" }: Timing, now: number): void {
+  const problem = zoneProblem(timeZone);
+  if (problem) throw invalid(`timeZone: ${problem}`);
   // The library would take a date for a pattern.
   if (cron.includes(":")) throw invalid('cron: expected five fields, such as "30 2 * * SUN". For one run, use at.');
   let first: number | undefined;

@@ -33,6 +33,8 @@ export const runResultSchema = z.enum(["started", "missed", "skipped", "rejected
 export const scheduleViewSchema = z.object({
   name: z.string(),
   ...timingSchema.shape,
+  /** Why it may not run when its author meant. */
+  warnings: z.array(z.string()).optional(),
   request: operationRequestSchema,
   paused: z.boolean(),
   /** Who last wrote it. Its operations are requested in that name. */

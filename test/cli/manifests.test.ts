@@ -28,7 +28,7 @@ it("sends a JSON file as an object, and a name as it is", async () => {
 
 it.each([
   [`nvswitch=@${join(folder, "absent")}`, "cannot read"],
-  [`nvswitch=${file("broken", '{"url": secret')}`, "does not hold a JSON object"],
+  [`nvswitch=${file("broken", '{"url": secret')}`, "is not valid JSON"],
   [`nvswitch=${file("list", "[1]")}`, "expected a JSON object"],
   [`nvswitch=${file("large", JSON.stringify({ a: "x".repeat(300_000) }))}`, "limit of 256 KB"],
   ["nvswitch=switch.json", "nvswitch=@switch.json"],

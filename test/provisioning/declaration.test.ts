@@ -57,9 +57,9 @@ describe("a file", () => {
 
   it.each([
     [example.replace("count: 4", "count: four"), /line 7: resources.gpus.count: expected a whole number/],
-    [example.replace("count: 4", "count: 4\n    count: 5"), /line 8 is not valid YAML \(duplicate key\)/],
+    [example.replace("count: 4", "count: 4\n    count: 5"), /line 8: is not valid YAML \(duplicate key\)/],
     [example.replace("placement:", "placment:"), /line 13: resources.gpus.placment: unknown field/],
-    [Buffer.from(example.replace("WARN", "é"), "latin1"), /line \d+ is not UTF-8/],
+    [Buffer.from(example.replace("WARN", "é"), "latin1"), /line \d+: is not UTF-8/],
     [`${example}---\n${example}`, /must hold one document/],
     ["", /must hold one document/],
     ["#".repeat(1024 * 1024 + 1), /limit of 1 MB/],

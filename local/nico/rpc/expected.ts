@@ -140,7 +140,12 @@ export const expectedRpcs: Rpcs = {
       if (!/^[A-Za-z0-9_-]{4,64}$/.test(serial)) throw invalid("chassis serial is not formatted properly");
       if (!parseMac(bmcMacAddress)) throw internal(`Unable to parse string into Mac Address: ${bmcMacAddress}`);
       const paused = request.defaultPauseIngestionAndPoweron ?? false;
-      return register(context, "compute", request, request.id, { serial, dpuSerials: [...dpuSerials], skuId, paused });
+      const { hostNics, isDpfEnabled, dpuMode, hostLifecycleProfile } = request;
+      if (hostNics.filter(({ primary }) => primary).length > 1) throw invalid("only one host_nic can be primary");
+      return register(context, "compute", request, request.id, {
+        ...{ serial, dpuSerials: [...dpuSerials], skuId, paused, retainCredentials: request.bmcRetainCredentials },
+        hostSettings: structuredClone({ hostNics, isDpfEnabled, dpuMode, hostLifecycleProfile }),
+      });
     },
   },
 
@@ -174,6 +179,7 @@ export const expectedRpcs: Rpcs = {
       const expected = find(context, "compute", bmcMacAddress, id);
       return {
         ...sharedFields(expected),
+        ...structuredClone(expected.hostSettings),
         id: { value: expected.id },
         chassisSerialNumber: expected.serial,
         fallbackDpuSerialNumbers: [...(expected.dpuSerials ?? [])],

@@ -98,6 +98,8 @@ export interface Expected {
   skuId?: string | undefined;
   dpuSerials?: string[];
   retainCredentials?: boolean | undefined;
+  /** A host's settings that are only kept, and given back. */
+  hostSettings?: object;
   nvos?: { macs: string[]; user?: string | undefined; password?: string | undefined; ip?: string | undefined };
 }
 

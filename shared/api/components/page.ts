@@ -15,10 +15,11 @@ export interface ComponentFilter {
 
 const PAGE_SIZE = 1000;
 const RACKS_AT_ONCE = 10;
-const CURSOR = /^([\w.-]+) \d{4} \S+$/;
+const CURSOR = /^([\w.-]+) \d{4}(?:\.5)? \S+$/;
 
 /** Sorts as the list does: by rack, slot and id. A space is below every character of a rack's name. */
-const cursorOf = ({ rack, slot = 9999, id }: Component): string => `${rack} ${String(slot).padStart(4, "0")} ${id}`;
+const cursorOf = ({ rack, slot = 9999, id }: Component): string =>
+  `${rack} ${String(slot).replace(/^\d+/, (whole) => whole.padStart(4, "0"))} ${id}`;
 
 /** One page of components, by rack and then from the bottom slot up. */
 export async function pageComponents(

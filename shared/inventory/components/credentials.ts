@@ -40,6 +40,8 @@ export async function getExpectation(ports: Pick<Ports, "secrets">, component: C
     bmcPassword: passwords?.bmc,
     bmcIp: declaredBmcIp,
     nvos: nvos && { ...nvos, password: passwords?.nvos },
+    description: component.description,
+    nico: component.nico,
   };
 }
 

@@ -6,6 +6,7 @@ import { groupBy } from "../../managers/locator.ts";
 import { type Component, isManaged, type ManagedComponent } from "../components/components.ts";
 import { type Latch, latchOver } from "../latches/latches.ts";
 import { hasVersions } from "../node-records/conditions.ts";
+import { outOfOrder } from "./order.ts";
 import type { Drift } from "./views.ts";
 
 type Finding = Pick<Drift, "kind" | "expected" | "actual" | "message">;
@@ -38,12 +39,23 @@ function missing({ rack, slot, formerNicoIds, power }: Component): Finding {
   return { kind: "missing", expected: { rack, slot }, actual: null, message };
 }
 
-function moved({ rack, slot, foundAt }: Component): Finding | undefined {
+function findReordered(components: readonly Component[]): Set<string> {
+  const placed = components.flatMap(({ id, rack, slot, foundAt: { rack: at = rack, slot: found } = {} }) =>
+    at === rack && slot !== undefined && found !== undefined ? [{ id, slot, found }] : [],
+  );
+  return outOfOrder(placed);
+}
+
+function moved({ id, rack, slot, foundAt }: Component, reordered: ReadonlySet<string>): Finding | undefined {
   const expected = { rack, slot };
   const actual = { rack: foundAt?.rack ?? rack, slot: foundAt?.slot ?? slot };
-  if (actual.rack === rack && (slot === undefined || actual.slot === slot)) return undefined;
+  if (actual.rack === rack && !reordered.has(id)) return undefined;
   const place = (at: typeof expected): string => (at.slot === undefined ? at.rack : `${at.rack} slot ${at.slot}`);
-  return { kind: "moved", expected, actual, message: `NICo has it in ${place(actual)}, not ${place(expected)}` };
+  const message =
+    actual.rack === rack
+      ? `NICo has it in another order among its neighbours: at its position ${actual.slot}, for slot ${slot} here`
+      : `NICo has it in ${place(actual)}, not ${place(expected)}`;
+  return { kind: "moved", expected, actual, message };
 }
 
 /** NICo has desired versions only for trays. The others go by their last update, or else by their neighbours. */
@@ -83,11 +95,12 @@ export function findDrift(components: readonly Component[], latches: readonly La
   const managed = components.filter(isManaged);
   const inService = isIngested(managed);
   const dark = isDark(managed);
+  const reordered = findReordered(managed);
   const findings = (component: ManagedComponent): (Finding | undefined)[] => {
     if (isAbsent(component)) return inService || component.formerNicoIds ? [missing(component)] : [];
     if (!inService) return [];
     const latched = latchOver(latches, component) !== undefined;
-    return [moved(component), firmware(component, managed), power(component, latched, dark)];
+    return [moved(component, reordered), firmware(component, managed), power(component, latched, dark)];
   };
   return managed.flatMap((component) => {
     const { id, rack, type, name } = component;

@@ -36,6 +36,8 @@ function recordAfter(entry: Entry, before: Component | undefined, now: number): 
     ...kept,
     ...spec,
     installedAt: changesPlace(before, entry) ? now : before.installedAt,
+    // Where NICo last had it says nothing of its new place.
+    foundAt: changesPlace(before, entry) ? undefined : kept.foundAt,
     registered: kept.registered && !newLogin,
     loginVersion: before.loginVersion + (newLogin ? 1 : 0),
   };

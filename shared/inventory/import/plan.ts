@@ -84,13 +84,14 @@ function withStoredUsers(spec: ComponentSpec, before?: Component): ComponentSpec
   return { ...spec, bmcUser: spec.bmcUser ?? before?.bmcUser, nvos };
 }
 
-const knownToNico = ({ type, rack, serial, bmcUser, declaredBmcIp, nvos }: ComponentSpec): object => ({
+const knownToNico = ({ type, rack, serial, bmcUser, declaredBmcIp, nvos, nico }: ComponentSpec): object => ({
   type,
   rack,
   serial,
   bmcUser,
   declaredBmcIp,
   nvos,
+  nico,
 });
 
 function planEntry(listed: Listed, state: StoredState, options: ImportOptions): Entry {

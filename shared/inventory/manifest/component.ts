@@ -1,6 +1,7 @@
 // One component of a rack's manifest.
 import { z } from "zod";
 import * as field from "./fields.ts";
+import { nicoFieldsSchema } from "./nico-fields.ts";
 
 export const MOST_DPUS = 8;
 const MOST_NVOS_MACS = 8;
@@ -30,7 +31,7 @@ export const manifestComponentSchema = z.strictObject({
   /** NICo's id. It is a hint, and NICo's own answer replaces it. */
   component_id: field.line(128),
   position: field.optional(
-    z.strictObject({ slot_id: field.position, tray_index: field.position, host_id: field.position }),
+    z.strictObject({ slot_id: field.slot, tray_index: field.position, host_id: field.position }),
   ),
   bmcs: field.optional(field.listOfAtMost(MOST_DPUS + 1, bmcSchema, `the limit is one host and ${MOST_DPUS} DPUs`)),
   nvos: field.optional(
@@ -40,5 +41,6 @@ export const manifestComponentSchema = z.strictObject({
       password: field.password,
     }),
   ),
+  nico: field.optional(nicoFieldsSchema),
 });
 export type ManifestComponent = z.output<typeof manifestComponentSchema>;

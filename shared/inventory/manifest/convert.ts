@@ -51,7 +51,7 @@ export function toListed(rack: string, components: readonly ManifestComponent[])
     return `nobmc-${derivedId(rack, ...traits, String(earlier)).slice(0, 16)}`;
   };
 
-  return components.map(({ type, info, position, bmcs = [], nvos, firmware_version, component_id }, index) => {
+  return components.map(({ type, info, position, bmcs = [], nvos, nico, firmware_version, component_id }, index) => {
     const host = bmcs.find(isHostBmc);
     const dpus = bmcs.filter((bmc) => bmc !== host).map(({ mac, ip, user }) => ({ mac, ip, user }));
     const serial = info?.serial_number ?? "";
@@ -72,6 +72,7 @@ export function toListed(rack: string, components: readonly ManifestComponent[])
       declaredBmcIp: host?.ip,
       dpus: dpus.length > 0 ? dpus : undefined,
       nvos: hasNvos ? { macs: nvos.macs ?? [], user: nvos.user } : undefined,
+      nico,
     };
     return { index, spec, passwords: { bmc: host?.password, nvos: nvos?.password }, nicoId: component_id };
   });
@@ -89,6 +90,7 @@ function toManifestComponent(component: Component): ManifestComponent {
     position: isPlaced ? { slot_id: slot, tray_index: trayIndex, host_id: hostId } : undefined,
     bmcs: [...host, ...dpus.map((dpu) => ({ type: "dpu" as const, ...dpu }))],
     nvos,
+    nico: component.nico,
   };
 }
 

@@ -4,6 +4,7 @@ import { isManagedType, managedTypeSchema, traitsOf } from "../../hardware/types
 import { normaliseMac } from "../names.ts";
 import type { ManifestComponent } from "./component.ts";
 import type { FieldNote } from "./field-errors.ts";
+import { TRAY_FIELDS } from "./nico-fields.ts";
 
 type Path = FieldNote["path"];
 type Bmc = NonNullable<ManifestComponent["bmcs"]>[number];
@@ -38,7 +39,7 @@ function* againstNico(component: ManifestComponent): Generator<FieldNote> {
   const type = managedTypeSchema.safeParse(component?.type).data;
   if (!type || !host) return;
 
-  const { serials, longestBmcPassword, hasNvos } = traitsOf(type);
+  const { serials, longestBmcPassword, hasNvos, carriesTenants } = traitsOf(type);
   const [index, bmc] = host;
   const serial = component.info?.serial_number;
   const serialPath = ["info", "serial_number"];
@@ -60,6 +61,15 @@ function* againstNico(component: ManifestComponent): Generator<FieldNote> {
   }
   if (!hasNvos && (component.nvos?.macs?.length || component.nvos?.user || component.nvos?.password)) {
     yield { path: ["nvos"], message: "only an nvswitch has NVOS" };
+  }
+  for (const name of TRAY_FIELDS.filter((name) => !carriesTenants && component.nico?.[name] !== undefined)) {
+    yield { path: ["nico", name], message: `NICo has no ${name} for a ${type}` };
+  }
+  if (component.nico?.nvos_ip_address && component.nvos?.macs?.length !== 1) {
+    yield {
+      path: ["nico", "nvos_ip_address"],
+      message: "NICo takes an nvos_ip_address only with exactly one NVOS MAC",
+    };
   }
 }
 

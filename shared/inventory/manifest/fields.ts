@@ -43,23 +43,23 @@ export const ipAddress = optionalText(
   ),
 );
 
-const POSITION = "expected a whole number from 0 to 999";
+/** YAML and CSV give numbers as text. A rack drawing writes slot 12 as U12, and what is two units high as U12-U13. */
+function asNumber(value: unknown): unknown {
+  const given = tidy(value);
+  if (typeof given !== "string") return given;
+  const ends = given.split(/ ?[-–] ?/).map((end) => /^(?:r?u ?)?(\d+(?:[.,]\d{1,2})?)(?: ?u)?$/i.exec(end)?.[1]);
+  const numbers = ends.map((end) => Number(end?.replace(",", ".")));
+  return numbers.length > 2 || numbers.some(Number.isNaN) ? given : Math.min(...numbers);
+}
 
-/** YAML and CSV give numbers as text, and a rack drawing writes slot 12 as U12. */
-export const position = z
-  .preprocess(
-    (value) => {
-      const given = tidy(value);
-      const digits =
-        typeof given === "string" ? /^(?:r?u ?)?(\d+)(?:[.,]0{1,2})?(?: ?u)?$/i.exec(given)?.[1] : undefined;
-      return digits === undefined ? given : Number(digits);
-    },
-    z
-      .number(POSITION)
-      .refine((n) => Number.isInteger(n) && n >= 0 && n <= 999, POSITION)
-      .optional(),
-  )
-  .optional();
+function inStepsOf(step: number, kind: string) {
+  const message = `expected a ${kind} number from 0 to 999`;
+  const number = z.number(message).refine((n) => n % step === 0 && n >= 0 && n <= 999, message);
+  return z.preprocess(asNumber, number.optional()).optional();
+}
+
+export const position = inStepsOf(1, "whole");
+export const slot = inStepsOf(0.5, "whole or half");
 
 export function oneOf<const T extends readonly [string, ...string[]]>(words: T) {
   const known = z.enum(words, `expected ${words.join(" or ")}`);

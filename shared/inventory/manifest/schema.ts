@@ -1,4 +1,4 @@
-// NVIDIA Flow's rack JSON, plus `labels`, `powerDomain`, `managementPower`, `rackProfile` and a switch's `nvos`.
+// NVIDIA Flow's rack JSON, plus `labels`, `powerDomain`, `managementPower`, `rackProfile`, and a component's `nvos` and `nico`.
 
 import { z } from "zod";
 import { rackNameSchema } from "../names.ts";

@@ -60,7 +60,7 @@ export const componentSchema = componentSpecSchema.extend({
   blockedBy: z.array(z.string()).optional(),
   /** For a tray: what the site wants on its model. */
   desiredFirmware: versionsSchema.optional(),
-  /** Where NICo has it. Kept only when that was not where the manifest has it. */
+  /** Where NICo has it: the rack if that is another, and the slot by NICo's own count. */
   foundAt: z.object({ rack: z.string().optional(), slot: z.number().optional() }).optional(),
 
   // A tray's node record follows from this item alone, so that one write holds a change and its event.

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { componentTypeSchema } from "../../hardware/types.ts";
+import { nicoFieldsSchema } from "../manifest/nico-fields.ts";
 
 const text = z.string().optional();
 
@@ -31,7 +32,7 @@ export const componentSpecSchema = z.object({
   name: z.string(),
   /** Empty only for a component that is not managed. */
   serial: z.string(),
-  /** Counted from the bottom of the rack. */
+  /** Counted from the bottom of the rack, in whole or half steps. Only the order of slots matters. */
   slot: z.number().optional(),
   trayIndex: z.number().optional(),
   hostId: z.number().optional(),
@@ -47,5 +48,7 @@ export const componentSpecSchema = z.object({
   /** The BMCs of its DPUs. They are inventory only. */
   dpus: z.array(z.object({ mac: z.string(), ip: text, user: text })).optional(),
   nvos: z.object({ macs: z.array(z.string()), user: text }).optional(),
+  /** The optional fields of its expected record in NICo. */
+  nico: nicoFieldsSchema.optional(),
 });
 export type ComponentSpec = z.infer<typeof componentSpecSchema>;

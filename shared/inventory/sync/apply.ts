@@ -15,11 +15,10 @@ export interface Report extends Sighting {
   rack?: string;
 }
 
-function foundAt({ rack, slot }: Component, report: Report): Component["foundAt"] {
-  const found = { rack: report.rack, slot: report.record?.slot };
-  const isOtherRack = found.rack !== undefined && found.rack !== rack;
-  const isOtherSlot = found.slot !== undefined && slot !== undefined && found.slot !== slot;
-  return isOtherRack || isOtherSlot ? found : undefined;
+/** The slot is kept also where it agrees, since a move shows only in the order of a whole rack. */
+function foundAt({ rack }: Component, report: Report): Component["foundAt"] {
+  const found = { rack: report.rack === rack ? undefined : report.rack, slot: report.record?.slot };
+  return found.rack === undefined && found.slot === undefined ? undefined : found;
 }
 
 /** A silent BMC in a rack whose shelves were all off at `at` is off, unless it has been read since. */

@@ -8,11 +8,12 @@ import { type AddressGuess, createAddressBook } from "../address-book.ts";
 import type { ComponentTarget } from "../component.ts";
 import { requireNicoId } from "../driver.ts";
 import { ComponentError } from "../errors.ts";
+import { machineFields, metadataOf, nameForNico, recordId } from "../expected-fields.ts";
 import { type Directory, findLocations, type Location, only, present } from "../locator.ts";
 import type { Observation } from "../observation.ts";
 import type { FirmwareQuery, Primitives } from "../primitives.ts";
 import { BmcReader, type Reading, toReading } from "../readings.ts";
-import { type ExpectedList, metadataNamed, register } from "../registration.ts";
+import { type ExpectedList, register } from "../registration.ts";
 import { hasUndo } from "../undo.ts";
 import { checkFirmware, startFirmware, undoFirmware } from "./firmware.ts";
 import { judgeTrays } from "./firmware-status.ts";
@@ -133,11 +134,13 @@ function expectedMachines(nico: NicoClient): ExpectedList {
       const record = await nico.call("getExpectedMachine", { bmcMacAddress });
       return { ...record, serial: record.chassisSerialNumber };
     },
-    add: (fields, { serial, name }) =>
+    add: (fields, expectation) =>
       nico.call("addExpectedMachine", {
         ...fields,
-        chassisSerialNumber: serial,
-        metadata: metadataNamed(name),
+        ...machineFields(expectation.nico),
+        id: recordId(expectation),
+        chassisSerialNumber: expectation.serial,
+        metadata: metadataOf(nameForNico(expectation.name), expectation),
         // Otherwise NICo powers the tray on, unpaced, as soon as it sees it. It cannot be paused later.
         defaultPauseIngestionAndPoweron: true,
       }),

@@ -2,8 +2,8 @@ import type { NicoClient } from "../../nico/client.ts";
 import { forge } from "../../nico/wire.ts";
 import { deviceImplementation } from "../devices/driver.ts";
 import { type DeviceKind, installedParts } from "../devices/kind.ts";
+import { metadataOf, nameForNico, recordId } from "../expected-fields.ts";
 import { isJsonManifest } from "../firmware-manifest.ts";
-import { metadataNamed } from "../registration.ts";
 
 export const nvswitch = deviceImplementation("nvswitch", switches);
 
@@ -38,15 +38,19 @@ function switches(nico: NicoClient): DeviceKind {
         const record = await nico.call("getExpectedSwitch", { bmcMacAddress });
         return { ...record, serial: record.switchSerialNumber };
       },
-      add: (fields, { serial, name, nvos }) =>
-        nico.call("addExpectedSwitch", {
+      add(fields, expectation) {
+        const { serial, name, nvos } = expectation;
+        return nico.call("addExpectedSwitch", {
           ...fields,
+          expectedSwitchId: recordId(expectation),
           switchSerialNumber: serial,
-          metadata: metadataNamed(name),
+          metadata: metadataOf(nameForNico(name), expectation),
           nvosMacAddresses: nvos?.macs,
           nvosUsername: nvos?.user,
           nvosPassword: nvos?.password,
-        }),
+          nvosIpAddress: expectation.nico?.nvos_ip_address,
+        });
+      },
     },
 
     usage:

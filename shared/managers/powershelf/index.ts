@@ -2,6 +2,7 @@ import type { NicoClient } from "../../nico/client.ts";
 import { forge } from "../../nico/wire.ts";
 import { deviceImplementation } from "../devices/driver.ts";
 import { type DeviceKind, installedParts } from "../devices/kind.ts";
+import { metadataOf, recordId } from "../expected-fields.ts";
 
 export const powershelf = deviceImplementation("powershelf", shelves);
 
@@ -26,8 +27,13 @@ function shelves(nico: NicoClient): DeviceKind {
         return { ...record, serial: record.shelfSerialNumber };
       },
       // NICo links a shelf to its expected record only if the name is the serial.
-      add: (fields, { serial }) =>
-        nico.call("addExpectedPowerShelf", { ...fields, shelfSerialNumber: serial, metadata: { name: serial } }),
+      add: (fields, expectation) =>
+        nico.call("addExpectedPowerShelf", {
+          ...fields,
+          expectedPowerShelfId: recordId(expectation),
+          shelfSerialNumber: expectation.serial,
+          metadata: metadataOf(expectation.serial, expectation),
+        }),
     },
 
     usage:

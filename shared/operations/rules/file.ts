@@ -1,6 +1,7 @@
 // Reads a rule file as Flow writes it, and names each mistake by its line. The CLI and the API both use this.
-import { isNode, LineCounter, parseDocument } from "yaml";
 import { type FieldNote, FieldsError, fieldsOf } from "../../inventory/manifest/field-errors.ts";
+import { InputError } from "../../platform/input.ts";
+import { readYaml, type YamlDocument } from "../../platform/yaml.ts";
 import { checkRule } from "./checks.ts";
 import { isBuiltIn } from "./defaults.ts";
 import { type RuleBatch, ruleBatchSchema } from "./rule.ts";
@@ -33,21 +34,21 @@ function checkBatch({ rules }: RuleBatch): FieldNote[] {
   });
 }
 
+const refuse = (message: string): FieldsError => new FieldsError(400, [{ path: [], message }]);
+
+function onlyDocument(text: string): YamlDocument | undefined {
+  try {
+    const [document, another] = readYaml(text);
+    if (another) throw new InputError('holds several documents. List the rules in one, under "rules"');
+    return document;
+  } catch (error) {
+    throw error instanceof InputError ? refuse(error.describe("")) : error;
+  }
+}
+
 /** JSON is YAML too. Throws a `FieldsError` with every mistake. */
 export function readRuleFile(text: string, identity: RuleIdentity = {}): RuleBatch {
-  const lineCounter = new LineCounter();
-  const document = parseDocument(text, { lineCounter, merge: true, prettyErrors: false, logLevel: "silent" });
-  const lineOf = (offset: number): string => `line ${lineCounter.linePos(offset).line}`;
-  const refuse = (message: string): FieldsError => new FieldsError(400, [{ path: [], message }]);
-  const [syntax] = document.errors;
-  if (syntax) throw refuse(`${lineOf(syntax.pos[0])}: ${syntax.message}`);
-
-  let value: unknown;
-  try {
-    value = document.toJS({ maxAliasCount: 10_000 });
-  } catch {
-    throw refuse("has an alias that cannot be resolved");
-  }
+  const { value, lineOf } = onlyDocument(text) ?? {};
   if (!value || typeof value !== "object" || !("rules" in value || "steps" in value)) {
     throw refuse('expected "rules", or the "steps" of one rule');
   }
@@ -62,10 +63,8 @@ export function readRuleFile(text: string, identity: RuleIdentity = {}): RuleBat
 
   const locate = ({ path: full, message }: FieldNote): FieldNote => {
     const path = isBatch || full[0] !== "rules" ? full : full.slice(2);
-    // A field that is missing has no line of its own, so the nearest thing around it is named.
-    const nodes = path.map((_, cut) => document.getIn(path.slice(0, path.length - cut), true));
-    const start = nodes.find(isNode)?.range?.[0];
-    return { path, message: start === undefined ? message : `${message} (${lineOf(start)})` };
+    const line = lineOf?.(path);
+    return { path, message: line === undefined ? message : `${message} (line ${line})` };
   };
   throw new FieldsError(400, notes.map(locate));
 }

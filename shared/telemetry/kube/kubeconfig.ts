@@ -3,9 +3,10 @@
 // A kubeconfig is a credential, so no message here quotes it.
 import { createPrivateKey, X509Certificate } from "node:crypto";
 import { BlockList, isIPv6 } from "node:net";
-import { parse } from "yaml";
 import { z } from "zod";
 import { describeIssues, invalid } from "../../platform/errors.ts";
+import { InputError } from "../../platform/input.ts";
+import { readYaml } from "../../platform/yaml.ts";
 import { MOST_KUBECONFIG_LENGTH } from "../views.ts";
 
 /** All that is needed to call one cluster. Certificates and the key are PEM. */
@@ -117,9 +118,11 @@ function chooseContext(text: string, { context: asked, server }: KubeconfigChoic
   if (text.length > MOST_KUBECONFIG_LENGTH) throw invalid("kubeconfig: is larger than the limit of 256 KB");
   let document: unknown;
   try {
-    document = parse(text, { logLevel: "error" });
-  } catch {
-    throw invalid("kubeconfig: is not valid YAML or JSON");
+    const [first, another] = readYaml(text);
+    if (another) throw new InputError("holds several documents. Merge them with: kubectl config view --flatten");
+    document = first?.value;
+  } catch (error) {
+    throw error instanceof InputError ? invalid(error.describe("kubeconfig")) : error;
   }
   const { contexts, clusters, users, "current-context": current } = check(fileSchema, document);
   const name = asked || current || (contexts.length === 1 ? contexts[0]?.name : undefined);

@@ -100,7 +100,7 @@ describe("rackwright import", () => {
         .map((line) => line.trim()),
     ).toEqual([
       "error: 8 problems, so nothing was stored",
-      "bad.csv row 4, slot: expected a whole number from 0 to 999",
+      "bad.csv row 4, slot: expected a whole or half number from 0 to 999",
       "bad.csv row 4, type: expected one of compute, nvswitch, powershelf, torswitch, ums, cdu",
       "bad.csv row 5, bmc_password: NICo stores 20 characters at most for a compute",
       "bad.csv row 6, bmc_mac: is required. Write none if it really has no BMC",
@@ -114,7 +114,7 @@ describe("rackwright import", () => {
 
   it.each([
     ["a.json", '{"info": {"name": "a"},\n "password": "hunter2" "x": 1}', "a.json line 2"],
-    ["a.yaml", "info: {name: a}\npassword: *hunter2", "a.yaml: has an alias"],
+    ["a.yaml", "info: {name: a}\npassword: *hunter2", "a.yaml line 2: has an alias"],
     ["a.yaml", "info: {name: a}\npassword: !hunter2", "a.yaml line 2"],
     [
       "a.json",
@@ -125,7 +125,8 @@ describe("rackwright import", () => {
     ["a.json", "", "a.json: holds no rack"],
     ["a.csv", tray("a", 1, 1, "root,hunter2"), "a.csv: no header row"],
     ["a.csv", csv(tray("a", 1, 1, 'root,"hunter2')), "a.csv row 2: a quoted cell"],
-    ["a.xlsx", "PK", "save a workbook as CSV"],
+    ["a.xlsx", "PK", "a.xlsx: is not an .xlsx workbook"],
+    ["a.ods", "PK", "save it as .xlsx or CSV"],
   ])("says where %s is wrong without the API, and quotes no password: %j", async (name, content, place) => {
     const { run, file } = await setUp();
 
@@ -200,7 +201,7 @@ describe("rackwright import", () => {
       chassis_serial_number: `SN000${number}`,
     });
     const expected_machines = [
-      { ...machine(1), dpf_enabled: true },
+      { ...machine(1), host_name: "one" },
       { ...machine(3), metadata: { name: "tray2" } },
       { ...machine(4), rack_id: { id: "b" }, bmc_username: "root", bmc_password: "x" },
     ];
@@ -209,7 +210,7 @@ describe("rackwright import", () => {
     const { stdout } = await load("expected_machines.json", { expected_machines }, "--rack a --yes");
 
     expect(unnamed.stderr).toContain("expected_machines.json expected_machines[0].rack_id: is required");
-    expect(stdout).toContain("will not give them to NICo: dpf_enabled");
+    expect(stdout).toContain("will not give them to NICo: host_name");
     expect([await names("a"), await names("b")]).toEqual([["tray1", "tray2", "shelf"], ["SN0004"]]);
     expect(await site.get("/v1/components/tray2")).toMatchObject({
       id: mac(3),

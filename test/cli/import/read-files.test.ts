@@ -1,15 +1,16 @@
+import { Readable } from "node:stream";
 import { describe, expect, it } from "vitest";
 import { assemble } from "../../../cli/import/assemble.ts";
 import { findingText } from "../../../cli/import/preview.ts";
-import { type ReadOptions, readBytes } from "../../../cli/import/read-files.ts";
+import { type ReadOptions, readFiles } from "../../../cli/import/read-files.ts";
 
 const HEADER = "rack,type,name,serial,slot,bmc_mac,bmc_user,bmc_password,nvos_macs,label:row";
 const TRAY = "a,compute,tréy,0012,11,0a:00:00:00:00:01,root,=p4ss,,1";
 const SWITCH = "a,nvswitch,switch,SW1,19,0a:00:00:00:00:02,root,p4ss,0a:00:00:00:01:01 0a:00:00:00:01:02,1";
 const CLEAN = `${HEADER}\n${TRAY}\n${SWITCH}\n`;
 
-function read(content: string | Buffer, options: ReadOptions = {}) {
-  const sources = readBytes("f.csv", Buffer.from(content), options);
+async function read(content: string | Buffer, options: ReadOptions = {}) {
+  const sources = await readFiles(["-"], Readable.from([Buffer.from(content)]), { format: "csv", ...options });
   const { racks, problems } = assemble(sources, new Map());
   return {
     manifests: JSON.parse(JSON.stringify(racks.map(({ manifest }) => manifest))),
@@ -65,24 +66,28 @@ describe("a CSV", () => {
       "with guarded zeros, N/A and decomposed accents",
       CLEAN.replace("0012", '="0012"').replace(",,", ",N/A,").normalize("NFD"),
     ],
-  ])("is read %s", (_, content) => {
-    expect(read(content)).toEqual({ manifests: [MANIFEST], problems: [], notes: [] });
+  ])("is read %s", async (_, content) => {
+    expect(await read(content)).toEqual({ manifests: [MANIFEST], problems: [], notes: [] });
   });
 
-  it("in a Windows code page is refused until its encoding is named", () => {
+  it("in a Windows code page is refused until its encoding is named", async () => {
     const bytes = Buffer.from(CLEAN, "latin1");
 
-    expect(read(bytes).problems).toEqual([expect.stringMatching(/^f.csv line 2: is not UTF-8.*--encoding/)]);
-    expect(read(bytes, { encoding: "windows-1252" }).manifests).toEqual([MANIFEST]);
+    expect((await read(bytes)).problems).toEqual([
+      expect.stringMatching(/^standard input line 2: is not UTF-8.*--encoding/),
+    ]);
+    expect((await read(bytes, { encoding: "windows-1252" })).manifests).toEqual([MANIFEST]);
   });
 
-  it("has a warning for a column that is not read, and for spaces around a password", () => {
-    const { manifests, notes } = read(CLEAN.replace("label:row", "label:row,PO Number").replace("=p4ss", " =p4ss"));
+  it("has a warning for a column that is not read, and for spaces around a password", async () => {
+    const { manifests, notes } = await read(
+      CLEAN.replace("label:row", "label:row,PO Number").replace("=p4ss", " =p4ss"),
+    );
 
     expect(manifests).toEqual([MANIFEST]);
     expect(notes).toEqual([
-      "f.csv: these columns are not read: PO Number",
-      "f.csv row 2, bmc_password: the spaces around the password are not taken as part of it",
+      "standard input: these columns are not read: PO Number",
+      "standard input row 2, bmc_password: the spaces around the password are not taken as part of it",
     ]);
   });
 
@@ -94,11 +99,15 @@ describe("a CSV", () => {
     ],
     ["a MAC that lost its zeros", CLEAN.replace("0a:00:00:00:00:01", "1122334455"), "row 2, bmc_mac: expected a MAC"],
     ["a type that could be either switch", CLEAN.replace("nvswitch", "switch"), "row 3, type: expected one of"],
-    ["two values for a rack's field", CLEAN.replace(",,1", ",,2"), "row 3, label:row: differs from f.csv row 2"],
+    [
+      "two values for a rack's field",
+      CLEAN.replace(",,1", ",,2"),
+      "row 3, label:row: differs from standard input row 2",
+    ],
     [
       "a MAC twice",
       CLEAN.replace("00:00:02", "00:00:01"),
-      "row 3, bmc_mac: the MAC 0a:00:00:00:00:01 is also in f.csv row 2",
+      "row 3, bmc_mac: the MAC 0a:00:00:00:00:01 is also in standard input row 2",
     ],
     [
       "one rack in two spellings",
@@ -111,8 +120,8 @@ describe("a CSV", () => {
       "row 1: two columns of the header both mean serial",
     ],
     ["a missing column", CLEAN.replace("bmc_mac", "mac"), "row 1: the header has no bmc_mac column"],
-  ])("is refused for %s", (_, content, problem) => {
-    expect(read(content).problems).toEqual([expect.stringContaining(`f.csv ${problem}`)]);
+  ])("is refused for %s", async (_, content, problem) => {
+    expect((await read(content)).problems).toEqual([expect.stringContaining(`standard input ${problem}`)]);
   });
 });
 
@@ -121,14 +130,23 @@ describe("JSON", () => {
 
   it.each([
     ["as PowerShell saves it", Buffer.from(`\ufeff${text.replaceAll("\n", "\r\n")}`, "utf16le")],
-    ["with a trailing comma and old line ends", text.replace(/\n}$/, ",\n}").replaceAll("\n", "\r")],
-  ])("is read %s", (_, content) => {
-    expect(read(content, { format: "json" }).manifests).toEqual([MANIFEST]);
+    ["with old line ends", text.replaceAll("\n", "\r")],
+  ])("is read %s", async (_, content) => {
+    expect((await read(content, { format: "json" })).manifests).toEqual([MANIFEST]);
   });
 
-  it("is refused for a password that is a number", () => {
-    expect(read(text.replace('"p4ss"', "1e3"), { format: "json" }).problems).toEqual([
-      "f.csv components[1].bmcs[0].password: expected text, in quotes",
+  it("with a trailing comma is refused as JSON, and read as YAML", async () => {
+    const loose = text.replace(/\n}$/, ",\n}");
+
+    expect((await read(loose, { format: "json" })).problems).toEqual([
+      expect.stringContaining("no comma before a closing"),
+    ]);
+    expect((await read(loose, { format: "yaml" })).manifests).toEqual([MANIFEST]);
+  });
+
+  it("is refused for a password that is a number", async () => {
+    expect((await read(text.replace('"p4ss"', "1e3"), { format: "json" })).problems).toEqual([
+      "standard input components[1].bmcs[0].password: expected text, in quotes",
     ]);
   });
 });

@@ -28,7 +28,11 @@ describe("drift", () => {
 
   it.each([
     ["tray_removed", "compute", { kind: "missing", actual: null }],
-    ["tray_moved", "compute", { kind: "moved", message: expect.stringMatching(/in r001 slot \d+, not r001 slot \d+/) }],
+    [
+      "tray_moved",
+      "compute",
+      { kind: "moved", message: expect.stringMatching(/another order.*position \d+, for slot \d+/) },
+    ],
     [
       "old_firmware",
       "compute",

@@ -16,7 +16,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file forge/expected.proto.
  */
 export const file_forge_expected: GenFile = /*@__PURE__*/
-  fileDesc("ChRmb3JnZS9leHBlY3RlZC5wcm90bxIFZm9yZ2UiXgodTWFjaGluZUluZ2VzdGlvblN0YXRlUmVzcG9uc2USPQoXbWFjaGluZV9pbmdlc3Rpb25fc3RhdGUYASABKA4yHC5mb3JnZS5NYWNoaW5lSW5nZXN0aW9uU3RhdGUiogMKD0V4cGVjdGVkTWFjaGluZRIXCg9ibWNfbWFjX2FkZHJlc3MYASABKAkSFAoMYm1jX3VzZXJuYW1lGAIgASgJEhQKDGJtY19wYXNzd29yZBgDIAEoCRIdChVjaGFzc2lzX3NlcmlhbF9udW1iZXIYBCABKAkSIwobZmFsbGJhY2tfZHB1X3NlcmlhbF9udW1iZXJzGAUgAygJEiEKCG1ldGFkYXRhGAYgASgLMg8uZm9yZ2UuTWV0YWRhdGESEwoGc2t1X2lkGAcgASgJSACIAQESGAoCaWQYCCABKAsyDC5jb21tb24uVVVJRBIfCgdyYWNrX2lkGAogASgLMg4uY29tbW9uLlJhY2tJZBIwCiNkZWZhdWx0X3BhdXNlX2luZ2VzdGlvbl9hbmRfcG93ZXJvbhgLIAEoCEgBiAEBEhsKDmJtY19pcF9hZGRyZXNzGA4gASgJSAKIAQFCCQoHX3NrdV9pZEImCiRfZGVmYXVsdF9wYXVzZV9pbmdlc3Rpb25fYW5kX3Bvd2Vyb25CEQoPX2JtY19pcF9hZGRyZXNzIuMDCg5FeHBlY3RlZFN3aXRjaBIXCg9ibWNfbWFjX2FkZHJlc3MYASABKAkSFAoMYm1jX3VzZXJuYW1lGAIgASgJEhQKDGJtY19wYXNzd29yZBgDIAEoCRIcChRzd2l0Y2hfc2VyaWFsX251bWJlchgEIAEoCRIhCghtZXRhZGF0YRgFIAEoCzIPLmZvcmdlLk1ldGFkYXRhEh8KB3JhY2tfaWQYBiABKAsyDi5jb21tb24uUmFja0lkEhoKDW52b3NfdXNlcm5hbWUYByABKAlIAIgBARIaCg1udm9zX3Bhc3N3b3JkGAggASgJSAGIAQESKAoSZXhwZWN0ZWRfc3dpdGNoX2lkGAkgASgLMgwuY29tbW9uLlVVSUQSGgoSbnZvc19tYWNfYWRkcmVzc2VzGAogAygJEhYKDmJtY19pcF9hZGRyZXNzGAsgASgJEiMKFmJtY19yZXRhaW5fY3JlZGVudGlhbHMYDCABKAhIAogBARIcCg9udm9zX2lwX2FkZHJlc3MYDSABKAlIA4gBAUIQCg5fbnZvc191c2VybmFtZUIQCg5fbnZvc19wYXNzd29yZEIZChdfYm1jX3JldGFpbl9jcmVkZW50aWFsc0ISChBfbnZvc19pcF9hZGRyZXNzIsECChJFeHBlY3RlZFBvd2VyU2hlbGYSFwoPYm1jX21hY19hZGRyZXNzGAEgASgJEhQKDGJtY191c2VybmFtZRgCIAEoCRIUCgxibWNfcGFzc3dvcmQYAyABKAkSGwoTc2hlbGZfc2VyaWFsX251bWJlchgEIAEoCRIWCg5ibWNfaXBfYWRkcmVzcxgFIAEoCRIhCghtZXRhZGF0YRgGIAEoCzIPLmZvcmdlLk1ldGFkYXRhEh8KB3JhY2tfaWQYByABKAsyDi5jb21tb24uUmFja0lkEi0KF2V4cGVjdGVkX3Bvd2VyX3NoZWxmX2lkGAggASgLMgwuY29tbW9uLlVVSUQSIwoWYm1jX3JldGFpbl9jcmVkZW50aWFscxgJIAEoCEgAiAEBQhkKF19ibWNfcmV0YWluX2NyZWRlbnRpYWxzInAKDEV4cGVjdGVkUmFjaxIkCgdyYWNrX2lkGAEgASgLMg4uY29tbW9uLlJhY2tJZEgAiAEBEi4KD3JhY2tfcHJvZmlsZV9pZBgCIAEoCzIVLmNvbW1vbi5SYWNrUHJvZmlsZUlkQgoKCF9yYWNrX2lkIiYKE0V4cGVjdGVkUmFja1JlcXVlc3QSDwoHcmFja19pZBgBIAEoCSI/ChBFeHBlY3RlZFJhY2tMaXN0EisKDmV4cGVjdGVkX3JhY2tzGAEgAygLMhMuZm9yZ2UuRXhwZWN0ZWRSYWNrIksKFkV4cGVjdGVkTWFjaGluZVJlcXVlc3QSFwoPYm1jX21hY19hZGRyZXNzGAEgASgJEhgKAmlkGAIgASgLMgwuY29tbW9uLlVVSUQiWgoVRXhwZWN0ZWRTd2l0Y2hSZXF1ZXN0EhcKD2JtY19tYWNfYWRkcmVzcxgBIAEoCRIoChJleHBlY3RlZF9zd2l0Y2hfaWQYAiABKAsyDC5jb21tb24uVVVJRCJjChlFeHBlY3RlZFBvd2VyU2hlbGZSZXF1ZXN0EhcKD2JtY19tYWNfYWRkcmVzcxgBIAEoCRItChdleHBlY3RlZF9wb3dlcl9zaGVsZl9pZBgCIAEoCzIMLmNvbW1vbi5VVUlEIlQKGUxpbmtlZEV4cGVjdGVkTWFjaGluZUxpc3QSNwoRZXhwZWN0ZWRfbWFjaGluZXMYASADKAsyHC5mb3JnZS5MaW5rZWRFeHBlY3RlZE1hY2hpbmUikwIKFUxpbmtlZEV4cGVjdGVkTWFjaGluZRIdChVjaGFzc2lzX3NlcmlhbF9udW1iZXIYASABKAkSFwoPYm1jX21hY19hZGRyZXNzGAIgASgJEhkKDGludGVyZmFjZV9pZBgDIAEoCUgAiAEBEiYKGWV4cGxvcmVkX2VuZHBvaW50X2FkZHJlc3MYBCABKAlIAYgBARIlCgptYWNoaW5lX2lkGAUgASgLMhEuY29tbW9uLk1hY2hpbmVJZBIpChNleHBlY3RlZF9tYWNoaW5lX2lkGAYgASgLMgwuY29tbW9uLlVVSURCDwoNX2ludGVyZmFjZV9pZEIcChpfZXhwbG9yZWRfZW5kcG9pbnRfYWRkcmVzcyJSChhMaW5rZWRFeHBlY3RlZFN3aXRjaExpc3QSNgoRZXhwZWN0ZWRfc3dpdGNoZXMYASADKAsyGy5mb3JnZS5MaW5rZWRFeHBlY3RlZFN3aXRjaCKDAgoUTGlua2VkRXhwZWN0ZWRTd2l0Y2gSHAoUc3dpdGNoX3NlcmlhbF9udW1iZXIYASABKAkSFwoPYm1jX21hY19hZGRyZXNzGAIgASgJEiMKCXN3aXRjaF9pZBgDIAEoCzIQLmNvbW1vbi5Td2l0Y2hJZBIoChJleHBlY3RlZF9zd2l0Y2hfaWQYBCABKAsyDC5jb21tb24uVVVJRBImChlleHBsb3JlZF9lbmRwb2ludF9hZGRyZXNzGAUgASgJSACIAQESHwoHcmFja19pZBgGIAEoCzIOLmNvbW1vbi5SYWNrSWRCHAoaX2V4cGxvcmVkX2VuZHBvaW50X2FkZHJlc3MiXwocTGlua2VkRXhwZWN0ZWRQb3dlclNoZWxmTGlzdBI/ChZleHBlY3RlZF9wb3dlcl9zaGVsdmVzGAEgAygLMh8uZm9yZ2UuTGlua2VkRXhwZWN0ZWRQb3dlclNoZWxmIpQCChhMaW5rZWRFeHBlY3RlZFBvd2VyU2hlbGYSGwoTc2hlbGZfc2VyaWFsX251bWJlchgBIAEoCRIXCg9ibWNfbWFjX2FkZHJlc3MYAiABKAkSLAoOcG93ZXJfc2hlbGZfaWQYAyABKAsyFC5jb21tb24uUG93ZXJTaGVsZklkEi0KF2V4cGVjdGVkX3Bvd2VyX3NoZWxmX2lkGAQgASgLMgwuY29tbW9uLlVVSUQSJgoZZXhwbG9yZWRfZW5kcG9pbnRfYWRkcmVzcxgFIAEoCUgAiAEBEh8KB3JhY2tfaWQYBiABKAsyDi5jb21tb24uUmFja0lkQhwKGl9leHBsb3JlZF9lbmRwb2ludF9hZGRyZXNzKoABChVNYWNoaW5lSW5nZXN0aW9uU3RhdGUSEQoNTm90RGlzY292ZXJlZBAAEhcKE1dhaXRpbmdGb3JJbmdlc3Rpb24QARIeChpJbmdlc3Rpb25NYWNoaW5lTm90Q3JlYXRlZBACEhsKF0luZ2VzdGlvbk1hY2hpbmVDcmVhdGVkEANiBnByb3RvMw", [file_common_common, file_forge_machines]);
+  fileDesc("ChRmb3JnZS9leHBlY3RlZC5wcm90bxIFZm9yZ2UiXgodTWFjaGluZUluZ2VzdGlvblN0YXRlUmVzcG9uc2USPQoXbWFjaGluZV9pbmdlc3Rpb25fc3RhdGUYASABKA4yHC5mb3JnZS5NYWNoaW5lSW5nZXN0aW9uU3RhdGUirgUKD0V4cGVjdGVkTWFjaGluZRIXCg9ibWNfbWFjX2FkZHJlc3MYASABKAkSFAoMYm1jX3VzZXJuYW1lGAIgASgJEhQKDGJtY19wYXNzd29yZBgDIAEoCRIdChVjaGFzc2lzX3NlcmlhbF9udW1iZXIYBCABKAkSIwobZmFsbGJhY2tfZHB1X3NlcmlhbF9udW1iZXJzGAUgAygJEiEKCG1ldGFkYXRhGAYgASgLMg8uZm9yZ2UuTWV0YWRhdGESEwoGc2t1X2lkGAcgASgJSACIAQESGAoCaWQYCCABKAsyDC5jb21tb24uVVVJRBIpCglob3N0X25pY3MYCSADKAsyFi5mb3JnZS5FeHBlY3RlZEhvc3ROaWMSHwoHcmFja19pZBgKIAEoCzIOLmNvbW1vbi5SYWNrSWQSMAojZGVmYXVsdF9wYXVzZV9pbmdlc3Rpb25fYW5kX3Bvd2Vyb24YCyABKAhIAYgBARIbCg5pc19kcGZfZW5hYmxlZBgNIAEoCEgCiAEBEhsKDmJtY19pcF9hZGRyZXNzGA4gASgJSAOIAQESIwoWYm1jX3JldGFpbl9jcmVkZW50aWFscxgPIAEoCEgEiAEBEiUKCGRwdV9tb2RlGBAgASgOMg4uZm9yZ2UuRHB1TW9kZUgFiAEBEjsKFmhvc3RfbGlmZWN5Y2xlX3Byb2ZpbGUYESABKAsyGy5mb3JnZS5Ib3N0TGlmZWN5Y2xlUHJvZmlsZUIJCgdfc2t1X2lkQiYKJF9kZWZhdWx0X3BhdXNlX2luZ2VzdGlvbl9hbmRfcG93ZXJvbkIRCg9faXNfZHBmX2VuYWJsZWRCEQoPX2JtY19pcF9hZGRyZXNzQhkKF19ibWNfcmV0YWluX2NyZWRlbnRpYWxzQgsKCV9kcHVfbW9kZSLmAQoPRXhwZWN0ZWRIb3N0TmljEhMKC21hY19hZGRyZXNzGAEgASgJEhUKCG5pY190eXBlGAIgASgJSACIAQESFQoIZml4ZWRfaXAYAyABKAlIAYgBARIXCgpmaXhlZF9tYXNrGAQgASgJSAKIAQESGgoNZml4ZWRfZ2F0ZXdheRgFIAEoCUgDiAEBEhQKB3ByaW1hcnkYBiABKAhIBIgBAUILCglfbmljX3R5cGVCCwoJX2ZpeGVkX2lwQg0KC19maXhlZF9tYXNrQhAKDl9maXhlZF9nYXRld2F5QgoKCF9wcmltYXJ5IkoKFEhvc3RMaWZlY3ljbGVQcm9maWxlEh0KEGRpc2FibGVfbG9ja2Rvd24YASABKAhIAIgBAUITChFfZGlzYWJsZV9sb2NrZG93biLjAwoORXhwZWN0ZWRTd2l0Y2gSFwoPYm1jX21hY19hZGRyZXNzGAEgASgJEhQKDGJtY191c2VybmFtZRgCIAEoCRIUCgxibWNfcGFzc3dvcmQYAyABKAkSHAoUc3dpdGNoX3NlcmlhbF9udW1iZXIYBCABKAkSIQoIbWV0YWRhdGEYBSABKAsyDy5mb3JnZS5NZXRhZGF0YRIfCgdyYWNrX2lkGAYgASgLMg4uY29tbW9uLlJhY2tJZBIaCg1udm9zX3VzZXJuYW1lGAcgASgJSACIAQESGgoNbnZvc19wYXNzd29yZBgIIAEoCUgBiAEBEigKEmV4cGVjdGVkX3N3aXRjaF9pZBgJIAEoCzIMLmNvbW1vbi5VVUlEEhoKEm52b3NfbWFjX2FkZHJlc3NlcxgKIAMoCRIWCg5ibWNfaXBfYWRkcmVzcxgLIAEoCRIjChZibWNfcmV0YWluX2NyZWRlbnRpYWxzGAwgASgISAKIAQESHAoPbnZvc19pcF9hZGRyZXNzGA0gASgJSAOIAQFCEAoOX252b3NfdXNlcm5hbWVCEAoOX252b3NfcGFzc3dvcmRCGQoXX2JtY19yZXRhaW5fY3JlZGVudGlhbHNCEgoQX252b3NfaXBfYWRkcmVzcyLBAgoSRXhwZWN0ZWRQb3dlclNoZWxmEhcKD2JtY19tYWNfYWRkcmVzcxgBIAEoCRIUCgxibWNfdXNlcm5hbWUYAiABKAkSFAoMYm1jX3Bhc3N3b3JkGAMgASgJEhsKE3NoZWxmX3NlcmlhbF9udW1iZXIYBCABKAkSFgoOYm1jX2lwX2FkZHJlc3MYBSABKAkSIQoIbWV0YWRhdGEYBiABKAsyDy5mb3JnZS5NZXRhZGF0YRIfCgdyYWNrX2lkGAcgASgLMg4uY29tbW9uLlJhY2tJZBItChdleHBlY3RlZF9wb3dlcl9zaGVsZl9pZBgIIAEoCzIMLmNvbW1vbi5VVUlEEiMKFmJtY19yZXRhaW5fY3JlZGVudGlhbHMYCSABKAhIAIgBAUIZChdfYm1jX3JldGFpbl9jcmVkZW50aWFscyJwCgxFeHBlY3RlZFJhY2sSJAoHcmFja19pZBgBIAEoCzIOLmNvbW1vbi5SYWNrSWRIAIgBARIuCg9yYWNrX3Byb2ZpbGVfaWQYAiABKAsyFS5jb21tb24uUmFja1Byb2ZpbGVJZEIKCghfcmFja19pZCImChNFeHBlY3RlZFJhY2tSZXF1ZXN0Eg8KB3JhY2tfaWQYASABKAkiPwoQRXhwZWN0ZWRSYWNrTGlzdBIrCg5leHBlY3RlZF9yYWNrcxgBIAMoCzITLmZvcmdlLkV4cGVjdGVkUmFjayJLChZFeHBlY3RlZE1hY2hpbmVSZXF1ZXN0EhcKD2JtY19tYWNfYWRkcmVzcxgBIAEoCRIYCgJpZBgCIAEoCzIMLmNvbW1vbi5VVUlEIloKFUV4cGVjdGVkU3dpdGNoUmVxdWVzdBIXCg9ibWNfbWFjX2FkZHJlc3MYASABKAkSKAoSZXhwZWN0ZWRfc3dpdGNoX2lkGAIgASgLMgwuY29tbW9uLlVVSUQiYwoZRXhwZWN0ZWRQb3dlclNoZWxmUmVxdWVzdBIXCg9ibWNfbWFjX2FkZHJlc3MYASABKAkSLQoXZXhwZWN0ZWRfcG93ZXJfc2hlbGZfaWQYAiABKAsyDC5jb21tb24uVVVJRCJUChlMaW5rZWRFeHBlY3RlZE1hY2hpbmVMaXN0EjcKEWV4cGVjdGVkX21hY2hpbmVzGAEgAygLMhwuZm9yZ2UuTGlua2VkRXhwZWN0ZWRNYWNoaW5lIpMCChVMaW5rZWRFeHBlY3RlZE1hY2hpbmUSHQoVY2hhc3Npc19zZXJpYWxfbnVtYmVyGAEgASgJEhcKD2JtY19tYWNfYWRkcmVzcxgCIAEoCRIZCgxpbnRlcmZhY2VfaWQYAyABKAlIAIgBARImChlleHBsb3JlZF9lbmRwb2ludF9hZGRyZXNzGAQgASgJSAGIAQESJQoKbWFjaGluZV9pZBgFIAEoCzIRLmNvbW1vbi5NYWNoaW5lSWQSKQoTZXhwZWN0ZWRfbWFjaGluZV9pZBgGIAEoCzIMLmNvbW1vbi5VVUlEQg8KDV9pbnRlcmZhY2VfaWRCHAoaX2V4cGxvcmVkX2VuZHBvaW50X2FkZHJlc3MiUgoYTGlua2VkRXhwZWN0ZWRTd2l0Y2hMaXN0EjYKEWV4cGVjdGVkX3N3aXRjaGVzGAEgAygLMhsuZm9yZ2UuTGlua2VkRXhwZWN0ZWRTd2l0Y2gigwIKFExpbmtlZEV4cGVjdGVkU3dpdGNoEhwKFHN3aXRjaF9zZXJpYWxfbnVtYmVyGAEgASgJEhcKD2JtY19tYWNfYWRkcmVzcxgCIAEoCRIjCglzd2l0Y2hfaWQYAyABKAsyEC5jb21tb24uU3dpdGNoSWQSKAoSZXhwZWN0ZWRfc3dpdGNoX2lkGAQgASgLMgwuY29tbW9uLlVVSUQSJgoZZXhwbG9yZWRfZW5kcG9pbnRfYWRkcmVzcxgFIAEoCUgAiAEBEh8KB3JhY2tfaWQYBiABKAsyDi5jb21tb24uUmFja0lkQhwKGl9leHBsb3JlZF9lbmRwb2ludF9hZGRyZXNzIl8KHExpbmtlZEV4cGVjdGVkUG93ZXJTaGVsZkxpc3QSPwoWZXhwZWN0ZWRfcG93ZXJfc2hlbHZlcxgBIAMoCzIfLmZvcmdlLkxpbmtlZEV4cGVjdGVkUG93ZXJTaGVsZiKUAgoYTGlua2VkRXhwZWN0ZWRQb3dlclNoZWxmEhsKE3NoZWxmX3NlcmlhbF9udW1iZXIYASABKAkSFwoPYm1jX21hY19hZGRyZXNzGAIgASgJEiwKDnBvd2VyX3NoZWxmX2lkGAMgASgLMhQuY29tbW9uLlBvd2VyU2hlbGZJZBItChdleHBlY3RlZF9wb3dlcl9zaGVsZl9pZBgEIAEoCzIMLmNvbW1vbi5VVUlEEiYKGWV4cGxvcmVkX2VuZHBvaW50X2FkZHJlc3MYBSABKAlIAIgBARIfCgdyYWNrX2lkGAYgASgLMg4uY29tbW9uLlJhY2tJZEIcChpfZXhwbG9yZWRfZW5kcG9pbnRfYWRkcmVzcyqAAQoVTWFjaGluZUluZ2VzdGlvblN0YXRlEhEKDU5vdERpc2NvdmVyZWQQABIXChNXYWl0aW5nRm9ySW5nZXN0aW9uEAESHgoaSW5nZXN0aW9uTWFjaGluZU5vdENyZWF0ZWQQAhIbChdJbmdlc3Rpb25NYWNoaW5lQ3JlYXRlZBADKksKB0RwdU1vZGUSGAoURFBVX01PREVfVU5TUEVDSUZJRUQQABIMCghEUFVfTU9ERRABEgwKCE5JQ19NT0RFEAISCgoGTk9fRFBVEANiBnByb3RvMw", [file_common_common, file_forge_machines]);
 
 /**
  * @generated from message forge.MachineIngestionStateResponse
@@ -80,6 +80,11 @@ export type ExpectedMachine = Message<"forge.ExpectedMachine"> & {
   id?: UUID | undefined;
 
   /**
+   * @generated from field: repeated forge.ExpectedHostNic host_nics = 9;
+   */
+  hostNics: ExpectedHostNic[];
+
+  /**
    * @generated from field: common.RackId rack_id = 10;
    */
   rackId?: RackId | undefined;
@@ -90,9 +95,29 @@ export type ExpectedMachine = Message<"forge.ExpectedMachine"> & {
   defaultPauseIngestionAndPoweron?: boolean | undefined;
 
   /**
+   * @generated from field: optional bool is_dpf_enabled = 13;
+   */
+  isDpfEnabled?: boolean | undefined;
+
+  /**
    * @generated from field: optional string bmc_ip_address = 14;
    */
   bmcIpAddress?: string | undefined;
+
+  /**
+   * @generated from field: optional bool bmc_retain_credentials = 15;
+   */
+  bmcRetainCredentials?: boolean | undefined;
+
+  /**
+   * @generated from field: optional forge.DpuMode dpu_mode = 16;
+   */
+  dpuMode?: DpuMode | undefined;
+
+  /**
+   * @generated from field: forge.HostLifecycleProfile host_lifecycle_profile = 17;
+   */
+  hostLifecycleProfile?: HostLifecycleProfile | undefined;
 };
 
 /**
@@ -101,6 +126,65 @@ export type ExpectedMachine = Message<"forge.ExpectedMachine"> & {
  */
 export const ExpectedMachineSchema: GenMessage<ExpectedMachine> = /*@__PURE__*/
   messageDesc(file_forge_expected, 1);
+
+/**
+ * @generated from message forge.ExpectedHostNic
+ */
+export type ExpectedHostNic = Message<"forge.ExpectedHostNic"> & {
+  /**
+   * @generated from field: string mac_address = 1;
+   */
+  macAddress: string;
+
+  /**
+   * @generated from field: optional string nic_type = 2;
+   */
+  nicType?: string | undefined;
+
+  /**
+   * @generated from field: optional string fixed_ip = 3;
+   */
+  fixedIp?: string | undefined;
+
+  /**
+   * @generated from field: optional string fixed_mask = 4;
+   */
+  fixedMask?: string | undefined;
+
+  /**
+   * @generated from field: optional string fixed_gateway = 5;
+   */
+  fixedGateway?: string | undefined;
+
+  /**
+   * @generated from field: optional bool primary = 6;
+   */
+  primary?: boolean | undefined;
+};
+
+/**
+ * Describes the message forge.ExpectedHostNic.
+ * Use `create(ExpectedHostNicSchema)` to create a new message.
+ */
+export const ExpectedHostNicSchema: GenMessage<ExpectedHostNic> = /*@__PURE__*/
+  messageDesc(file_forge_expected, 2);
+
+/**
+ * @generated from message forge.HostLifecycleProfile
+ */
+export type HostLifecycleProfile = Message<"forge.HostLifecycleProfile"> & {
+  /**
+   * @generated from field: optional bool disable_lockdown = 1;
+   */
+  disableLockdown?: boolean | undefined;
+};
+
+/**
+ * Describes the message forge.HostLifecycleProfile.
+ * Use `create(HostLifecycleProfileSchema)` to create a new message.
+ */
+export const HostLifecycleProfileSchema: GenMessage<HostLifecycleProfile> = /*@__PURE__*/
+  messageDesc(file_forge_expected, 3);
 
 /**
  * @generated from message forge.ExpectedSwitch
@@ -177,7 +261,7 @@ export type ExpectedSwitch = Message<"forge.ExpectedSwitch"> & {
  * Use `create(ExpectedSwitchSchema)` to create a new message.
  */
 export const ExpectedSwitchSchema: GenMessage<ExpectedSwitch> = /*@__PURE__*/
-  messageDesc(file_forge_expected, 2);
+  messageDesc(file_forge_expected, 4);
 
 /**
  * @generated from message forge.ExpectedPowerShelf
@@ -234,7 +318,7 @@ export type ExpectedPowerShelf = Message<"forge.ExpectedPowerShelf"> & {
  * Use `create(ExpectedPowerShelfSchema)` to create a new message.
  */
 export const ExpectedPowerShelfSchema: GenMessage<ExpectedPowerShelf> = /*@__PURE__*/
-  messageDesc(file_forge_expected, 3);
+  messageDesc(file_forge_expected, 5);
 
 /**
  * NICo makes a rack from this record, at the moment when it creates a member.
@@ -258,7 +342,7 @@ export type ExpectedRack = Message<"forge.ExpectedRack"> & {
  * Use `create(ExpectedRackSchema)` to create a new message.
  */
 export const ExpectedRackSchema: GenMessage<ExpectedRack> = /*@__PURE__*/
-  messageDesc(file_forge_expected, 4);
+  messageDesc(file_forge_expected, 6);
 
 /**
  * @generated from message forge.ExpectedRackRequest
@@ -275,7 +359,7 @@ export type ExpectedRackRequest = Message<"forge.ExpectedRackRequest"> & {
  * Use `create(ExpectedRackRequestSchema)` to create a new message.
  */
 export const ExpectedRackRequestSchema: GenMessage<ExpectedRackRequest> = /*@__PURE__*/
-  messageDesc(file_forge_expected, 5);
+  messageDesc(file_forge_expected, 7);
 
 /**
  * @generated from message forge.ExpectedRackList
@@ -292,7 +376,7 @@ export type ExpectedRackList = Message<"forge.ExpectedRackList"> & {
  * Use `create(ExpectedRackListSchema)` to create a new message.
  */
 export const ExpectedRackListSchema: GenMessage<ExpectedRackList> = /*@__PURE__*/
-  messageDesc(file_forge_expected, 6);
+  messageDesc(file_forge_expected, 8);
 
 /**
  * @generated from message forge.ExpectedMachineRequest
@@ -314,7 +398,7 @@ export type ExpectedMachineRequest = Message<"forge.ExpectedMachineRequest"> & {
  * Use `create(ExpectedMachineRequestSchema)` to create a new message.
  */
 export const ExpectedMachineRequestSchema: GenMessage<ExpectedMachineRequest> = /*@__PURE__*/
-  messageDesc(file_forge_expected, 7);
+  messageDesc(file_forge_expected, 9);
 
 /**
  * @generated from message forge.ExpectedSwitchRequest
@@ -336,7 +420,7 @@ export type ExpectedSwitchRequest = Message<"forge.ExpectedSwitchRequest"> & {
  * Use `create(ExpectedSwitchRequestSchema)` to create a new message.
  */
 export const ExpectedSwitchRequestSchema: GenMessage<ExpectedSwitchRequest> = /*@__PURE__*/
-  messageDesc(file_forge_expected, 8);
+  messageDesc(file_forge_expected, 10);
 
 /**
  * @generated from message forge.ExpectedPowerShelfRequest
@@ -358,7 +442,7 @@ export type ExpectedPowerShelfRequest = Message<"forge.ExpectedPowerShelfRequest
  * Use `create(ExpectedPowerShelfRequestSchema)` to create a new message.
  */
 export const ExpectedPowerShelfRequestSchema: GenMessage<ExpectedPowerShelfRequest> = /*@__PURE__*/
-  messageDesc(file_forge_expected, 9);
+  messageDesc(file_forge_expected, 11);
 
 /**
  * @generated from message forge.LinkedExpectedMachineList
@@ -375,7 +459,7 @@ export type LinkedExpectedMachineList = Message<"forge.LinkedExpectedMachineList
  * Use `create(LinkedExpectedMachineListSchema)` to create a new message.
  */
 export const LinkedExpectedMachineListSchema: GenMessage<LinkedExpectedMachineList> = /*@__PURE__*/
-  messageDesc(file_forge_expected, 10);
+  messageDesc(file_forge_expected, 12);
 
 /**
  * @generated from message forge.LinkedExpectedMachine
@@ -417,7 +501,7 @@ export type LinkedExpectedMachine = Message<"forge.LinkedExpectedMachine"> & {
  * Use `create(LinkedExpectedMachineSchema)` to create a new message.
  */
 export const LinkedExpectedMachineSchema: GenMessage<LinkedExpectedMachine> = /*@__PURE__*/
-  messageDesc(file_forge_expected, 11);
+  messageDesc(file_forge_expected, 13);
 
 /**
  * @generated from message forge.LinkedExpectedSwitchList
@@ -434,7 +518,7 @@ export type LinkedExpectedSwitchList = Message<"forge.LinkedExpectedSwitchList">
  * Use `create(LinkedExpectedSwitchListSchema)` to create a new message.
  */
 export const LinkedExpectedSwitchListSchema: GenMessage<LinkedExpectedSwitchList> = /*@__PURE__*/
-  messageDesc(file_forge_expected, 12);
+  messageDesc(file_forge_expected, 14);
 
 /**
  * @generated from message forge.LinkedExpectedSwitch
@@ -476,7 +560,7 @@ export type LinkedExpectedSwitch = Message<"forge.LinkedExpectedSwitch"> & {
  * Use `create(LinkedExpectedSwitchSchema)` to create a new message.
  */
 export const LinkedExpectedSwitchSchema: GenMessage<LinkedExpectedSwitch> = /*@__PURE__*/
-  messageDesc(file_forge_expected, 13);
+  messageDesc(file_forge_expected, 15);
 
 /**
  * @generated from message forge.LinkedExpectedPowerShelfList
@@ -493,7 +577,7 @@ export type LinkedExpectedPowerShelfList = Message<"forge.LinkedExpectedPowerShe
  * Use `create(LinkedExpectedPowerShelfListSchema)` to create a new message.
  */
 export const LinkedExpectedPowerShelfListSchema: GenMessage<LinkedExpectedPowerShelfList> = /*@__PURE__*/
-  messageDesc(file_forge_expected, 14);
+  messageDesc(file_forge_expected, 16);
 
 /**
  * @generated from message forge.LinkedExpectedPowerShelf
@@ -535,7 +619,7 @@ export type LinkedExpectedPowerShelf = Message<"forge.LinkedExpectedPowerShelf">
  * Use `create(LinkedExpectedPowerShelfSchema)` to create a new message.
  */
 export const LinkedExpectedPowerShelfSchema: GenMessage<LinkedExpectedPowerShelf> = /*@__PURE__*/
-  messageDesc(file_forge_expected, 15);
+  messageDesc(file_forge_expected, 17);
 
 /**
  * @generated from enum forge.MachineIngestionState
@@ -567,4 +651,35 @@ export enum MachineIngestionState {
  */
 export const MachineIngestionStateSchema: GenEnum<MachineIngestionState> = /*@__PURE__*/
   enumDesc(file_forge_expected, 0);
+
+/**
+ * @generated from enum forge.DpuMode
+ */
+export enum DpuMode {
+  /**
+   * @generated from enum value: DPU_MODE_UNSPECIFIED = 0;
+   */
+  DPU_MODE_UNSPECIFIED = 0,
+
+  /**
+   * @generated from enum value: DPU_MODE = 1;
+   */
+  DPU_MODE = 1,
+
+  /**
+   * @generated from enum value: NIC_MODE = 2;
+   */
+  NIC_MODE = 2,
+
+  /**
+   * @generated from enum value: NO_DPU = 3;
+   */
+  NO_DPU = 3,
+}
+
+/**
+ * Describes the enum forge.DpuMode.
+ */
+export const DpuModeSchema: GenEnum<DpuMode> = /*@__PURE__*/
+  enumDesc(file_forge_expected, 1);
 

@@ -1,0 +1,80 @@
+// Which of our columns each heading of a sheet names.
+import { COLUMNS, LABEL_PREFIX } from "./columns.ts";
+
+type Names = Record<string, string[]>;
+
+/** What vendors and NICo call our columns, in lower case with nothing but letters and digits. */
+const OTHER_NAMES: Names = {
+  rack: ["rackname", "rackid"],
+  type: ["componenttype", "devicetype"],
+  name: ["componentname", "devicename", "hostname"],
+  serial: ["serialnumber", "serialno", "sn", "chassisserial", "chassisserialnumber", "chassissn"],
+  slot: ["slotid", "slotnumber", "slotno"],
+  bmc_mac: ["bmcmacaddress", "bmcmacaddr"],
+  bmc_ip: ["bmcipaddress"],
+  bmc_user: ["bmcusername", "bmclogin"],
+  bmc_password: ["bmcpass", "bmcpasswd", "bmcpwd"],
+  nvos_macs: ["nvosmac", "nvosmacaddress", "nvosmacaddresses"],
+  nvos_user: ["nvosusername"],
+  manufacturer: ["vendor"],
+  firmware_version: ["firmware"],
+  nico_id: ["componentid"],
+  datacenter: ["datacentre"],
+  dpu1_mac: ["dpumac", "dpubmcmac", "dpu1bmcmac"],
+  dpu2_mac: ["dpu2bmcmac"],
+};
+
+/** Read only if no other heading names the column. */
+const SECOND_CHOICES: Names = {
+  slot: ["positionu", "uposition", "rackpositionu", "u", "ru", "racku", "rackunit", "startu", "ulocation"],
+  bmc_ip: ["oobip"],
+};
+
+/** Words that have this meaning only beside a role, as in NetBox. There, the type is the model. */
+const BESIDE_A_ROLE: Names = {
+  slot: ["position"],
+  model: ["type", "devicetype"],
+  datacenter: ["site"],
+  room: ["location"],
+};
+
+const squash = (text: string): string => text.toLowerCase().replace(/[^\p{L}\p{N}]/gu, "");
+
+const BY_HEADING = new Map(
+  COLUMNS.flatMap((column) => [squash(column), ...(OTHER_NAMES[column] ?? [])].map((name) => [name, column] as const)),
+);
+
+/** NetBox's prefix for a custom field, and a unit or remark after the name. */
+const TRIMMINGS = /^cf_|[([](r?u|required|optional)[)\]]$/gi;
+
+/** The column that a heading names, whatever its case, spacing and punctuation. */
+export function columnOf(heading: string): string | undefined {
+  const [, word, key] = /^(label)\s*:\s*(.*)$/i.exec(heading.trim()) ?? [];
+  // A label's key has a case of its own, unless the whole header has been put in capitals.
+  if (key !== undefined) return LABEL_PREFIX + (word === "label" ? key : key.toLowerCase());
+  if (SECOND_CHOICES.slot?.includes(squash(heading))) return undefined;
+  return BY_HEADING.get(squash(heading.trim().replace(TRIMMINGS, "")));
+}
+
+export interface Header {
+  columns: (string | undefined)[];
+  /** The kind of component is under Role. Such a list has all of a site's devices. */
+  byRole: boolean;
+}
+
+/** `typesUnder` counts the cells of a column that name a type of component. */
+export function readHeader(headings: readonly string[], typesUnder: (at: number) => number): Header {
+  const columns = headings.map(columnOf);
+  const find = (names: string[]): number =>
+    headings.findIndex((heading, at) => !columns[at] && names.includes(squash(heading)));
+
+  const [role, type] = [find(["role", "devicerole"]), columns.indexOf("type")];
+  const byRole = role >= 0 && (type < 0 || typesUnder(role) >= typesUnder(type));
+  if (byRole && type >= 0) columns[type] = undefined;
+  if (byRole) columns[role] = "type";
+  for (const [column, names] of [SECOND_CHOICES, byRole ? BESIDE_A_ROLE : {}].flatMap(Object.entries<string[]>)) {
+    const at = find(names);
+    if (at >= 0 && !columns.includes(column)) columns[at] = column;
+  }
+  return { columns, byRole };
+}
