@@ -69,7 +69,7 @@ export function readHeader(headings: readonly string[], typesUnder: (at: number)
     headings.findIndex((heading, at) => !columns[at] && names.includes(squash(heading)));
 
   const [role, type] = [find(["role", "devicerole"]), columns.indexOf("type")];
-  const byRole = role >= 0 && (type < 0 || typesUnder(role) >= typesUnder(type));
+  const byRole = role >= 0 && (typesUnder(type) === 0 || typesUnder(role) > typesUnder(type));
   if (byRole && type >= 0) columns[type] = undefined;
   if (byRole) columns[role] = "type";
   for (const [column, names] of [SECOND_CHOICES, byRole ? BESIDE_A_ROLE : {}].flatMap(Object.entries<string[]>)) {

@@ -24,16 +24,15 @@ export const MOST_ROWS_ABOVE_HEADER = 50;
 
 /** Text that a spreadsheet would run as a formula. Export puts a quote before it, and import takes one off. */
 export const FORMULA = /^'*[=+\-@\t\r]/;
+const EXPONENT = /^\d([.,]\d+)?E\+\d+$/i;
 /** What a spreadsheet leaves where the value is gone for good. */
 const SPOILT: [RegExp, string][] = [
-  [
-    /^\d([.,]\d+)?E\+\d+$/i,
-    "a spreadsheet has rounded this to a number. Format the column as text, and enter it again",
-  ],
+  [EXPONENT, "a spreadsheet has rounded this to a number. Format the column as text, and enter it again"],
   [/^#(N\/A|REF!|VALUE!|NAME\?|DIV\/0!|NUM!|NULL!)$/, "is a formula's error. Correct it, or empty the cell"],
 ];
 /** How people leave a cell empty where only an address or a number could stand. */
 const NOT_APPLICABLE = /^(n\/?a|none|null|[-–—])$/i;
+const SMALL_NUMBERS = ["slot", "tray_index", "host_id"];
 const NEVER_TEXT = /^(slot|tray_index|host_id|nvos_macs|\w+_ip|dpu\d_mac)$/;
 
 /** The row that names the most columns. What stands above it is a title. */
@@ -57,6 +56,7 @@ function readCell(column: string, raw: string, options: SheetOptions): string {
   const text = raw.trim();
   if (column.endsWith("_password")) return text;
   if (NEVER_TEXT.test(column) && NOT_APPLICABLE.test(text)) return "";
+  if (SMALL_NUMBERS.includes(column) && EXPONENT.test(text)) return String(Number(text.replace(",", ".")));
   if (column === "type") return options.type?.find(([word]) => typeSpelled(word) === typeSpelled(text))?.[1] ?? text;
   // NetBox gives an address with the length of its network's prefix.
   if (column.endsWith("_ip")) return text.replace(/\/\d{1,3}$/, "");
@@ -136,7 +136,7 @@ export function readSheet(file: string, grid: Grid, options: SheetOptions): Sour
     notes.push({ where, message: `not read (${reason})` });
   }
   if (!byRole) fillMergedRacks(file, sources);
-  if (byRole && (rows.length === 0 || rows.some(({ cells }) => !isType(cells.type)))) {
+  if (byRole && ((rows.length === 0 && leftOut.size > 0) || rows.some(({ cells }) => !isType(cells.type)))) {
     problems.push({ where: file, message: "say which type each of your roles is, as in --type 'Server=compute'" });
   }
   if (rows.length + problems.length === 0) problems.push({ where: file, message: "has no rows below its header" });

@@ -40,15 +40,22 @@ function keysIn(token?: CST.Token): number {
   return isMapping ? token.items.length : 0;
 }
 
-/** Stops at the token that passes a limit, so that the rest of the text costs nothing. */
-function* tokensOf(text: string, parser: Parser, mostTokens: number, refuse: Refuse): Generator<CST.Token> {
+/** Splitting the text costs a fraction of parsing it. */
+function checkLength(text: string, mostTokens: number): void {
   let count = 0;
   for (const lexeme of new Lexer().lex(text)) {
-    yield* parser.next(lexeme);
-    const { stack, offset } = parser;
-    if (!UNCOUNTED.has(CST.tokenType(lexeme) ?? "") && ++count > mostTokens) {
-      refuse(`is longer than ${limitOf(mostTokens, "YAML tokens")}`, offset);
+    if (UNCOUNTED.has(CST.tokenType(lexeme) ?? "") || ++count <= mostTokens) continue;
+    throw new InputError(`is longer than ${limitOf(mostTokens, "YAML tokens")}`);
+  }
+}
+
+/** Stops at the token that passes a limit, so that the rest of the text costs nothing. */
+function* tokensOf(text: string, parser: Parser, refuse: Refuse): Generator<CST.Token> {
+  for (const lexeme of new Lexer().lex(text)) {
+    for (const token of parser.next(lexeme)) {
+      yield token.type === "error" ? refuse("is not valid YAML (unexpected token)", token.offset) : token;
     }
+    const { stack, offset } = parser;
     // The stack also holds the document and a scalar.
     if (stack.length > MOST_DEPTH + 2) refuse(TOO_DEEP, offset);
     if (lexeme === ":" && keysIn(stack.at(-1)) > MOST_KEYS) {
@@ -87,7 +94,8 @@ function aliasCheck(mostMb: number, refuse: Refuse): (document: Document) => voi
 
 /** The documents that are not empty. JSON is YAML too. Throws an `InputError`. */
 export function readYaml(text: string, options: YamlOptions = {}): YamlDocument[] {
-  const { mostTokens = 200_000, mostRepeatedMb = 1, ...schema } = options;
+  const { mostTokens = 100_000, mostRepeatedMb = 1, ...schema } = options;
+  checkLength(text, mostTokens);
   const lines = new LineCounter();
   lines.addNewLine(0);
   const lineAt = (offset?: number): number | undefined => (offset === undefined ? offset : lines.linePos(offset).line);
@@ -95,7 +103,7 @@ export function readYaml(text: string, options: YamlOptions = {}): YamlDocument[
     throw new InputError(message, lineAt(offset));
   };
   const checkAliases = aliasCheck(mostRepeatedMb, refuse);
-  const tokens = tokensOf(text, new Parser(lines.addNewLine), mostTokens, refuse);
+  const tokens = tokensOf(text, new Parser(lines.addNewLine), refuse);
 
   const read: YamlDocument[] = [];
   for (const document of new Composer({ ...schema, merge: true, logLevel: "silent" }).compose(tokens, true)) {

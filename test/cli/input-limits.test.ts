@@ -3,6 +3,7 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, describe, expect, it } from "vitest";
+import { DEFAULT_RULES } from "../../shared/operations/rules/defaults.ts";
 import { readRuleFile } from "../../shared/operations/rules/file.ts";
 import { readKubeconfig } from "../../shared/telemetry/kube/kubeconfig.ts";
 import { createApiSite } from "../api/site.ts";
@@ -47,9 +48,18 @@ describe.each(PAST_A_LIMIT)("YAML with %s", (_, text, limit) => {
 
 describe("a rule file", () => {
   it.each([
-    ["in one mapping", lines(90_000, (n) => `k${n}: 1`), "limit of 1,000 keys"],
-    ["in many", lines(90_000, (n) => `${n % 9 ? " " : "-"} k${n % 9}: 1`), "limit of 200,000 YAML tokens"],
+    ["in one mapping", lines(90_000, (n) => `k${n}: 1`), "limit of 100,000 YAML tokens"],
+    ["in many", lines(90_000, (n) => `${n % 9 ? " " : "-"} k${n % 9}: 1`), "limit of 100,000 YAML tokens"],
   ])("with 90,000 keys %s is refused", (_, text, limit) => expect(() => readRuleFile(text)).toThrow(limit));
+
+  it("has room for 100 of the longest built-in rule", () => {
+    const [longest] = Object.values(DEFAULT_RULES).toSorted(
+      (a, b) => JSON.stringify(b).length - JSON.stringify(a).length,
+    );
+    const rules = Array.from({ length: 100 }, (_, index) => ({ ...longest, name: `rule-${index}` }));
+
+    expect(readRuleFile(JSON.stringify({ rules })).rules).toHaveLength(100);
+  });
 
   it("may begin and end with a document mark", () => {
     const text = readFileSync("examples/rules.yaml", "utf8");

@@ -47,7 +47,10 @@ export const ipAddress = optionalText(
 function asNumber(value: unknown): unknown {
   const given = tidy(value);
   if (typeof given !== "string") return given;
-  const ends = given.split(/ ?[-–] ?/).map((end) => /^(?:r?u ?)?(\d+(?:[.,]\d{1,2})?)(?: ?u)?$/i.exec(end)?.[1]);
+  const ends = given
+    .normalize("NFKC")
+    .split(/ ?[-–] ?/)
+    .map((end) => /^(?:r?u ?)?(\d+(?:[.,]\d{1,2})?)(?: ?u)?$/i.exec(end)?.[1]);
   const numbers = ends.map((end) => Number(end?.replace(",", ".")));
   return numbers.length > 2 || numbers.some(Number.isNaN) ? given : Math.min(...numbers);
 }

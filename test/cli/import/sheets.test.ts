@@ -1,3 +1,4 @@
+import { randomBytes } from "node:crypto";
 import { Readable } from "node:stream";
 import { describe, expect, it } from "vitest";
 import { assemble } from "../../../cli/import/assemble.ts";
@@ -32,6 +33,8 @@ describe("a sheet", () => {
     ['"1,5"', 1.5],
     ["U12.50", 12.5],
     ["12.0", 12],
+    ["1.25E+01", 12.5],
+    ["１２", 12],
     ["U13-U12", 12],
   ])("has the slot %s as %d", async (cell, slot_id) => {
     const { manifests } = await read(CLEAN.replace("19.5", cell));
@@ -51,6 +54,11 @@ describe("a sheet", () => {
     ["a unit in a heading", CLEAN.replace("slot", "Slot (U)"), ""],
     ["rack units for a heading", CLEAN.replace("slot", "RU"), ""],
     ["both slots and units", csv(`${HEADER},U`, ...ROWS.map((row) => `${row},1`)), "not read: U"],
+    [
+      "a role that repeats the type",
+      csv(`${HEADER},Role`, ...ROWS.map((row) => `${row},${row.split(",")[1]}`)),
+      "Role",
+    ],
     ["a role that is no type", csv(`${HEADER},Role`, ...ROWS.map((row) => `${row},worker`)), "not read: Role"],
   ])("with %s gives the same racks, and says what it left out", async (_, content, note) => {
     expect(await read(content)).toEqual({ ...(await clean()), notes: expect.stringContaining(note) });
@@ -113,10 +121,10 @@ describe("NetBox's device export", () => {
 describe("a workbook", () => {
   const cells = (...rows: string[]) => rows.map((row) => row.split(",").map((cell) => Number(cell) || cell));
 
-  /** The archive's directory gives its last part a size of 4 GB. */
+  /** The archive's directory gives its last part a size of 70 MB, which its packed size makes possible. */
   function bomb() {
-    const bytes = workbook({ A: cells(HEADER) });
-    bytes.writeUInt32LE(4e9, bytes.lastIndexOf("PK\x01\x02") + 24);
+    const bytes = workbook({ A: randomBytes(100_000).toString("hex") });
+    bytes.writeUInt32LE(70e6, bytes.lastIndexOf("PK\x01\x02") + 24);
     return bytes;
   }
 
