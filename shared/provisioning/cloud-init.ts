@@ -47,6 +47,15 @@ function k3sFiles({ hostname, rack, slot }: Boot, { token, server }: NonNullable
   ];
 }
 
+/**
+ * cloud-init's `none` formats whatever is there. `any` keeps a file system of the wanted type, but would take a
+ * partition in which it sees none, or an array that has another. So the command looks too: wipefs, as called, only lists.
+ */
+function formatting({ device, filesystem }: WorkloadSpec["mounts"][number]): object {
+  const cmd = `found=$(wipefs ${quoted(device)}) && [ -z "$found" ] && mkfs.${filesystem} ${quoted(device)}`;
+  return { device, filesystem, partition: "any", overwrite: false, cmd };
+}
+
 function startLines(spec: WorkloadSpec, { cluster }: Boot): string[] {
   if (spec.type === "Deployment") return spec.command ? [`exec ${spec.command.map(quoted).join(" ")}`] : [];
   const installer = "/etc/rackwright/install-k3s.sh";
@@ -76,7 +85,7 @@ export function renderCloudInit(spec: WorkloadSpec, boot: Boot): string {
       content: Buffer.from(`${lines.join("\n")}\n`).toString("base64"),
     })),
     ...(mounts.length > 0 && {
-      fs_setup: mounts.map(({ device, filesystem }) => ({ device, filesystem, partition: "none", overwrite: false })),
+      fs_setup: mounts.map(formatting),
       mounts: mounts.map(({ device, path, filesystem }) => [device, path, filesystem, "defaults,nofail", "0", "2"]),
     }),
     ...(logs && {

@@ -1,6 +1,9 @@
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
+import { mkdtempSync, readFileSync, rmSync, truncateSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import fc from "fast-check";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, onTestFinished } from "vitest";
 import { parse } from "yaml";
 import { renderCloudInit } from "../../shared/provisioning/cloud-init.ts";
 import { deploymentSchema, kubernetesSchema } from "../../shared/provisioning/spec.ts";
@@ -22,10 +25,36 @@ describe("cloud-init", () => {
     expect(asCloudInitReads(text)).toMatchObject({
       hostname: "app-1",
       ssh_authorized_keys: [key],
-      fs_setup: [{ device: "/dev/nvme1n1", filesystem: "ext4", overwrite: false }],
+      fs_setup: [{ device: "/dev/nvme1n1", filesystem: "ext4", partition: "any", overwrite: false }],
       mounts: [["/dev/nvme1n1", "/data", "ext4", "defaults,nofail", "0", "2"]],
       rsyslog: { remotes: { rackwright: "*.* @logs.example:514" } },
     });
+  });
+
+  const env = { PATH: `${process.env.PATH}:/usr/sbin:/sbin` };
+  const hasTools = spawnSync("sh", ["-c", "command -v wipefs && command -v mkfs.ext4"], { env }).status === 0;
+  const partitionTable = Buffer.alloc(512);
+  partitionTable.write("000002008300030000080000000800", 446, "hex");
+  partitionTable.write("55aa", 510, "hex");
+
+  it.skipIf(!hasTools).each([
+    ["nothing", undefined, true],
+    ["the same file system", "mkfs.ext4", false],
+    ["another file system", "mkfs.ext2", false],
+    ["only a partition table", partitionTable, false],
+  ])("formats a disk only if it is blank: one with %s", (_, content, isFormatted) => {
+    const folder = mkdtempSync(join(tmpdir(), "rackwright-disk-"));
+    onTestFinished(() => rmSync(folder, { recursive: true }));
+    const image = join(folder, "disk");
+    writeFileSync(image, Buffer.isBuffer(content) ? content : "");
+    truncateSync(image, 4 << 20);
+    if (typeof content === "string") execFileSync(content, ["-q", image], { env });
+    const before = readFileSync(image);
+
+    const spec = deploymentSchema.parse(deployment({ mounts: [{ device: "/dev/none", path: "/data" }] }));
+    const [{ cmd }] = asCloudInitReads(renderCloudInit(spec, boot)).fs_setup;
+    spawnSync("sh", ["-c", cmd.replaceAll("/dev/none", image)], { env });
+    expect(!readFileSync(image).equals(before)).toBe(isFormatted);
   });
 
   it("gives a real shell any variable and argument unchanged", () => {
