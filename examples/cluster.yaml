@@ -1,4 +1,4 @@
-# Four GPU hosts of one rack, a network, and a k3s cluster on them.
+# Four GPU hosts of one rack, a network, and a k3s cluster on them. monitors.yaml goes on to GPU metrics.
 #   rackwright apply -f examples/cluster.yaml
 name: training
 resources:
@@ -30,6 +30,10 @@ resources:
       ipxe: |
         #!ipxe
         chain https://boot.example.com/ubuntu-24.04-arm64.ipxe
+    # NVIDIA's driver and container toolkit. Leave it out if your system has them.
+    nvidiaDriver: 580
+    # kubectl needs no SSH. If you want it too, add the keys now: a later change reinstalls the hosts.
+    # sshKeys: [ssh-ed25519 AAAA... you@example.com]
     env:
       NCCL_DEBUG: WARN
     mounts:

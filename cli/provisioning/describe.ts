@@ -54,5 +54,6 @@ export function describeSet({ name, state, resources, drift, ...set }: SetView):
       section(`${resource} (${inputs.type})`, describeOutputs(outputs)),
     ),
     ...section("Drift", aligned((drift ?? []).map(({ resource, kind, message }) => [resource, kind, message]))),
+    ...section("Warnings", set.warnings),
   ];
 }

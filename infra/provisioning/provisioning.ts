@@ -1,9 +1,12 @@
 import { Duration, RemovalPolicy } from "aws-cdk-lib";
+import { ComparisonOperator, TreatMissingData } from "aws-cdk-lib/aws-cloudwatch";
 import { Rule } from "aws-cdk-lib/aws-events";
 import { LambdaFunction } from "aws-cdk-lib/aws-events-targets";
 import { Construct } from "constructs";
 import { resourceRoutes } from "../../shared/api/resources.ts";
+import { CERTIFICATE_WARNING_DAYS } from "../../shared/health/conditions/metrics.ts";
 import { EVENT_SOURCE } from "../../shared/platform/outbox.ts";
+import { CERTIFICATE_DAYS_LEFT } from "../../shared/provisioning/certificate.ts";
 import { SECRET_FOLDER } from "../../shared/provisioning/secrets.ts";
 import { BUSY_STATES, STATE_CHANGED } from "../../shared/provisioning/views.ts";
 import { IDLE_REQUEST, type ServedRoutes } from "../api.ts";
@@ -25,7 +28,7 @@ export class Provisioning extends Construct {
     readonly deployment: Deployment,
   ) {
     super(scope, id);
-    const { store, bus, nico, secrets } = deployment;
+    const { store, bus, nico, secrets, monitoring } = deployment;
     // Not retained, or its name would be taken when the part is switched on again.
     const siteAgent = nico.identity(this, "site-agent", RemovalPolicy.DESTROY);
     this.siteAgentSecretArn = siteAgent.secretArn;
@@ -53,5 +56,17 @@ export class Provisioning extends Construct {
       eventPattern: { source: [EVENT_SOURCE], detailType: [STATE_CHANGED], detail: { state: [...BUSY_STATES] } },
       targets: [new LambdaFunction(provisioner.lambda)],
     });
+
+    // The best of five minutes, so that one failed read wakes nobody.
+    const daysLeft = monitoring.metric(CERTIFICATE_DAYS_LEFT, { statistic: "Maximum", period: Duration.minutes(5) });
+    monitoring.alarm(this, "provisioning-certificate-expiring", {
+      meaning: `Provisioning's certificate for NICo cannot be read, or expires within ${CERTIFICATE_WARNING_DAYS} days.`,
+      metric: daysLeft,
+      threshold: CERTIFICATE_WARNING_DAYS,
+      comparisonOperator: ComparisonOperator.LESS_THAN_THRESHOLD,
+      // A provisioner that does not run has its own alarm, and is no sign of a renewal.
+      treatMissingData: TreatMissingData.IGNORE,
+    });
+    monitoring.graph("Days left on the certificate", daysLeft);
   }
 }

@@ -78,6 +78,7 @@ const deviceFaults = {
   },
   instance_fails: flag("instance_fails", TRAYS),
   instance_never_boots: flag("instance_never_boots", TRAYS),
+  instance_setup_hangs: flag("instance_setup_hangs", TRAYS),
   unhealthy_host: flag("unhealthy_host", TRAYS, syncSensorReports),
   foreign_replace_report: {
     types: TRAYS,

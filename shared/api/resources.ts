@@ -2,6 +2,7 @@ import { z } from "zod";
 import { durationText } from "../platform/duration.ts";
 import { parseInput } from "../platform/errors.ts";
 import { applySet, destroySet } from "../provisioning/admit.ts";
+import { issueKubeconfig } from "../provisioning/kubeconfig.ts";
 import { readSet } from "../provisioning/read.ts";
 import { SETS, sets, summaryOf } from "../provisioning/set.ts";
 import { nameSchema } from "../provisioning/spec.ts";
@@ -9,6 +10,8 @@ import {
   type ApplyResult,
   applyRequestSchema,
   applyResultSchema,
+  kubeconfigRequestSchema,
+  kubeconfigViewSchema,
   reasonSchema,
   setSummarySchema,
   setViewSchema,
@@ -72,5 +75,18 @@ export const resourceRoutes: Route[] = [
       replyWith(
         await destroySet(ports, nameIn(params), { ...query, dryRun: query.dryRun ?? false }, { requestedBy: caller }),
       ),
+  }),
+  defineRoute({
+    method: "POST",
+    path: "/v1/admin/resources/{set}/kubeconfig",
+    access: "admin",
+    part: "provisioning",
+    summary: "Issue an administrator's kubeconfig for a set's cluster",
+    body: kubeconfigRequestSchema,
+    replies: { 200: kubeconfigViewSchema },
+    handle: async ({ params, body, caller }, ports) => ({
+      status: 200,
+      body: await issueKubeconfig(ports, nameIn(params), body, caller),
+    }),
   }),
 ];

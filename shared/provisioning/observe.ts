@@ -62,16 +62,22 @@ async function hostsBeingAssigned(nico: NicoClient, instances: readonly Instance
   return hosts.filter(({ state }) => tenantIn(state) === "assigned").map(({ id }) => id);
 }
 
+function obstacleOf({ status, config }: Instance): string | undefined {
+  if (status?.nvlink?.configsSynced === SyncState.PENDING) return "NVLink is not applied";
+  const isNetworked = status?.tenant?.state === TenantState.PROVISIONING && status.network?.interfaces[0]?.addresses[0];
+  return isNetworked && config?.os?.phoneHomeEnabled ? "its host has not said that it is up" : undefined;
+}
+
 export const findInstances = finder(async (nico, instanceIds) => {
   const { instances } = await nico.send(Forge.method.findInstancesByIds, { instanceIds });
   const starting = await hostsBeingAssigned(nico, instances);
-  return instances.map(({ id, machineId, status, configVersion }) => [
-    id?.value ?? "",
+  return instances.map((instance) => [
+    instance.id?.value ?? "",
     {
-      state: starting.includes(machineId?.id ?? "") ? "PROVISIONING" : nameOf(status?.tenant?.state),
-      address: status?.network?.interfaces[0]?.addresses[0],
-      version: configVersion,
-      obstacle: status?.nvlink?.configsSynced === SyncState.PENDING ? "NVLink is not applied" : undefined,
+      state: starting.includes(instance.machineId?.id ?? "") ? "PROVISIONING" : nameOf(instance.status?.tenant?.state),
+      address: instance.status?.network?.interfaces[0]?.addresses[0],
+      version: instance.configVersion,
+      obstacle: obstacleOf(instance),
     },
   ]);
 });

@@ -1,12 +1,13 @@
 import { NicoError } from "../nico/errors.ts";
 import { notFound, type RequestError } from "../platform/errors.ts";
+import { certificateWarnings } from "./certificate.ts";
 import { endpointAt, hostnameOf } from "./cloud-init.ts";
 import { driftOf } from "./drift.ts";
 import { gatherFacts } from "./plan/facts.ts";
 import type { ProvisioningPorts } from "./ports.ts";
 import { tokenSecret } from "./secrets.ts";
-import { hostsOf, kept, type NicoObject, type ResourceSet, setKey, sets, summaryOf } from "./set.ts";
-import type { ResourceSpec } from "./spec.ts";
+import { hostsOf, isCallingHome, kept, type NicoObject, type ResourceSet, setKey, sets, summaryOf } from "./set.ts";
+import { ofKind, type ResourceSpec } from "./spec.ts";
 import { isBusy, type Outputs, type SetView } from "./views.ts";
 
 const INSTANCE_STATES = { planned: "creating", made: "creating", ready: "ready", removing: "deleting" } as const;
@@ -34,24 +35,42 @@ export function outputsOf(set: ResourceSet, resource: string, { type }: Pick<Res
   };
 }
 
+/** Without a call from the host, NICo's READY says only that it has been told to boot. */
+function unconfirmed(set: ResourceSet): string[] {
+  return [...ofKind(set.resources, "workload")].flatMap(([name, spec]) => {
+    const ready = kept(set.instances).filter(({ resource, phase }) => resource === name && phase === "ready");
+    const silent = ready.filter((instance) => !isCallingHome(instance, spec)).length;
+    const why = spec.type === "Deployment" ? "os.phoneHome is not set" : "an earlier release installed them";
+    return silent > 0 ? `Nothing shows that ${silent} of the hosts of ${name} came up, because ${why}` : [];
+  });
+}
+
 /** Inputs and outputs as they are stored, with nothing asked of NICo. */
 export function viewOf(set: ResourceSet): SetView {
   const resources = Object.entries(set.resources).map(([name, inputs]) => [
     name,
     { inputs, outputs: outputsOf(set, name, inputs) },
   ]);
-  return { ...summaryOf(set), resources: Object.fromEntries(resources), drift: null, driftError: null };
+  return {
+    ...summaryOf(set),
+    resources: Object.fromEntries(resources),
+    drift: null,
+    driftError: null,
+    warnings: unconfirmed(set),
+  };
 }
 
 /** A set that is at rest is compared with NICo and the inventory. */
 export async function readSet(ports: ProvisioningPorts, name: string): Promise<SetView> {
   const set = await sets.get(ports.store, setKey(name));
   if (!set) throw noSuchSet(name);
-  if (isBusy(set)) return viewOf(set);
+  const view = viewOf(set);
+  view.warnings.push(...(await certificateWarnings(ports)));
+  if (isBusy(set)) return view;
   try {
-    return { ...viewOf(set), drift: driftOf(set, await gatherFacts(ports, set)) };
+    return { ...view, drift: driftOf(set, await gatherFacts(ports, set)) };
   } catch (error) {
-    if (error instanceof NicoError) return { ...viewOf(set), driftError: error.message };
+    if (error instanceof NicoError) return { ...view, driftError: error.message };
     throw error;
   }
 }

@@ -1,4 +1,4 @@
-// A set's secret variables, and its clusters' tokens. The table has only the names of their secrets.
+// A set's secret variables, and its clusters' tokens and authorities. The table has only the names of their secrets.
 import { randomBytes } from "node:crypto";
 import { z } from "zod";
 import { Collection } from "../platform/collection.ts";
@@ -21,10 +21,16 @@ export type Variables = Record<string, string>;
 export const tokenSecret = ({ name, id }: ResourceSet, cluster: string): string =>
   `${SECRET_FOLDER}/${name}/${id}/${cluster}/token`;
 
+export const authoritiesSecret = ({ name, id }: ResourceSet, cluster: string): string =>
+  `${SECRET_FOLDER}/${name}/${id}/${cluster}/authorities`;
+
+export const clustersOf = ({ resources }: ResourceSet): string[] =>
+  [...ofKind(resources, "workload")].flatMap(([name, { type }]) => (type === "Kubernetes" ? name : []));
+
 /** The secrets that the declaration calls for. */
 export function secretsNeeded(set: ResourceSet): string[] {
-  const clusters = [...ofKind(set.resources, "workload")].filter(([, { type }]) => type === "Kubernetes");
-  return [...(set.variables ? [set.variables.secret] : []), ...clusters.map(([name]) => tokenSecret(set, name))];
+  const clusters = clustersOf(set).flatMap((name) => [tokenSecret(set, name), authoritiesSecret(set, name)]);
+  return [...(set.variables ? [set.variables.secret] : []), ...clusters];
 }
 
 /** Only the holder of the set's lease may call this, and only while no server has the token. */

@@ -60,6 +60,10 @@ const instanceSchema = objectSchema.extend({
   version: z.string().optional(),
   /** The GPUs that it puts in its network's NVLink partition. Absent if it was made to take no part in one. */
   nvlinkGpus: z.array(z.number()).optional(),
+  /** NICo holds it unready until its host calls. Fixed as it is planned, since a host that is up never calls again. */
+  callsHome: z.boolean().optional(),
+  /** A server that is installed with the authorities in the cluster's secret. */
+  hasAuthorities: z.boolean().optional(),
   /** Its configuration must be sent again, in place. */
   outdated: z.boolean(),
 });
@@ -146,5 +150,8 @@ export const networkOf = ({ segments }: ResourceSet, { segmentId }: Instance): s
 
 export const partitionOf = ({ partitions }: ResourceSet, network: string | undefined): NicoObject | undefined =>
   kept(partitions).find(({ resource }) => resource === network);
+
+/** An instance that an earlier release planned goes by its declaration. */
+export const isCallingHome = ({ callsHome }: Instance, { os }: WorkloadSpec): boolean => callsHome ?? os.phoneHome;
 
 export const segmentRef = ({ resource, name }: Segment): string => `${resource}/${name}`;

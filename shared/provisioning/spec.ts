@@ -107,7 +107,7 @@ const workloadFields = {
       /** The id of an image in NICo. */
       image: z.guid("expected the UUID of an image in NICo").toLowerCase().optional(),
       ipxe: freeText.regex(/\S/, "is blank").optional(),
-      /** Whether an instance is ready only once its system has called NICo back. */
+      /** Whether an instance is ready only once its system has called NICo back. A cluster's always is. */
       phoneHome: flag.default(false),
     })
     .refine(({ image, ipxe }) => (image === undefined) !== (ipxe === undefined), "needs either image or ipxe"),
@@ -116,6 +116,8 @@ const workloadFields = {
   /** Names only. The values travel beside the declaration, and rest in Secrets Manager. */
   secretEnv: z.array(variableName, "expected a list of names, without their values").max(32).default([]),
   mounts: z.array(mountSchema).max(32).default([]),
+  /** The branch of NVIDIA's driver to install on Ubuntu, with the container toolkit. */
+  nvidiaDriver: whole(580, 9999).optional(),
   logs: z
     .strictObject({
       host: z.hostname("expected a host name or an IPv4 address"),

@@ -1,9 +1,9 @@
 // What the API takes and gives. Free of server code, so that clients can import it.
 import { z } from "zod";
-import { durationText } from "../platform/duration.ts";
+import { durationText, toMilliseconds } from "../platform/duration.ts";
 import { eventEnvelope } from "../platform/outbox.ts";
 import { checkedResourcesSchema } from "./declaration.ts";
-import { freeText, MOST_HOSTS, resourceSchema } from "./spec.ts";
+import { freeText, MOST_HOSTS, nameSchema, resourceSchema } from "./spec.ts";
 
 export const STATE_CHANGED = "Resources State Changed";
 
@@ -84,6 +84,8 @@ export const setViewSchema = setSummarySchema.extend({
   /** Null when it is not known: the set is changing, or `driftError` says why. */
   drift: z.array(driftSchema).nullable(),
   driftError: z.string().nullable(),
+  /** What needs a person's eye, although no apply would change it. */
+  warnings: z.array(z.string()).default([]),
 });
 export type SetView = z.infer<typeof setViewSchema>;
 
@@ -107,6 +109,22 @@ export const applyResultSchema = z.object({
   set: setViewSchema.nullable(),
 });
 export type ApplyResult = z.infer<typeof applyResultSchema>;
+
+export const kubeconfigRequestSchema = z.strictObject({
+  /** The Kubernetes resource, in a set that has several. */
+  cluster: nameSchema.optional(),
+  validFor: durationText.refine((text) => toMilliseconds(text) >= 60_000, "must be a minute at least").default("365d"),
+});
+export type KubeconfigRequest = z.output<typeof kubeconfigRequestSchema>;
+
+export const kubeconfigViewSchema = z.object({
+  cluster: z.string(),
+  server: z.string(),
+  expiresAt: z.string(),
+  /** The file's text. It is a secret. */
+  kubeconfig: z.string(),
+});
+export type KubeconfigView = z.infer<typeof kubeconfigViewSchema>;
 
 /** The detail of `Resources State Changed`. */
 export const stateChangedSchema = eventEnvelope.extend(setSummarySchema.shape);

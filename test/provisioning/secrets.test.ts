@@ -27,7 +27,7 @@ describe("tokens and secret variables", () => {
     expect((await site.preview(resources, renewed)).changes[2].effects).toContain("Takes a new value of KEY");
     expect((await site.put(resources, renewed)).status).toBe(409);
     await site.apply(resources, { ...renewed, allowWipe });
-    expect(site.secretNames()).toHaveLength(2);
+    expect(site.secretNames()).toHaveLength(3);
     await site.destroy();
     expectNoLeak(site, userData);
   });

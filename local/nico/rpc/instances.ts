@@ -24,8 +24,12 @@ const precondition = (message: string): ConnectError => new ConnectError(message
 const hasAlert = (site: Site, device: Device, classification: string): boolean =>
   hostAlerts(site, device).some((alert) => alert.classifications.includes(classification));
 
-function shownState({ state, device }: Instance, isApplied: boolean): keyof typeof forge.TenantState {
+function shownState(
+  { state, device, config, hasPhonedHome }: Instance,
+  isApplied: boolean,
+): keyof typeof forge.TenantState {
   if (state === "PROVISIONING" && ASSIGNMENT_STEPS.includes(machineState(device))) return "INVALID";
+  if (state === "READY" && config.os?.phoneHomeEnabled && !hasPhonedHome) return "PROVISIONING";
   return state === "READY" && !isApplied ? "CONFIGURING" : state;
 }
 
@@ -118,6 +122,7 @@ function insert(context: Context, request: forge.InstanceAllocationRequest): Ins
     metadata,
     config,
     bootedUserData: config.os?.userData,
+    hasPhonedHome: false,
     version: 1,
     versionAt: site.now,
     state: "PROVISIONING",

@@ -31,6 +31,7 @@ export type DeviceFlag =
   | "preingestion_flash"
   | "instance_fails"
   | "instance_never_boots"
+  | "instance_setup_hangs"
   | "unhealthy_host";
 export type SiteFlag =
   | "nico_down"

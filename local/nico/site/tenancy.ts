@@ -55,6 +55,8 @@ export interface Instance {
   config: forge.InstanceConfig;
   /** What the host was installed with. An update stores a new `config`, and reinstalls nothing. */
   bootedUserData: string | undefined;
+  /** Its system has called the DPU's metadata service. NICo records that whether or not it waits for it. */
+  hasPhonedHome: boolean;
   version: number;
   versionAt: number;
   state: "PROVISIONING" | "READY" | "FAILED" | "TERMINATING";
@@ -65,6 +67,12 @@ export interface Instance {
 /** The partition of each GPU that is in one. */
 export const partitionIdsOf = ({ config }: Pick<Instance, "config">): string[] =>
   config.nvlink?.gpuConfigs.flatMap(({ logicalPartitionId }) => logicalPartitionId?.value ?? []) ?? [];
+
+/** Core adds nothing to user data, so a host calls only if that text, or a file that it writes in base64, says so. */
+function phonesHome(userData = ""): boolean {
+  const files = (userData.match(/[A-Za-z0-9+/]{32,}/g) ?? []).map((text) => Buffer.from(text, "base64").toString());
+  return [userData, ...files].some((text) => text.includes("/meta-data/phone_home"));
+}
 
 const toNumber = (address: ipaddr.IPv4): number => address.octets.reduce((sum, octet) => sum * 256 + octet);
 const toAddress = (value: number): string => [24, 16, 8, 0].map((shift) => (value >>> shift) & 255).join(".");
@@ -143,6 +151,11 @@ export class Tenancy {
         this.isNvlinkApplied(instance);
       site.proceed(device, site.timings.instanceBoot, canBoot, () => {
         if (instance.state === "PROVISIONING") instance.state = device.flags.has("instance_fails") ? "FAILED" : "READY";
+        if (!phonesHome(instance.bootedUserData)) return;
+        const isSetUp = (): boolean => device.on && !device.flags.has("instance_setup_hangs");
+        site.proceed(device, site.timings.machineLoop, isSetUp, () => {
+          instance.hasPhonedHome = true;
+        });
       });
     });
   }

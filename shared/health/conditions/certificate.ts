@@ -20,8 +20,8 @@ export interface CertificateFacts {
 }
 
 /** Throws if the secret is absent or holds no certificate. */
-export async function readCertificate(secrets: Secrets): Promise<CertificateFacts> {
-  const { cert } = await nicoCredentialsFromSecrets(secrets, CERTIFICATE_SECRET)();
+export async function readCertificate(secrets: Secrets, name = CERTIFICATE_SECRET): Promise<CertificateFacts> {
+  const { cert } = await nicoCredentialsFromSecrets(secrets, name)();
   const { subjectAltName = "", validFrom, validTo } = new X509Certificate(cert);
   const identities = subjectAltName.split(", ").flatMap((name) => /^URI:(.*)$/.exec(name)?.[1] ?? []);
   return { identities, validFrom: Date.parse(validFrom), validTo: Date.parse(validTo) };

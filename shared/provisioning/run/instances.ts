@@ -64,6 +64,8 @@ function planInstances({ set, ports }: Run, resource: string, spec: WorkloadSpec
         segmentId,
         serverId,
         generation,
+        callsHome: role !== "host" || spec.os.phoneHome,
+        hasAuthorities: role === "server",
         outdated: false,
       };
       if (role === "server") serverId = instance.id;
