@@ -1,7 +1,13 @@
-# rackwright monitors register training --kubeconfig k3s.yaml --server https://10.20.0.10:6443
-# rackwright monitors apply examples/monitors.yaml
+# From the cluster of cluster.yaml to GPU metrics:
+#   rackwright resources kubeconfig training --output training.kubeconfig
+#   rackwright monitors register training --kubeconfig training.kubeconfig
+#   rackwright monitors policy examples/monitors.yaml    # give this to an IAM user, and put its key in ./credentials
+#   export KUBECONFIG=training.kubeconfig
+#   kubectl create namespace rackwright-telemetry
+#   kubectl create secret generic aws-credentials --namespace rackwright-telemetry --from-file credentials
+#   rackwright monitors apply examples/monitors.yaml
 
-# GPU metrics in CloudWatch, by rack and slot.
+# GPU metrics in CloudWatch: every field by rack, and use, temperature, power and XID errors by slot too.
 name: gpus
 cluster: training
 dcgm:

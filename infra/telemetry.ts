@@ -1,10 +1,18 @@
 import { Duration, Stack } from "aws-cdk-lib";
+import { ComparisonOperator } from "aws-cdk-lib/aws-cloudwatch";
 import { Rule } from "aws-cdk-lib/aws-events";
 import { LambdaFunction } from "aws-cdk-lib/aws-events-targets";
 import { Construct } from "constructs";
 import { monitorRoutes } from "../shared/api/monitors.ts";
+import { CERTIFICATE_WARNING_DAYS } from "../shared/health/conditions/metrics.ts";
 import { EVENT_SOURCE } from "../shared/platform/outbox.ts";
-import { KUBECONFIG_FOLDER, LEASE_MS, MONITORS_DEGRADED, TELEMETRY_CHANGED } from "../shared/telemetry/constants.ts";
+import {
+  KUBECONFIG_DAYS_LEFT,
+  KUBECONFIG_FOLDER,
+  LEASE_MS,
+  MONITORS_DEGRADED,
+  TELEMETRY_CHANGED,
+} from "../shared/telemetry/constants.ts";
 import type { ServedRoutes } from "./api.ts";
 import type { Deployment } from "./deployment.ts";
 import { RackwrightFunction } from "./function.ts";
@@ -44,6 +52,12 @@ export class Telemetry extends Construct {
       meaning: "For ten minutes, a monitor has been degraded, so GPU metrics may be missing.",
       metric: degraded,
       evaluationPeriods: 10,
+    });
+    monitoring.alarm(this, "kubeconfig-expiring", {
+      meaning: `The certificate in a registered cluster's kubeconfig expires within ${CERTIFICATE_WARNING_DAYS} days.`,
+      metric: monitoring.metric(KUBECONFIG_DAYS_LEFT, { statistic: "Minimum", period: Duration.minutes(5) }),
+      threshold: CERTIFICATE_WARNING_DAYS,
+      comparisonOperator: ComparisonOperator.LESS_THAN_THRESHOLD,
     });
     monitoring.graph("Degraded monitors", degraded);
   }

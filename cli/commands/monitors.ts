@@ -6,6 +6,7 @@ import { plural } from "../../client/words.ts";
 import { duration } from "../../shared/platform/duration.ts";
 import { toYaml } from "../../shared/telemetry/build/part.ts";
 import { type KubeconfigChoice, readKubeconfig, writeKubeconfig } from "../../shared/telemetry/kube/kubeconfig.ts";
+import { policyOf } from "../../shared/telemetry/policy.ts";
 import {
   clusterViewSchema,
   type MonitorChange,
@@ -17,7 +18,7 @@ import type { Cli } from "../frame/cli.ts";
 import { badInput, CliError, EXIT, toCliError } from "../frame/errors.ts";
 import { type ChangeOptions, changeOptions, checkedBy, type Define, examples } from "../frame/options.ts";
 import { clean } from "../frame/text.ts";
-import { clusterTable, headline, monitorLines, monitorTable } from "../monitors/describe.ts";
+import { clusterTable, headline, monitorLines, monitorTable, previewLines } from "../monitors/describe.ts";
 import { readMonitorFiles, readText } from "../monitors/files.ts";
 import { MONITORS_PATH, monitorPath, settled } from "../monitors/wait.ts";
 
@@ -55,6 +56,12 @@ async function render(cli: Cli, files: string[], { sidecar }: { sidecar?: boolea
   cli.result(patches[0], () => documents(patches));
 }
 
+async function policy(cli: Cli, files: string[]): Promise<void> {
+  const document = policyOf((await readMonitorFiles(cli, files)).map(({ spec }) => spec));
+  if (document.Statement.length === 0) throw badInput("No publisher, and no agent's config, sends anything to AWS");
+  cli.result(document, () => JSON.stringify(document, null, 2).split("\n"));
+}
+
 async function apply(cli: Cli, files: string[], options: WaitOptions): Promise<void> {
   const specs = (await readMonitorFiles(cli, files)).map(({ spec }) => spec);
   async function saveAll(dryRun?: boolean): Promise<MonitorChange[]> {
@@ -69,13 +76,14 @@ async function apply(cli: Cli, files: string[], options: WaitOptions): Promise<v
   // Every monitor is checked before the first is stored.
   const preview = await saveAll(true);
   const plan = preview.map(({ name, cluster, change }) => `${name} on ${cluster} would be ${change}.`);
+  const notes = preview.flatMap(previewLines);
   if (options.dryRun)
-    return cli.result({ dryRun: true, items: preview }, () => [...plan, "Dry run: nothing was stored."]);
+    return cli.result({ dryRun: true, items: preview }, () => [...plan, ...notes, "Dry run: nothing was stored."]);
   const changing = preview.filter(({ change }) => change !== "unchanged").length;
   if (changing > 0 && !options.yes) {
-    cli.note(...plan);
+    cli.note(...plan, ...notes);
     await cli.confirm(`Apply ${plural(changing, "monitor")}?`, options);
-  }
+  } else cli.say(...notes);
 
   const items = await saveAll();
   cli.say(...items.map(({ name, change }) => `${name}: ${change}`));
@@ -170,6 +178,11 @@ export const defineMonitors: Define = (monitors, cli) => {
   command("render <file...>", "Print monitors' Kubernetes objects, with no API", "render examples/monitors.yaml")
     .option("--sidecar", "print the patch that adds a sidecar agent to a workload")
     .action((files: string[], options: { sidecar?: boolean }) => render(cli, files, options));
+  command(
+    "policy <file...>",
+    "Print the IAM policy that monitors need, with no API",
+    "policy examples/monitors.yaml",
+  ).action((files: string[]) => policy(cli, files));
   waiting(
     command("apply <file...>", "Create or change monitors, and wait for them", "apply examples/monitors.yaml"),
   ).action((files: string[], options: WaitOptions) => apply(cli, files, options));

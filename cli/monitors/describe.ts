@@ -1,6 +1,6 @@
 import { ago } from "../../client/words.ts";
 import { type Condition, conditionOf } from "../../shared/inventory/shapes/condition.ts";
-import type { ClusterView, MonitorView } from "../../shared/telemetry/views.ts";
+import type { ClusterView, MonitorChange, MonitorView } from "../../shared/telemetry/views.ts";
 import { fields, section, stateWord, table } from "../frame/format.ts";
 import type { Line } from "../frame/text.ts";
 
@@ -9,6 +9,15 @@ export function headline({ conditions, generation, observedGeneration }: Monitor
   if (observedGeneration !== generation) return "waiting for the reconciler";
   const said = ["Degraded", "Progressing", "Located"].map((type) => conditionOf(conditions, type)?.message);
   return said.find(Boolean) ?? "";
+}
+
+/** What a monitor will cost, and what it will not do. */
+export function previewLines({ name, cost, warnings }: MonitorChange): string[] {
+  const price =
+    cost &&
+    `CloudWatch will charge about $${cost.monthlyUsdPerRack} a month for each NVL72 rack, ` +
+      `for up to ${cost.metricsPerRack} metrics and their logs.`;
+  return [...(price ? [price] : []), ...warnings].map((line) => `${name}: ${line}`);
 }
 
 export function monitorTable(monitors: MonitorView[]): Line[] {

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { invalid, parseInput } from "../platform/errors.ts";
 import { deleteCluster, requireCluster, saveCluster } from "../telemetry/manage-clusters.ts";
 import { deleteMonitor, requireMonitor, saveMonitor } from "../telemetry/manage-monitors.ts";
+import { previewOf } from "../telemetry/preview.ts";
 import { CLUSTERS, clusters, MONITORS, monitors, viewCluster, viewMonitor } from "../telemetry/records.ts";
 import { nameSchema } from "../telemetry/spec/fields.ts";
 import { type MonitorRequest, monitorRequestSchema } from "../telemetry/spec/monitor.ts";
@@ -24,9 +25,10 @@ async function save(
   const name = nameIn({ name: params.name ?? body.name });
   if ((body.name ?? name) !== name) throw invalid("name: differs from the name in the path");
   const mayReplace = params.name !== undefined;
-  const { monitor, change } = await saveMonitor(ports, { ...body, name }, { by: caller, mayReplace, ...query });
+  const spec = { ...body, name };
+  const { monitor, change } = await saveMonitor(ports, spec, { by: caller, mayReplace, ...query });
   const status = mayReplace || query.dryRun ? 200 : 201;
-  return { status, body: { ...viewMonitor(monitor, ports.clock.now()), change } };
+  return { status, body: { ...viewMonitor(monitor, ports.clock.now()), change, ...previewOf(spec) } };
 }
 
 const saving = { ...common, query: dryRunQuery, body: monitorRequestSchema, handle: save };

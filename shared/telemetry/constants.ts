@@ -12,6 +12,9 @@ export const LEASE_MS = 80_000;
 /** Monitors that are degraded or cannot be read, counted at each scheduled run. */
 export const MONITORS_DEGRADED = "MonitorsDegraded";
 
+/** The least that is left on the client certificate of any registered cluster. */
+export const KUBECONFIG_DAYS_LEFT = "KubeconfigDaysLeft";
+
 /** All are served side by side, so that one that hangs delays no other. */
 export const MOST_CLUSTERS = 50;
 export const MOST_MONITORS_A_CLUSTER = 20;

@@ -5,7 +5,7 @@ import { Collection, queryAll } from "../platform/collection.ts";
 import { leaseSchema } from "../platform/lease.ts";
 import type { Key, Store } from "../platform/ports.ts";
 import { KUBECONFIG_FOLDER } from "./constants.ts";
-import { mapping } from "./spec/fields.ts";
+import { isMapping, mapping } from "./spec/fields.ts";
 import { type ClusterView, type MonitorView, workloadSchema } from "./views.ts";
 
 export const MONITORS = "MONITORS";
@@ -43,8 +43,15 @@ export type Monitor = z.infer<typeof monitorSchema>;
 
 export const monitors = new Collection<Monitor>({
   kind: "monitor",
-  schemaVersion: 1,
+  // Version 1 published every field for each tray, and its users' alarms may rest on any of them.
+  schemaVersion: 2,
   schema: monitorSchema,
+  migrate(value) {
+    const monitor = monitorSchema.parse(value);
+    const { publisher } = monitor.spec;
+    if (!isMapping(publisher)) return monitor;
+    return { ...monitor, spec: { ...monitor.spec, publisher: { perTray: "all", ...publisher } } };
+  },
   key: ({ name }) => monitorKey(name),
 });
 

@@ -34,7 +34,17 @@ export const monitorViewSchema = z.object({
 });
 export type MonitorView = z.infer<typeof monitorViewSchema>;
 
-export const monitorChangeSchema = monitorViewSchema.extend({ change: z.enum(["created", "updated", "unchanged"]) });
+/** Of the DCGM fields that a publisher sends, for a GB200 NVL72 rack in us-east-1, at most. */
+const costSchema = z.object({ metricsPerRack: z.number(), monthlyUsdPerRack: z.number() });
+export type Cost = z.infer<typeof costSchema>;
+
+export const monitorChangeSchema = monitorViewSchema.extend({
+  change: z.enum(["created", "updated", "unchanged"]),
+  cost: costSchema.nullable().default(null),
+  /** The IAM policy that its agents' credentials need. */
+  policy: mapping.nullable().default(null),
+  warnings: z.array(z.string()).default([]),
+});
 export type MonitorChange = z.infer<typeof monitorChangeSchema>;
 
 export const clusterRequestSchema = z.strictObject({

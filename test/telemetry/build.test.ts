@@ -18,19 +18,15 @@ describe("the builders", () => {
     ["sidecar", []],
   ])("give an agent in the mode %s its workload", (mode, kinds) => {
     const { objects, sidecar } = render({ agent: { config, mode } });
-    expect(objects.map(({ kind }) => kind)).toEqual([
-      "ServiceAccount",
-      "ConfigMap",
-      "Service",
-      "Service",
-      "Service",
-      ...kinds,
-    ]);
+    expect(objects.map(({ kind }) => kind)).toEqual(["ServiceAccount", "ConfigMap", "Service", "Service", ...kinds]);
     expect(sidecar !== undefined).toBe(mode === "sidecar");
   });
 
   it("take ports from the configs, and let the spec's win", () => {
-    const otelConfig = { receivers: { "otlp/more": { protocols: { grpc: { endpoint: "[::]:5317" } } } } };
+    const otelConfig = {
+      receivers: { "otlp/more": { protocols: { grpc: { endpoint: "[::]:5317" } } } },
+      service: { pipelines: { traces: { receivers: ["otlp/more"] } } },
+    };
     const agent = { config, otelConfig, ports: [{ name: "collectd", port: 1, protocol: "UDP" }] };
     const { ports } = find({ agent }, "Service", "gpus-agent").spec;
     expect(ports.map(({ name, port, protocol }) => `${name} ${port}/${protocol}`).join(", ")).toBe(
@@ -71,7 +67,8 @@ describe("the builders", () => {
           .filter((id) => ours.has(id)),
       ).toEqual([]);
     }
-    expect(new Set(everything().map(({ kind }) => kind))).toEqual(new Set(ALL_KINDS));
+    // A ServiceMonitor is only ever pruned: an earlier release made one for the agent.
+    expect(new Set([...everything().map(({ kind }) => kind), "ServiceMonitor"])).toEqual(new Set(ALL_KINDS));
   });
 
   it("collect the errors of every section", () => {

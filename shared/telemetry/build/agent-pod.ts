@@ -2,12 +2,12 @@
 import { canonicalJson } from "../../platform/canonical.ts";
 import type { KubeObject } from "../objects.ts";
 import type { AgentSpec } from "../spec/agent.ts";
-import { agentPorts } from "../spec/agent-ports.ts";
+import { agentPorts, withOpenPorts } from "../spec/agent-ports.ts";
 import { type Credentials, dig, isMapping, type Mapping, type Variable } from "../spec/fields.ts";
 import { type Part, toYaml } from "./part.ts";
 import { fromField, joinedArgs, type Mount, type PodTemplate, podTemplate } from "./pod.ts";
 
-export const AGENT_IMAGE = "public.ecr.aws/cloudwatch-agent/cloudwatch-agent:1.300045.0b810";
+export const AGENT_IMAGE = "public.ecr.aws/cloudwatch-agent/cloudwatch-agent:1.300064.1b1344";
 
 const WINDOWS_HOME = "C:\\Program Files\\Amazon\\AmazonCloudWatchAgent";
 const AWS_DIRECTORY = "/var/run/secrets/aws";
@@ -42,14 +42,12 @@ export function agentPod(
   agent: AgentSpec,
   moreMounts: Mount[] = [],
 ): { configMaps: KubeObject[]; template: PodTemplate } {
-  const { otelConfig, prometheus, hostNetwork } = agent;
+  const { config: opened, otelConfig, prometheus, hostNetwork } = withOpenPorts(agent);
   const isWindows = agent.nodeSelector?.["kubernetes.io/os"] === "windows";
   const pathTo = (...names: string[]): string =>
     isWindows ? [WINDOWS_HOME, ...names].join("\\") : ["/etc", ...names].join("/");
 
-  const config = prometheus
-    ? withPrometheusPath(agent.config, pathTo("prometheusconfig", PROMETHEUS_FILE))
-    : agent.config;
+  const config = prometheus ? withPrometheusPath(opened, pathTo("prometheusconfig", PROMETHEUS_FILE)) : opened;
   const data = {
     "cwagentconfig.json": canonicalJson(config, 2),
     ...(otelConfig && { "cwagentotelconfig.yaml": toYaml(otelConfig) }),

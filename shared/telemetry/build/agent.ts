@@ -1,6 +1,6 @@
 import type { KubeObject } from "../objects.ts";
 import type { AgentSpec } from "../spec/agent.ts";
-import { agentPorts, monitoringPort, type Port } from "../spec/agent-ports.ts";
+import { agentPorts, type Port } from "../spec/agent-ports.ts";
 import type { MonitorSpec } from "../spec/monitor.ts";
 import { AGENT_IMAGE, agentPod } from "./agent-pod.ts";
 import { Part } from "./part.ts";
@@ -12,8 +12,6 @@ const DISCOVERY = {
   "discovery.k8s.io": ["endpointslices"],
   "networking.k8s.io": ["ingresses"],
 };
-
-const MONITORING = { "rackwright.io/service": "monitoring" };
 
 function workload(part: Part, agent: AgentSpec, template: PodTemplate): KubeObject[] {
   const { mode, updateStrategy, autoscaler, volumeClaimTemplates } = agent;
@@ -48,18 +46,11 @@ function scaling(part: Part, { autoscaler, replicas }: AgentSpec, { apiVersion, 
 
 function services(part: Part, agent: AgentSpec, ports: Port[]): KubeObject[] {
   const { selector } = part;
-  const own = [{ name: "monitoring", port: monitoringPort(agent), protocol: "TCP" }];
-  const monitoring = part.object(
-    "Service",
-    { spec: { selector, ports: own } },
-    { suffix: "monitoring", labels: MONITORING },
-  );
-  if (ports.length === 0) return [monitoring];
+  if (ports.length === 0) return [];
   const spec = { selector, ports, internalTrafficPolicy: agent.mode === "daemonset" ? "Local" : "Cluster" };
   return [
     part.object("Service", { spec }),
     part.object("Service", { spec: { ...spec, clusterIP: "None" } }, { suffix: "headless" }),
-    monitoring,
   ];
 }
 
@@ -70,6 +61,7 @@ function entrances(part: Part, { ingress }: AgentSpec, ports: Port[]): KubeObjec
   const hosts = ports
     .filter(({ protocol }) => protocol === "TCP")
     .map(({ name, port }) => ({ name, port, host: `${name}.${hostname}` }));
+  if (hosts.length === 0) return [];
   if (ingress.type === "route") {
     const shared = { to: { kind: "Service", name: part.name }, tls: { termination: "edge" } };
     return hosts.map(({ name, port, host }) =>
@@ -88,24 +80,6 @@ function entrances(part: Part, { ingress }: AgentSpec, ports: Port[]): KubeObjec
   return [part.object("Ingress", { spec: { ingressClassName: ingress.className, rules, tls } }, { annotations })];
 }
 
-function prometheusMonitor(part: Part, agent: AgentSpec): KubeObject[] {
-  if (!agent.prometheusMonitor) return [];
-  if (agent.mode !== "sidecar") {
-    const selector = { matchLabels: { ...part.selector, ...MONITORING } };
-    return [part.object("ServiceMonitor", { spec: { selector, endpoints: [{ port: "monitoring" }] } })];
-  }
-  // The pod is someone else's and declares no such port, so the address is rewritten.
-  const relabelings = [
-    {
-      sourceLabels: ["__meta_kubernetes_pod_ip"],
-      targetLabel: "__address__",
-      replacement: `$1:${monitoringPort(agent)}`,
-    },
-  ];
-  const spec = { selector: { matchLabels: part.selector }, podMetricsEndpoints: [{ relabelings }] };
-  return [part.object("PodMonitor", { spec })];
-}
-
 /** In the mode `sidecar` there is no workload, and `sidecar` is a patch for the pod template of someone else's. */
 export function buildAgent(monitor: MonitorSpec, agent: AgentSpec): { objects: KubeObject[]; sidecar?: PodTemplate } {
   const part = new Part(monitor, "agent", agent, AGENT_IMAGE);
@@ -117,7 +91,6 @@ export function buildAgent(monitor: MonitorSpec, agent: AgentSpec): { objects: K
     ...services(part, agent, ports),
     ...workload(part, agent, template),
     ...entrances(part, agent, ports),
-    ...prometheusMonitor(part, agent),
   ];
   if (agent.mode !== "sidecar") return { objects };
   const { containers, volumes, imagePullSecrets } = template.spec;

@@ -1,4 +1,4 @@
-import type { DcgmField, DcgmSpec } from "../spec/exporters.ts";
+import type { DcgmField, DcgmSpec, PublisherSpec } from "../spec/exporters.ts";
 
 const gauge = (name: string, help: string): DcgmField => ({ name: `DCGM_FI_${name}`, type: "gauge", help });
 const counter = (name: string, help: string): DcgmField => ({ name: `DCGM_FI_${name}`, type: "counter", help });
@@ -40,8 +40,20 @@ export const DEFAULT_DCGM_FIELDS: readonly DcgmField[] = [
   counter("DEV_NVLINK_COUNT_LINK_RECOVERY_FAILED_EVENTS", "Times that an NVLink did not recover"),
 ];
 
-/** The exporter's counters file. A later entry of a name replaces the earlier one. */
-export function countersFile({ fields, extraFields = [] }: DcgmSpec): string {
-  const byName = new Map([...(fields ?? DEFAULT_DCGM_FIELDS), ...extraFields].map((field) => [field.name, field]));
-  return [...byName.values()].map(({ name, type, help = name }) => `${name}, ${type}, ${help}\n`).join("");
+/** A later entry of a name replaces the earlier one. */
+export function dcgmFields({ fields, extraFields = [] }: DcgmSpec): DcgmField[] {
+  return [
+    ...new Map([...(fields ?? DEFAULT_DCGM_FIELDS), ...extraFields].map((field) => [field.name, field])).values(),
+  ];
+}
+
+export const countersFile = (spec: DcgmSpec): string =>
+  dcgmFields(spec)
+    .map(({ name, type, help = name }) => `${name}, ${type}, ${help}\n`)
+    .join("");
+
+/** The names of the collected fields that get a metric for each tray. Undefined is all that the exporter gives. */
+export function trayFields(spec: DcgmSpec, { perTray }: PublisherSpec): string[] | undefined {
+  if (perTray === "all") return undefined;
+  return dcgmFields(spec).flatMap(({ name, type }) => (type !== "label" && perTray.includes(name) ? name : []));
 }

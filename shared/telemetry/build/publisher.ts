@@ -6,12 +6,14 @@ import type { PublisherSpec } from "../spec/exporters.ts";
 import type { Mapping } from "../spec/fields.ts";
 import type { MonitorSpec } from "../spec/monitor.ts";
 import { AGENT_IMAGE, agentPod } from "./agent-pod.ts";
+import { trayFields } from "./dcgm-fields.ts";
 import { type Exporter, METRICS_PORT } from "./exporters.ts";
 import { LOCATION_RELABELINGS } from "./location.ts";
 import { Part } from "./part.ts";
 import type { Mount } from "./pod.ts";
 
-const TRAY = ["ClusterName", "Rack", "Slot"];
+const RACK = ["ClusterName", "Rack"];
+const TRAY = [...RACK, "Slot"];
 
 const authorityDirectory = ({ part }: Exporter): string => `/etc/${part.component}-ca`;
 
@@ -59,16 +61,26 @@ function scrapeJob(exporter: Exporter, shard: number, shards: number): Mapping {
   };
 }
 
+export const logGroupOf = ({ cluster }: MonitorSpec, { logGroup }: PublisherSpec): string =>
+  logGroup ?? `/rackwright/telemetry/${cluster}`;
+
+/** Each metric is billed, so most fields get one for a rack. Their log events still name the slot and the GPU. */
+function declarationsOf({ dcgm }: MonitorSpec, spec: PublisherSpec, exporter: Exporter): Mapping[] {
+  const declare = (dimensions: string[][], metric_selectors: string[]): Mapping[] =>
+    metric_selectors.length > 0
+      ? [{ source_labels: ["job"], label_matcher: `^${exporter.part.name}$`, dimensions, metric_selectors }]
+      : [];
+  const detailed = spec.perDevice ? [TRAY, [...TRAY, exporter.deviceLabel]] : [TRAY];
+  if (exporter.accelerator === "neuron") return declare(detailed, ["^(neuron|execution_|hardware_ecc_)"]);
+  const chosen = dcgm && trayFields(dcgm, spec)?.map((name) => `^${name}$`);
+  return chosen ? [...declare(detailed, chosen), ...declare([RACK], ["^DCGM_"])] : declare(detailed, ["^DCGM_"]);
+}
+
 function agentConfig(monitor: MonitorSpec, spec: PublisherSpec, exporters: Exporter[]): Mapping {
-  const declarations = exporters.map(({ part, accelerator, deviceLabel }) => ({
-    source_labels: ["job"],
-    label_matcher: `^${part.name}$`,
-    dimensions: spec.perDevice ? [TRAY, [...TRAY, deviceLabel]] : [TRAY],
-    metric_selectors: [accelerator === "nvidia" ? "^DCGM_" : "^(neuron|execution_|hardware_ecc_)"],
-  }));
+  const declarations = exporters.flatMap((exporter) => declarationsOf(monitor, spec, exporter));
   const prometheus = {
     cluster_name: monitor.cluster,
-    log_group_name: spec.logGroup ?? `/rackwright/telemetry/${monitor.cluster}`,
+    log_group_name: logGroupOf(monitor, spec),
     emf_processor: { metric_namespace: spec.metricNamespace, metric_declaration: declarations },
   };
   return { agent: { region: spec.region }, logs: { metrics_collected: { prometheus } } };

@@ -1,8 +1,9 @@
+import { daysLeft } from "../../health/conditions/certificate.ts";
 import { holds } from "../../inventory/shapes/condition.ts";
 import { queryAll } from "../../platform/collection.ts";
 import { messageOf } from "../../platform/errors.ts";
-import { MONITORS_DEGRADED } from "../constants.ts";
-import { CLUSTERS, readMonitors } from "../records.ts";
+import { KUBECONFIG_DAYS_LEFT, MONITORS_DEGRADED } from "../constants.ts";
+import { CLUSTERS, clusters, readMonitors } from "../records.ts";
 import { reconcileCluster } from "./cluster.ts";
 import type { ReconcilerPorts } from "./monitor.ts";
 
@@ -17,6 +18,11 @@ async function countDegraded({ store, log }: ReconcilerPorts): Promise<void> {
   for (const monitor of unreadable) log.error("A monitor cannot be read, and its objects are left alone", { monitor });
   const degraded = readable.filter(({ conditions }) => holds(conditions, "Degraded"));
   log.metric(MONITORS_DEGRADED, degraded.length + unreadable.length);
+}
+
+async function countDaysLeft({ store, log, clock }: ReconcilerPorts): Promise<void> {
+  const expiries = clusters.pick(await queryAll(store, CLUSTERS)).flatMap(({ value }) => value.expiresAt ?? []);
+  if (expiries.length > 0) log.metric(KUBECONFIG_DAYS_LEFT, daysLeft(Math.min(...expiries), clock.now()));
 }
 
 /**
@@ -35,5 +41,6 @@ export async function reconcile(ports: ReconcilerPorts, only?: string): Promise<
     ),
   );
   if (!only) await countDegraded(ports);
+  if (!only) await countDaysLeft(ports).catch(() => ports.log.error("The clusters' expiry dates cannot be read"));
   if (failed.length > 0) throw new Error(`These clusters were not reconciled: ${failed.join(", ")}`);
 }

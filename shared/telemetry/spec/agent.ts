@@ -65,7 +65,7 @@ const fieldsSchema = z.strictObject({
       annotations: annotationsSchema.optional(),
     })
     .optional(),
-  /** Has the Prometheus operator scrape the agent's own metrics. */
+  /** Taken, with a warning: the agent always switches its own metrics off. */
   prometheusMonitor: z.boolean().optional(),
 });
 export type AgentSpec = z.output<typeof fieldsSchema>;
@@ -119,13 +119,13 @@ function* mistakesIn(agent: AgentSpec): Generator<Mistake> {
   const region = regionSchema.safeParse(dig(agent.config, "agent", "region"));
   for (const { message } of region.error?.issues ?? []) yield [["config", "agent", "region"], message];
 
-  const { ports, mistakes } = agentPorts(agent);
+  const { ports, mistakes, silent } = agentPorts(agent);
   for (const { path, message } of mistakes) yield [path, message];
   for (const [index, { name, port, protocol }] of listed.entries()) {
     const first = listed.findIndex((one) => one.name === name || (one.port === port && one.protocol === protocol));
     if (first < index) yield [["ports", index], `repeats the name or number of ports[${first}]`];
   }
-  if (agent.ingress && !ports.some(({ protocol }) => protocol === "TCP")) {
+  if (agent.ingress && silent.length === 0 && !ports.some(({ protocol }) => protocol === "TCP")) {
     yield [["ingress"], "needs a receiver on a TCP port"];
   }
   for (const field of ["config", "otelConfig", "prometheus"] as const) {

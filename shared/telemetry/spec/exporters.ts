@@ -37,6 +37,10 @@ export type NeuronSpec = z.output<typeof neuronSchema>;
 
 export type ExporterSpec = DcgmSpec | NeuronSpec;
 
+export const DEFAULT_PER_TRAY = ["GPU_UTIL", "GPU_TEMP", "POWER_USAGE", "XID_ERRORS"].map(
+  (name) => `DCGM_FI_DEV_${name}`,
+);
+
 export const publisherSchema = z.strictObject({
   ...podFields,
   region: regionSchema,
@@ -50,6 +54,10 @@ export const publisherSchema = z.strictObject({
     .regex(/^[\w./#-]{1,512}$/, "must be the name of a log group")
     .optional(),
   intervalSeconds: z.int().min(10).max(3600).default(60),
+  /** The DCGM fields that get a metric for each tray. Every field gets one for each rack, unless this is `all`. */
+  perTray: z
+    .union([z.literal("all"), z.array(dcgmFieldSchema.shape.name)], "expected all, or a list of DCGM fields")
+    .default(DEFAULT_PER_TRAY),
   /** Adds a metric for each GPU or NeuronCore to the one for each tray. */
   perDevice: z.boolean().default(false),
   /** How many agents share the nodes between them. */
