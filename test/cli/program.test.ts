@@ -64,7 +64,7 @@ describe("completion", () => {
       ${(await rackwright("completion bash")).stdout}
       COMP_WORDS=(rackwright ops re); COMP_CWORD=2; _rackwright; echo "\${COMPREPLY[*]}"`;
     const env = { ...process.env, NODE: process.execPath };
-    expect(execFileSync("bash", ["-c", script], { encoding: "utf8", env })).toBe("resume retry\n");
+    expect(execFileSync("bash", ["-c", script], { encoding: "utf8", env })).toBe("resume retry restore\n");
   });
 });
 

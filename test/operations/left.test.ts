@@ -37,7 +37,7 @@ describe("an operation that ends early", () => {
     expect((await post(world, id, "restore")).status).toBe(409);
   });
 
-  it("tells what a failure left off from what it never touched, or could not change", async () => {
+  it("tells what a failure left off from what it never touched", async () => {
     const world = await smallWorld();
     const stuck = world.mac("nvswitch");
     world.fault("ignores_power", stuck);
@@ -45,11 +45,8 @@ describe("an operation that ends early", () => {
     const leftOff = ended.results.filter(({ left }) => left === "off").map(({ component }) => component);
     expect(leftOff.sort()).toEqual(offMacs(world));
     expect(ended.left).toMatchObject({ off: 4, restorable: 4 });
-    expect(resultFor(ended, stuck)).toMatchObject({ outcome: "failed" });
-    expect([resultFor(ended, stuck)?.left, resultFor(ended, world.mac("powershelf"))?.left]).toEqual([
-      undefined,
-      undefined,
-    ]);
+    expect(resultFor(ended, stuck)).toMatchObject({ outcome: "failed", left: "on" });
+    expect(resultFor(ended, world.mac("powershelf"))?.left).toBeUndefined();
   });
 
   it("has nothing to restore when off was its goal", async () => {

@@ -144,8 +144,7 @@ export function leaveUnconfirmed({ look, member, run, state }: Context, signal: 
   const mayYetShow = !state.rejected && (power === "changing" || (last?.begunAt ?? look.now) < until);
   if (mayYetShow && stateAfter(signal) === "off") member.unrest = { since: look.now, until, power: "off" };
 
-  const isUntouched =
-    !state.wasChanged && (state.rejected || (!mayYetShow && !isReset(signal) && power !== "unknown" && last));
+  const isUntouched = state.rejected && !state.wasChanged;
   const isSettled = !mayYetShow && (power === "on" || power === "off");
   member.left = isUntouched ? undefined : isSettled ? power : "unknown";
 }
