@@ -5,6 +5,7 @@ import { LambdaFunction } from "aws-cdk-lib/aws-events-targets";
 import { PolicyStatement, Role, ServicePrincipal } from "aws-cdk-lib/aws-iam";
 import * as lambda from "aws-cdk-lib/aws-lambda";
 import { LogGroup } from "aws-cdk-lib/aws-logs";
+import type { IQueue } from "aws-cdk-lib/aws-sqs";
 import { Construct } from "constructs";
 import type { Variables } from "../functions/environment.ts";
 import type { Deployment } from "./deployment.ts";
@@ -20,6 +21,8 @@ export interface RackwrightFunctionProps
   uses: readonly Usable[];
   /** Runs it on a schedule, with the alarms `NAME-not-running` and `NAME-failing`. */
   every?: Duration;
+  /** With `every`: the queue that Lambda tells of a run that has crashed, thrown or timed out. */
+  onFailure?: IQueue;
   /** An event on which it does nothing. In a VPC it is sent one each day, which keeps it active. */
   idleEvent?: object;
   /** For one that may be in another stack, which the dashboard cannot refer to. */
@@ -33,7 +36,7 @@ export class RackwrightFunction extends Construct implements Grantee {
 
   constructor(scope: Construct, id: string, deployment: Deployment, props: RackwrightFunctionProps) {
     super(scope, id);
-    const { name, uses, every, idleEvent, offDashboard, ...options } = props;
+    const { name, uses, every, onFailure, idleEvent, offDashboard, ...options } = props;
     const network = uses.find((usable) => usable.network)?.network;
     const logGroup = new LogGroup(this, "Logs", { retention: deployment.logRetention });
     this.role = new Role(this, "Role", { assumedBy: new ServicePrincipal("lambda.amazonaws.com") });
@@ -59,7 +62,7 @@ export class RackwrightFunction extends Construct implements Grantee {
 
     for (const usable of uses) usable.grantTo(this);
     if (!offDashboard) deployment.monitoring.watchFunction(name, this.lambda);
-    if (every) this.schedule(deployment, name, every);
+    if (every) this.schedule(deployment, name, every, onFailure);
     if (network && idleEvent) this.keepActive(idleEvent);
   }
 
@@ -83,9 +86,12 @@ export class RackwrightFunction extends Construct implements Grantee {
     });
   }
 
-  private schedule({ monitoring }: Deployment, name: string, every: Duration): void {
+  private schedule({ monitoring }: Deployment, name: string, every: Duration, queue?: IQueue): void {
+    if (queue) this.allow(["sqs:SendMessage"], [queue.queueArn]);
+    // CDK's own destination would grant more than sending.
+    const onFailure = queue && { bind: () => ({ destination: queue.queueArn }) };
     // The next pass is the retry, so a failed or throttled one is dropped.
-    this.lambda.configureAsyncInvoke({ retryAttempts: 0, maxEventAge: every });
+    this.lambda.configureAsyncInvoke({ retryAttempts: 0, maxEventAge: every, onFailure });
     new Rule(this, "Schedule", { schedule: Schedule.rate(every), targets: [new LambdaFunction(this.lambda)] });
 
     const period = Duration.seconds(every.toSeconds() * 5);

@@ -7,7 +7,7 @@ import { formatPath } from "../../shared/platform/errors.ts";
 import type { Cli } from "../frame/cli.ts";
 import { badInput } from "../frame/errors.ts";
 import { type ChangeOptions, changeOptions, choice, type Define, examples } from "../frame/options.ts";
-import { rackNames } from "../operations/request-options.ts";
+import { anyNames, rackNames } from "../operations/request-options.ts";
 import { rackNamesIn } from "./assemble.ts";
 import { findingText, leakLines, previewLines, totalsText } from "./preview.ts";
 import { fetchAdoptable } from "./rack-api.ts";
@@ -85,6 +85,7 @@ export const defineImport: Define = (command, cli) => {
     .option("-r, --rack <name>", "the rack of a file that names none; with --from-nico, only these racks", rackNames)
     .option("--merge", "keep the stored components that the files leave out")
     .option("--store-passwords", "store passwords also for components that NICo has already")
+    .option("--replace-latched <refs>", "components under a leak latch that have really been replaced", anyNames)
     .addOption(choice("--format <format>", "the files' format (default: by their names)", FORMATS))
     .option("--encoding <name>", "for files without a byte-order mark (default: utf-8)", encodingName)
     .action((files: string[], options: ImportOptions) => run(cli, files, options));

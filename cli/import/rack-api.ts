@@ -31,8 +31,9 @@ export async function fetchStored(api: ApiClient, racks: readonly string[]): Pro
 export function putRack(
   api: ApiClient,
   { name, manifest, takeFrom, leaving }: RackImport,
-  flags: { dryRun?: boolean; storePasswords?: boolean },
+  { dryRun, storePasswords, replaceLatched }: { dryRun?: boolean; storePasswords?: boolean; replaceLatched?: string[] },
 ): Promise<ImportResult> {
+  const flags = { dryRun, storePasswords, replaceLatched: replaceLatched?.join() };
   const query = { ...flags, takeFrom: takeFrom.join() || undefined, leaving: leaving.join() || undefined };
   const path = apiPath`/v1/racks/${name}`;
   // The lease of an import that crashed runs out within a minute, and each try waits a few seconds for it.

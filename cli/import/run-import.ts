@@ -14,6 +14,7 @@ import type { Finding, Sources } from "./sources.ts";
 export interface ImportFlags {
   merge?: boolean;
   storePasswords?: boolean;
+  replaceLatched?: string[];
 }
 
 export interface Previewed {
@@ -32,7 +33,7 @@ function refusal(found: readonly Finding[]): CliError {
 
 async function dryRun(api: ApiClient, rack: RackImport, flags: ImportFlags, problems: Finding[]): Promise<Previewed[]> {
   try {
-    return [{ rack, result: await putRack(api, rack, { dryRun: true, storePasswords: flags.storePasswords }) }];
+    return [{ rack, result: await putRack(api, rack, { ...flags, dryRun: true }) }];
   } catch (error) {
     if (!(error instanceof ApiError && error.problem && [400, 409, 413].includes(error.status))) throw error;
     const fields = error.problem.errors ?? [{ path: [], message: error.message }];
@@ -72,7 +73,7 @@ export async function applyImport(
     if (cli.signal.aborted) failure ??= interrupted();
     if (failure) return;
     try {
-      done.set(rack.name, await putRack(api, rack, { storePasswords: flags.storePasswords }));
+      done.set(rack.name, await putRack(api, rack, { ...flags, dryRun: undefined }));
     } catch (error) {
       failure ??= toCliError(error, { hints: [`It happened at rack ${rack.name}.`] });
     }

@@ -21,6 +21,7 @@ export interface RequestOptions {
   all?: boolean;
   type?: string[];
   exclude?: string[];
+  includeHeld?: boolean;
   version?: Pair[];
   manifest?: Pair[];
   windowStart?: string;
@@ -39,7 +40,7 @@ export interface RequestOptions {
 }
 
 export const rackNames = repeated((text) => expandNames(text, MOST_RACKS));
-const anyNames = repeated((text) => expandNames(text, MOST_NAMES));
+export const anyNames = repeated((text) => expandNames(text, MOST_NAMES));
 
 const typeNames = repeated((text) => {
   const types = text.split(",").map((type) => type.trim());
@@ -66,6 +67,7 @@ export function requestOptions(command: Command): Command {
     .option("--all", "every rack")
     .addOption(choice("-t, --type <types...>", "only components of these types", TYPES).argParser(typeNames))
     .option("-x, --exclude <names...>", "leave out these components or racks", anyNames)
+    .option("--include-held", "act on held components too")
     .optionsGroup("Rollout:")
     .option("--waves <sizes>", "racks in each wave, as in 1,10%,100%; the last size repeats")
     .option("--max-racks <count>", "at most this many racks at once", wholeNumber(1))
@@ -186,6 +188,7 @@ export function requestFrom(action: Action, options: RequestOptions): NewOperati
       all,
       types: unique(options.type),
       exclude: unique(options.exclude),
+      includeHeld: options.includeHeld,
     },
     firmware: ifAny({
       versions: options.version && versionsOf(options.version),

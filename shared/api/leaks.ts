@@ -1,28 +1,58 @@
 import pMap from "p-map";
 import { z } from "zod";
-import { LATCH_PARTITION, rackLatches } from "../inventory/latches/latches.ts";
+import { getLink } from "../health/conditions/link.ts";
+import { LATCH_PARTITION, latchOver, rackLatches } from "../inventory/latches/latches.ts";
+import { rackNameSchema } from "../inventory/names.ts";
 import { getUnwatched } from "../inventory/sync/unwatched.ts";
 import { alertView, listLeakAlerts } from "../leaks/alerts.ts";
 import { clearLeak } from "../leaks/clear.ts";
+import { pageLeakHistory } from "../leaks/history.ts";
 import { latchFields } from "../leaks/latch.ts";
+import { getMarkProblems } from "../leaks/marks.ts";
+import { isLostFromSight } from "../leaks/shutdown/decide.ts";
 import { isNewLeak, readRackLeaks } from "../leaks/shutdown/record.ts";
-import { clearResultSchema, type LatchView, leakListSchema } from "../leaks/views.ts";
+import { clearedSchema, clearResultSchema, type LatchView, leakListSchema } from "../leaks/views.ts";
+import { readLeakDetection } from "../leaks/watch-lease.ts";
+import { toTimestamp } from "../platform/clock.ts";
 import type { Ports } from "../platform/ports.ts";
 import { reasonSchema } from "./components/views.ts";
-import { defineRoute, pagingQuery, type Route } from "./route.ts";
+import { defineRoute, listOf, pagingQuery, type Route } from "./route.ts";
 
 async function readLatchViews(ports: Ports, rack: string): Promise<LatchView[]> {
-  const { latches, subjects } = await readRackLeaks(ports, rack);
-  return latches.map((latch) => ({
-    ...latchFields(rack, latch),
-    response: ports.settings.leakResponse,
-    detectors: latch.sensed?.detectors?.map(({ target }) => target) ?? [],
-    notOff: subjects.flatMap(({ component, over, stored }) => {
-      const shutdown = isNewLeak(over, stored?.value) ? undefined : stored?.value;
-      if (!component || !over.includes(latch) || shutdown?.offAt !== undefined) return [];
-      return [{ id: component.id, name: component.name, problem: shutdown?.problem?.message ?? null }];
-    }),
-  }));
+  const { settings, store, clock } = ports;
+  const [{ latches, subjects, members }, marks] = await Promise.all([
+    readRackLeaks(ports, rack),
+    getMarkProblems(store, rack),
+  ]);
+  return latches.map((latch) => {
+    const kept = subjects.flatMap(({ component, over, stored }) =>
+      component && over.includes(latch)
+        ? { component, shutdown: isNewLeak(over, stored?.value) ? undefined : stored?.value }
+        : [],
+    );
+    const notOff = kept.flatMap(({ component: { id, name }, shutdown }) => {
+      const problem = shutdown?.problem?.message ?? null;
+      if (shutdown?.offAt === undefined) return { id, name, problem };
+      if (!isLostFromSight(shutdown, settings, clock.now())) return [];
+      return {
+        id,
+        name,
+        problem: `Last seen off at ${toTimestamp(shutdown.offAt)}. ${problem ?? "Nothing has read it since."}`,
+      };
+    });
+    const times = kept.flatMap(({ shutdown }) => shutdown?.offAt ?? []);
+    return {
+      ...latchFields(rack, latch),
+      response: settings.leakResponse,
+      detectors: latch.sensed?.detectors?.map(({ target }) => target) ?? [],
+      notOff,
+      seenOffAt: notOff.length === 0 && times.length > 0 ? toTimestamp(Math.min(...times)) : null,
+      unmarked: members.flatMap((member) => {
+        const problem = latchOver([latch], member) && marks.get(member.id);
+        return problem ? { id: member.id, name: member.name, problem } : [];
+      }),
+    };
+  });
 }
 
 const list = defineRoute({
@@ -33,15 +63,29 @@ const list = defineRoute({
   query: z.strictObject(pagingQuery),
   replies: { 200: leakListSchema },
   async handle({ query }, ports) {
-    const [page, alerts, unwatched] = await Promise.all([
+    const [page, alerts, unwatched, detection] = await Promise.all([
       rackLatches.page(ports.store, LATCH_PARTITION, query),
       query.next ? [] : listLeakAlerts(ports.store, ports.clock.now()),
       query.next ? undefined : getUnwatched(ports.store),
+      query.next ? undefined : getLink(ports.store).then((link) => readLeakDetection(ports, link?.fault)),
     ]);
     const latched = page.items.filter(({ latches }) => latches.length > 0);
     const items = await pMap(latched, ({ rack }) => readLatchViews(ports, rack), { concurrency: 16 });
-    const body = { items: items.flat(), next: page.next ?? null, alerts: alerts.map(alertView), unwatched };
+    const body = { items: items.flat(), next: page.next ?? null, alerts: alerts.map(alertView), unwatched, detection };
     return { status: 200, body };
+  },
+});
+
+const history = defineRoute({
+  method: "GET",
+  path: "/v1/leaks/history",
+  access: "read",
+  summary: "List the leaks that have been cleared, latest first",
+  query: z.strictObject({ rack: rackNameSchema.optional(), ...pagingQuery }),
+  replies: { 200: listOf(clearedSchema) },
+  async handle({ query }, ports) {
+    const { items, next = null } = await pageLeakHistory(ports, query);
+    return { status: 200, body: { items, next } };
   },
 });
 
@@ -50,11 +94,15 @@ const clear = defineRoute({
   path: "/v1/admin/leaks/{ref}",
   access: "admin",
   summary: "Clear the leak latch of a component, or all those of a rack. It powers nothing on",
-  query: z.strictObject({ reason: reasonSchema, dryRun: z.stringbool().default(false) }),
+  query: z.strictObject({
+    reason: reasonSchema,
+    dryRun: z.stringbool().default(false),
+    removed: z.stringbool().default(false).describe("The leaking component has been taken out of the rack"),
+  }),
   replies: { 200: clearResultSchema },
   async handle({ params: { ref = "" }, query, caller }, ports) {
     return { status: 200, body: await clearLeak(ports, { ref, by: caller, ...query }) };
   },
 });
 
-export const leakRoutes: Route[] = [list, clear];
+export const leakRoutes: Route[] = [list, history, clear];

@@ -1,5 +1,7 @@
 // A person clears a latch. It lifts the guards and powers nothing on.
-import { listComponents, resolveComponent } from "../inventory/components/components.ts";
+
+import { getComponent, listComponents, resolveComponent } from "../inventory/components/components.ts";
+import { holdComponent } from "../inventory/components/holds.ts";
 import { refreshNodeRecords } from "../inventory/components/refresh-node-records.ts";
 import { foldRef } from "../inventory/components/refs.ts";
 import { storedAlike } from "../inventory/keys.ts";
@@ -19,11 +21,14 @@ import { ComponentError } from "../managers/errors.ts";
 import type { SitePorts } from "../managers/site-ports.ts";
 import { NicoError } from "../nico/errors.ts";
 import { toTimestamp } from "../platform/clock.ts";
-import { conflict, notFound, RequestError } from "../platform/errors.ts";
-import { flushOutbox, newEvent } from "../platform/outbox.ts";
+import { conflict, invalid, messageOf, notFound, RequestError } from "../platform/errors.ts";
+import { newEvent } from "../platform/outbox.ts";
 import type { Store } from "../platform/ports.ts";
-import { latchJudge } from "./dryness.ts";
+import { latchJudge, requireSilent } from "./dryness.ts";
+import { publishLeakEvents } from "./history.ts";
 import { latchFields } from "./latch.ts";
+import { removeLeakMarks } from "./marks.ts";
+import { recordRemoval } from "./removed.ts";
 import { allSettledOrThrow } from "./settle.ts";
 import type { Basis, ClearResult } from "./views.ts";
 
@@ -34,6 +39,8 @@ export interface ClearRequest {
   by: string;
   reason: string;
   dryRun: boolean;
+  /** The leaking component has been taken out of the rack. */
+  removed?: boolean;
 }
 
 interface Choice {
@@ -83,8 +90,30 @@ async function announce(store: Store, { record, latches }: Choice, clearingAt: n
   return announced;
 }
 
-export async function clearLeak(ports: SitePorts, { ref, by, reason, dryRun }: ClearRequest): Promise<ClearResult> {
+function blameNico(error: unknown): never {
+  if (!(error instanceof NicoError || error instanceof ComponentError)) throw error;
+  const message = `NICo could not say whether the leak is over, so nothing was cleared. ${error.message}`;
+  throw new RequestError(503, "nico_unreachable", message);
+}
+
+/** The hold keeps rack-wide operations away from the empty slot. */
+async function takeOut(
+  ports: SitePorts,
+  { record, origin }: Choice,
+  { by, reason, dryRun }: ClearRequest,
+): Promise<void> {
+  if (!origin) throw invalid("removed: name the leaking component that was taken out, and not a rack");
+  await requireSilent(ports, origin).catch(blameNico);
+  if (dryRun) return;
+  await recordRemoval(ports, origin);
+  const component = await getComponent(ports.store, record.rack, origin.id);
+  if (component && !component.hold) await holdComponent(ports, component, by, `Removed after a leak: ${reason}`);
+}
+
+export async function clearLeak(ports: SitePorts, request: ClearRequest): Promise<ClearResult> {
+  const { ref, by, reason, dryRun } = request;
   const { store, clock, log } = ports;
+  if (request.removed) await takeOut(ports, await choose(store, ref), request);
   const choice = await choose(store, ref);
   const { record, origin } = choice;
   const { rack } = record;
@@ -94,15 +123,12 @@ export async function clearLeak(ports: SitePorts, { ref, by, reason, dryRun }: C
   const judge = latchJudge(ports, record, await listComponents(store, rack));
   const judged = await allSettledOrThrow(
     latches.map(async (latch) => {
-      const grounds = await judge(latch);
+      const removed = request.removed === true && latch.origin?.id === origin?.id;
+      const grounds = removed ? "gone" : await judge(latch);
       const basis: Basis = grounds === "unproven" ? "no_sensor" : grounds;
-      return { ...latchFields(rack, latch), basis, unproven: grounds === "unproven" };
+      return { ...latchFields(rack, latch), basis, unproven: grounds === "unproven", removed };
     }),
-  ).catch((error) => {
-    if (!(error instanceof NicoError || error instanceof ComponentError)) throw error;
-    const message = `NICo could not say whether the leak is over, so nothing was cleared. ${error.message}`;
-    throw new RequestError(503, "nico_unreachable", message);
-  });
+  ).catch(blameNico);
 
   const cleared = judged.map((latch) => ({ ...latch, clearedBy: by, reason, clearedAt: toTimestamp(clock.now()) }));
   const others = (current: RackLatches): Latch[] =>
@@ -112,6 +138,9 @@ export async function clearLeak(ports: SitePorts, { ref, by, reason, dryRun }: C
     remaining: others(current).map((latch) => latchFields(rack, latch)),
   });
   if (dryRun) return result(record);
+  // NICo may keep the last report of what was replaced, too.
+  for (const [index, { origin: old }] of latches.entries())
+    if (old && judged[index]?.basis === "replaced") await recordRemoval(ports, old);
 
   const stored = await rackLatches.update(store, latchKey(rack), (current) => {
     const isAsJudged = (latch: Latch): boolean => current?.latches.some((now) => storedAlike(now, latch)) ?? false;
@@ -138,7 +167,10 @@ export async function clearLeak(ports: SitePorts, { ref, by, reason, dryRun }: C
     };
   });
   log.info("A leak latch was cleared", { rack, by, reason, latches: latches.map(({ id }) => id) });
-  if (stored) await flushOutbox(ports, rackLatches, latchKey(rack), stored.value);
+  if (stored) await publishLeakEvents(ports, stored.value);
   await refreshNodeRecords(ports, rack);
+  await removeLeakMarks(ports, rack).catch((error) =>
+    log.warn("A leak's marks are left for the sweeper", { rack, error: messageOf(error) }),
+  );
   return result(stored?.value ?? record);
 }

@@ -1,6 +1,6 @@
 // Asks NICo whether one place is wet. The absence of an alert is not enough: each detector that was wet must read dry.
 
-import type { ManagedType } from "../hardware/types.ts";
+import { type ManagedType, managedTypeSchema } from "../hardware/types.ts";
 import { listComponents } from "../inventory/components/components.ts";
 import { type Latch, type Place, type RackLatches, replaces, type Sensed } from "../inventory/latches/latches.ts";
 import {
@@ -16,10 +16,12 @@ import {
 } from "../inventory/latches/leak-reports.ts";
 import type { ComponentTarget } from "../managers/component.ts";
 import { only, present } from "../managers/locator.ts";
+import type { PowerReading } from "../managers/observation.ts";
 import { listsOf } from "../managers/registry.ts";
 import type { SitePorts } from "../managers/site-ports.ts";
 import type { NicoRecord, Rack } from "../nico/records.ts";
 import { RequestError } from "../platform/errors.ts";
+import { isRemoved, isSilent, standingAlerts } from "./removed.ts";
 import { leakAlerts, sensedIn, sensorFault } from "./sensors.ts";
 import { allSettledOrThrow } from "./settle.ts";
 import type { Basis } from "./views.ts";
@@ -34,11 +36,12 @@ interface Sensor {
   record?: NicoRecord;
   /** What NICo reports, while it is wet. */
   wet?: Sensed;
-  /** NICo knows neither the hardware nor its BMC. */
+  /** NICo knows neither the hardware nor its BMC, or it has been recorded as removed. */
   isGone: boolean;
 }
 
-async function readSensors({ nico, managers }: SitePorts, places: readonly Member[]): Promise<Sensor[]> {
+async function readSensors(ports: SitePorts, places: readonly Member[]): Promise<Sensor[]> {
+  const { nico, managers } = ports;
   const readType = async (type: ManagedType): Promise<Sensor[]> => {
     const targets = places.filter((place) => place.type === type);
     if (targets.length === 0) return [];
@@ -54,7 +57,9 @@ async function readSensors({ nico, managers }: SitePorts, places: readonly Membe
       return { place, record, wet: isWet ? sensedIn(record, sources.get(nicoId)) : undefined, isGone: false };
     });
   };
-  return (await Promise.all(SENSOR_TYPES.map(readType))).flat();
+  const unlessRemoved = async (sensor: Sensor): Promise<Sensor> =>
+    sensor.wet && (await isRemoved(ports, sensor.place.id)) ? { ...sensor, wet: undefined, isGone: true } : sensor;
+  return Promise.all((await Promise.all(SENSOR_TYPES.map(readType))).flat().map(unlessRemoved));
 }
 
 function readRacks({ nico }: SitePorts, sensors: Sensor[], ...also: (string | undefined)[]): Promise<Rack[]> {
@@ -69,15 +74,21 @@ export async function confirmLeak(ports: SitePorts, rack: string, origin?: Membe
   return wet && { alerts: leakAlerts(wet).map(({ id }) => id), nicoRack: wet.id };
 }
 
-const stillWet = (where: string): RequestError =>
-  new RequestError(409, "still_leaking", `NICo still reports a leak in ${where}. Nothing was cleared.`);
+const IF_REMOVED = "If it has been taken out of the rack, clear it with --removed (in the API, removed=true).";
+
+const stillWet = (where: string, advice = ""): RequestError =>
+  new RequestError(
+    409,
+    "still_leaking",
+    `NICo still reports a leak in ${where}. Nothing was cleared. ${advice}`.trim(),
+  );
 
 const unheard = (where: string, advice: string): RequestError =>
   new RequestError(409, "sensor_silent", `The leak sensor of ${where} does not say that it is dry. ${advice}`);
 
 function requireNoneWet(sensors: Sensor[]): void {
   const wet = sensors.filter((sensor) => sensor.wet);
-  if (wet.length > 0) throw stillWet(wet.map(({ place }) => place.name).join(", "));
+  if (wet.length > 0) throw stillWet(wet.map(({ place }) => place.name).join(", "), IF_REMOVED);
 }
 
 /** Why a component that has stopped alerting has not shown that it is dry, and what to do about it. */
@@ -94,17 +105,27 @@ function doubtAbout(record: NicoRecord | undefined, { sources = [], detectors = 
   return `NICo has no reading from ${names}, which was wet. Mend it, or replace the hardware and import the rack again.`;
 }
 
+async function readPower({ managers }: SitePorts, type: ManagedType, place: Place): Promise<PowerReading> {
+  const manager = managers.get(type);
+  const { power } = await manager.observe(place, { fresh: true });
+  // A Core that cannot read a BMC on request has now been asked to explore it. Until then its last report stands.
+  return power.state === "pending" ? (await manager.observe(place, { fresh: false })).power : power;
+}
+
+/** Hardware that is said to have been taken out must not answer. */
+export async function requireSilent(ports: SitePorts, origin: Place): Promise<void> {
+  if (isSilent(await readPower(ports, managedTypeSchema.parse(origin.type), origin))) return;
+  const message = `The BMC of ${origin.name} (${origin.id}) still answers, so it has not been removed. Nothing was cleared.`;
+  throw new RequestError(409, "still_present", message);
+}
+
 /** A mistyped MAC in a manifest looks just like a replacement. */
 async function requireGoneUnlessDry(ports: SitePorts, origin: Place, { sensed }: Latch): Promise<void> {
   const type = SENSOR_TYPES.find((each) => each === origin.type);
   if (!type) return;
   const { wet, record, isGone } = only(await readSensors(ports, [origin]));
   if (!wet && (isGone || !sensed || !doubtAbout(record, sensed))) return;
-  const manager = ports.managers.get(type);
-  const asked = await manager.observe(origin, { fresh: true });
-  // A Core that cannot read a BMC on request has now been asked to explore it. Until then its last report stands.
-  const { power } = asked.power.state === "pending" ? await manager.observe(origin, { fresh: false }) : asked;
-  if (power.state === "unknown") return;
+  if (isSilent(await readPower(ports, type, origin))) return;
   const [where, why] = [`${origin.name} (${origin.id})`, "its BMC still answers, so it has not been replaced"];
   throw wet ? stillWet(`${where}, and ${why}`) : unheard(where, `And ${why}.`);
 }
@@ -123,7 +144,7 @@ async function judgeComponent(ports: SitePorts, origin: Place, latch: Latch, mem
   const { record, isGone } = only(sensors);
   if (isGone) return "gone";
   const doubt = doubtAbout(record, latch.sensed);
-  if (doubt) throw unheard(origin.name, doubt);
+  if (doubt) throw unheard(origin.name, `${doubt} ${IF_REMOVED}`);
   return latch.sensed.detectors?.length ? "dry" : "unproven";
 }
 
@@ -131,11 +152,13 @@ async function judgeRack(ports: SitePorts, name: string, { sensed }: Latch, memb
   const sensors = await readSensors(ports, members);
   requireNoneWet(sensors);
   const racks = await readRacks(ports, sensors, sensed?.nicoRack);
-  if (racks.some((rack) => leakAlerts(rack).length > 0)) throw stillWet(`rack ${name}`);
+  const alerts = await Promise.all(racks.map((rack) => standingAlerts(ports, rack)));
+  if (alerts.flat().length > 0) throw stillWet(`rack ${name}`);
   // A leak that only the trays sensed does not wait for the building's sensor to be mended.
   const onlyTrays = sensed?.alerts.every((id) => id === TRAY_ALERT);
   if (!onlyTrays && racks.some(sensorFault)) throw unheard(`rack ${name}`, "NICo reports it broken. Mend it first.");
   if (!sensed) return "no_sensor";
+  if (racks.some((rack) => leakAlerts(rack).length > 0)) return "gone";
   if (racks.length > 0 && racks.every(({ health }) => health)) return "dry";
   if (racks.length === 0 && sensors.every(({ isGone }) => isGone)) return "gone";
   throw unheard(`rack ${name}`, "NICo has no health report for the rack.");

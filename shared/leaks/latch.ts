@@ -1,6 +1,8 @@
 // Turns evidence of a leak into a latch, and a latch into an emergency command.
-import { listComponents } from "../inventory/components/components.ts";
+
+import { type Component, listComponents } from "../inventory/components/components.ts";
 import { refreshNodeRecords } from "../inventory/components/refresh-node-records.ts";
+import { storedAlike } from "../inventory/keys.ts";
 import {
   type Clear,
   coveredByLeak,
@@ -13,11 +15,16 @@ import {
   type Sensed,
 } from "../inventory/latches/latches.ts";
 import { isSameDetector } from "../inventory/latches/leak-reports.ts";
+import { getRack, type Rack } from "../inventory/racks/racks.ts";
+import type { SitePorts } from "../managers/site-ports.ts";
 import { toTimestamp } from "../platform/clock.ts";
 import { newId } from "../platform/ids.ts";
-import { flushOutbox, newEvent } from "../platform/outbox.ts";
+import { newEvent } from "../platform/outbox.ts";
 import type { Ports } from "../platform/ports.ts";
 import { LEAK_METRICS } from "./constants.ts";
+import { publishLeakEvents } from "./history.ts";
+import { placeLeakMarks } from "./marks.ts";
+import { askTenants, storedTenants } from "./tenants.ts";
 import type { LatchFields } from "./views.ts";
 
 export interface Evidence extends Pick<Latch, "message" | "sensed"> {
@@ -36,10 +43,11 @@ const toPlace = ({ id, type, name, slot }: Place): Place => ({ id, type, name, s
 
 export function latchFields(rack: string, latch: Latch): LatchFields {
   const view = (place: Place): LatchFields["covers"][number] => ({ ...toPlace(place), slot: place.slot ?? null });
-  const { id, origin, covers, message, reportedBy = "nico", latchedAt } = latch;
+  const { id, origin, covers, message, reportedBy = "nico", latchedAt, location = {}, tenants = [] } = latch;
   return {
     ...{ latchId: id, rack, component: origin?.id ?? null, origin: origin ? view(origin) : null },
-    ...{ covers: covers.map(view), message, reportedBy, latchedAt: toTimestamp(latchedAt) },
+    ...{ covers: covers.map(view), message, reportedBy, latchedAt: toTimestamp(latchedAt), location },
+    tenants: tenants.map(({ id, name, tenant = null, instance = null }) => ({ id, name, tenant, instance })),
   };
 }
 
@@ -83,10 +91,16 @@ function reinforced(latch: Latch, { sensed, eventId, at }: Evidence, covers: Pla
   };
 }
 
-function withEvidence(ports: Ports, record: RackLatches, evidence: Evidence, members: Place[]): RackLatches {
+function withEvidence(
+  ports: Ports,
+  record: RackLatches,
+  evidence: Evidence,
+  members: Component[],
+  rack: Rack | undefined,
+): RackLatches {
   if (record.clears?.some((clear) => answers(clear, evidence))) return record;
   const { origin, message, reportedBy, sensed, eventId } = evidence;
-  const covers = coveredByLeak(members, origin).map(toPlace);
+  const covers = coveredByLeak<Place>(members, origin).map(toPlace);
   const known = record.latches.find((latch) => latch.origin?.id === origin?.id);
   if (known) {
     const next = reinforced(known, evidence, covers);
@@ -95,6 +109,7 @@ function withEvidence(ports: Ports, record: RackLatches, evidence: Evidence, mem
   const latch: Latch = {
     ...{ id: newId(ports.clock), origin: origin && toPlace(origin), covers, latchedAt: ports.clock.now() },
     ...{ message: message.slice(0, LONGEST_MESSAGE), reportedBy, sensed, eventIds: eventId ? [eventId] : [] },
+    ...{ location: rack?.location, tenants: storedTenants(members, covers) },
   };
   const detail = { ...latchFields(record.rack, latch), response: ports.settings.leakResponse };
   const event = newEvent("Leak Latched", `${latch.id}.latched`, detail);
@@ -106,14 +121,49 @@ export function sendEmergencyCommand({ emergencyQueue }: Ports, rack: string, id
   return emergencyQueue.send([{ body: { rack }, group: id, deduplicationId: id }]);
 }
 
+/** Brings the tenants of new latches up to date, in them and in their events, which have yet to leave. */
+async function nameTenants(
+  ports: SitePorts,
+  record: RackLatches,
+  fresh: Latch[],
+  members: Component[],
+): Promise<RackLatches> {
+  const { rack } = record;
+  const asked = await askTenants(
+    ports,
+    members,
+    fresh.flatMap(({ covers }) => covers),
+  );
+  if (!asked) return record;
+  const named = (latch: Latch): Latch =>
+    fresh.some(({ id }) => id === latch.id)
+      ? { ...latch, tenants: asked.filter(({ id }) => latch.covers.some((place) => place.id === id)) }
+      : latch;
+  if (fresh.every((latch) => storedAlike(named(latch), latch))) return record;
+  const stored = await rackLatches.update(ports.store, latchKey(rack), (current) => {
+    if (!current) return undefined;
+    const latches = current.latches.map(named);
+    const outbox = current.outbox.map((event) => {
+      const latch = latches.find(({ id }) => event.detail.eventId === `${id}.latched`);
+      return latch ? { ...event, detail: { ...event.detail, tenants: latchFields(rack, latch).tenants } } : event;
+    });
+    return { ...current, latches, outbox };
+  });
+  return stored?.value ?? record;
+}
+
 /** Repeatable. False means that a clear has overtaken all of the evidence. */
-export async function latchLeaks(ports: Ports, rack: string, evidence: readonly Evidence[]): Promise<boolean> {
+export async function latchLeaks(ports: SitePorts, rack: string, evidence: readonly Evidence[]): Promise<boolean> {
   const { store, log, settings } = ports;
   const key = latchKey(rack);
-  const [members, read] = await Promise.all([listComponents(store, rack), rackLatches.read(store, key)]);
+  const [members, read, spec] = await Promise.all([
+    listComponents(store, rack),
+    rackLatches.read(store, key),
+    getRack(store, rack),
+  ]);
   const empty: RackLatches = { rack, latches: [], outbox: [] };
   const change = (current = empty): RackLatches =>
-    evidence.reduce((record, each) => withEvidence(ports, record, each, members), current);
+    evidence.reduce((record, each) => withEvidence(ports, record, each, members, spec), current);
 
   const before = read?.value ?? empty;
   let record = change(before);
@@ -129,9 +179,11 @@ export async function latchLeaks(ports: Ports, rack: string, evidence: readonly 
     log.metric(LEAK_METRICS.latched, record.latches.length);
     log.error("A leak is latched", { rack, origins: fresh.map(({ origin }) => origin?.id ?? "rack") });
     if (settings.leakResponse === "shutdown") await sendEmergencyCommand(ports, rack, newest.id);
+    record = await nameTenants(ports, record, fresh, members);
   }
-  await flushOutbox(ports, rackLatches, key, record);
-  // Last, so that the taints never hold up the force-off.
+  await publishLeakEvents(ports, record);
+  // Last, so that the taints and marks never hold up the force-off.
   if (newest || record !== before) await refreshNodeRecords(ports, rack);
+  if (newest) await placeLeakMarks(ports, rack);
   return evidence.some((each) => !record.clears?.some((clear) => answers(clear, each)));
 }

@@ -1,9 +1,10 @@
-import { latchKey, rackLatches } from "../inventory/latches/latches.ts";
+import { rackLatches } from "../inventory/latches/latches.ts";
 import type { SitePorts } from "../managers/site-ports.ts";
-import { flushOutbox } from "../platform/outbox.ts";
 import { outboxSweep, type Sweep } from "../platform/sweeper.ts";
 import { alertTopics } from "./alerts.ts";
 import { LEAK_METRICS } from "./constants.ts";
+import { publishLeakEvents } from "./history.ts";
+import { leakMarks, placeLeakMarks, removeLeakMarks } from "./marks.ts";
 import { shutdowns } from "./shutdown/record.ts";
 import { nominate } from "./shutdown/run.ts";
 
@@ -14,10 +15,12 @@ export const leakSweeps: Sweep<SitePorts>[] = [
     async resume(item, ports) {
       const { value } = rackLatches.decode(item);
       if (value.latches.length > 0) ports.log.metric(LEAK_METRICS.latched, value.latches.length);
-      await flushOutbox(ports, rackLatches, latchKey(value.rack), value);
+      await publishLeakEvents(ports, value);
       await nominate(ports, value.rack);
+      await placeLeakMarks(ports, value.rack);
     },
   },
+  { kind: leakMarks.kind, resume: (item, ports) => removeLeakMarks(ports, leakMarks.decode(item).value.rack) },
   {
     kind: shutdowns.kind,
     resume: async (item, ports) => void (await nominate(ports, shutdowns.decode(item).value.rack)),

@@ -1,5 +1,8 @@
 // What the API and the events say of leaks. Free of server code, so that clients can import it.
+
 import { z } from "zod";
+import { rackSpecSchema } from "../inventory/shapes/rack-spec.ts";
+import { freshnessSchema } from "../platform/freshness.ts";
 import { eventEnvelope } from "../platform/outbox.ts";
 
 const placeViewSchema = z.object({ id: z.string(), name: z.string(), type: z.string(), slot: z.number().nullable() });
@@ -15,6 +18,13 @@ const latchFieldsSchema = z.object({
   /** `nico`, or `event:ACCOUNT:SOURCE`. */
   reportedBy: z.string(),
   latchedAt: z.string(),
+  location: rackSpecSchema.shape.location.default({}),
+  /** The covered trays that had a tenant. `tenant` and `instance` are null without the second identity. */
+  tenants: z
+    .array(
+      z.object({ id: z.string(), name: z.string(), tenant: z.string().nullable(), instance: z.string().nullable() }),
+    )
+    .default([]),
 });
 export type LatchFields = z.infer<typeof latchFieldsSchema>;
 
@@ -24,7 +34,11 @@ export const latchViewSchema = latchFieldsSchema.extend({
   response: responseSchema,
   /** The detectors that NICo has shown wet. */
   detectors: z.array(z.string()).default([]),
-  /** What should be off and has not been seen off. Empty when the response is `alert`. */
+  /** The oldest of the readings that show it all off. Null while anything is in `notOff`. */
+  seenOffAt: z.string().nullable().default(null),
+  /** The covered trays that NICo may still give to a tenant. */
+  unmarked: z.array(z.object({ id: z.string(), name: z.string(), problem: z.string() })).default([]),
+  /** What should be off and has not been seen off, or not lately. Empty when the response is `alert`. */
   notOff: z.array(z.object({ id: z.string(), name: z.string(), problem: z.string().nullable() })),
 });
 export type LatchView = z.infer<typeof latchViewSchema>;
@@ -50,7 +64,17 @@ const unwatchedViewSchema = z.object({
 });
 export type UnwatchedView = z.infer<typeof unwatchedViewSchema>;
 
+/** `at` is the watch's last complete pass. While it is `stale`, detection is blind, and no latch is no good news. */
+export const leakDetectionSchema = freshnessSchema.extend({
+  blind: z.boolean(),
+  /** Whether a leak shuts hardware down. */
+  armed: z.boolean(),
+});
+export type LeakDetection = z.infer<typeof leakDetectionSchema>;
+
 export const leakListSchema = z.object({
+  /** On the first page only. */
+  detection: leakDetectionSchema.optional(),
   items: z.array(latchViewSchema),
   next: z.string().nullable(),
   /** On the first page only. */
@@ -63,14 +87,17 @@ export const leakListSchema = z.object({
 const basisSchema = z.enum(["dry", "replaced", "gone", "no_sensor"]);
 export type Basis = z.infer<typeof basisSchema>;
 
-const clearedSchema = latchFieldsSchema.extend({
+export const clearedSchema = latchFieldsSchema.extend({
   basis: basisSchema,
   /** With `no_sensor`: NICo's alert has ended, but it never showed which detectors were wet, and a dead one looks alike. */
   unproven: z.boolean().default(false),
+  /** With `gone`: an administrator recorded that it was taken out, and its BMC was silent. */
+  removed: z.boolean().default(false),
   clearedBy: z.string(),
   reason: z.string(),
   clearedAt: z.string(),
 });
+export type Cleared = z.infer<typeof clearedSchema>;
 
 export const clearResultSchema = z.object({
   dryRun: z.boolean(),

@@ -1,29 +1,32 @@
 // The leak watch. It asks NICo's database and never a BMC; whatever takes time is left to the emergency worker.
 
-import { z } from "zod";
 import type { ManagedType } from "../hardware/types.ts";
 import { OPEN_LEAKS } from "../inventory/latches/latches.ts";
 import { findWet, SENSOR_TYPES } from "../inventory/latches/leak-reports.ts";
 import { groupBy } from "../managers/locator.ts";
 import type { SitePorts } from "../managers/site-ports.ts";
 import type { Rack } from "../nico/records.ts";
-import { Collection } from "../platform/collection.ts";
 import { messageOf } from "../platform/errors.ts";
 import { newId } from "../platform/ids.ts";
 import { indexedKeys } from "../platform/paging.ts";
-import type { Key } from "../platform/ports.ts";
 import { type Finding, isSameAlert, listLeakAlerts, raiseAlerts } from "./alerts.ts";
-import { LEAK_METRICS, WATCH_MARGIN_MS } from "./constants.ts";
+import { LEAK_METRICS, STANDBY_TIMEOUT_MS, WATCH_MARGIN_MS } from "./constants.ts";
 import { type Evidence, latchLeaks } from "./latch.ts";
-import { identify, leakAlerts, ourRacks, sensedIn, sensorFault } from "./sensors.ts";
+import { isRemoved, standingAlerts } from "./removed.ts";
+import { identify, ourRacks, sensedIn, sensorFault } from "./sensors.ts";
 import { allSettledOrThrow } from "./settle.ts";
 import { rackOfKey } from "./shutdown/record.ts";
 import { nominate } from "./shutdown/run.ts";
+import { LEASE_KEY, leases, withPass } from "./watch-lease.ts";
 
 async function watchComponents(ports: SitePorts, type: ManagedType): Promise<void> {
   const at = ports.clock.now();
   const sources = await findWet(ports.nico, type);
-  const wet = await identify(ports, type, [...sources.keys()]);
+  const reported = await identify(ports, type, [...sources.keys()]);
+  // One that cannot be judged waits for the next pass, and holds up no other.
+  const checks = reported.map(async ({ mac }) => mac !== undefined && isRemoved(ports, mac));
+  const removed = await Promise.allSettled(checks);
+  const wet = reported.filter((_, index) => removed[index]?.status === "fulfilled" && !removed[index].value);
   const evidence = wet.flatMap(({ component: origin, nicoId, record }) => {
     if (!origin) return [];
     const message = `NICo reports a leak in ${origin.name}`;
@@ -38,11 +41,12 @@ async function watchComponents(ports: SitePorts, type: ManagedType): Promise<voi
   await allSettledOrThrow<unknown>([
     ...[...groupBy(evidence, ({ origin }) => origin.rack)].map(([rack, found]) => latchLeaks(ports, rack, found)),
     raiseAlerts(ports, type, at, unknown),
+    ...checks,
   ]);
 }
 
 async function latchRack(ports: SitePorts, rack: Rack, at: number): Promise<Finding[]> {
-  const alerts = leakAlerts(rack);
+  const alerts = await standingAlerts(ports, rack);
   if (alerts.length === 0) return [];
   const message = `NICo reports a leak in its rack ${rack.id}: ${alerts.map((a) => a.message || a.id).join("; ")}`;
   const sensed = { alerts: alerts.map(({ id }) => id), nicoRack: rack.id };
@@ -103,16 +107,6 @@ export async function watchPass(ports: SitePorts): Promise<boolean> {
   }
 }
 
-const LEASE_KEY: Key = { pk: "LEAK-WATCH", sk: "LEASE" };
-
-/** Only saves money: two watches at once do no harm. Ids sort by time, and the newest holds it. */
-const leases = new Collection({
-  kind: "leak-watch-lease",
-  schemaVersion: 1,
-  schema: z.object({ holder: z.string(), blind: z.boolean().optional() }),
-  key: () => LEASE_KEY,
-});
-
 /** Makes a pass at once, and then one at every interval until a later watch has made its first, or time runs out. */
 export async function watchLeaks(ports: SitePorts, remainingMs: () => number): Promise<void> {
   const { clock, store, log, settings } = ports;
@@ -124,12 +118,13 @@ export async function watchLeaks(ports: SitePorts, remainingMs: () => number): P
 
   // A watch that is `blind`, having yet to complete a pass, does not send home a predecessor that can see.
   async function passAndLease(): Promise<void> {
+    const at = clock.now();
     const isComplete = await watchPass(ports);
     blind &&= !isComplete;
     if (!hasTime()) return;
     try {
       const lease = await leases.update(store, LEASE_KEY, (held) =>
-        held && (held.holder > holder || (held.holder === holder && held.blind === blind)) ? held : { holder, blind },
+        withPass(held, { holder, blind }, isComplete ? at : undefined),
       );
       relieved ||= lease?.value.holder !== holder && !(lease?.value.blind && isComplete);
     } catch (error) {
@@ -144,4 +139,11 @@ export async function watchLeaks(ports: SitePorts, remainingMs: () => number): P
     if (!relieved) passes.push(passAndLease());
   }
   await Promise.all(passes);
+}
+
+/** Watches in place of a watch that has crashed, until the next one takes over. */
+export function standIn(ports: SitePorts): Promise<void> {
+  const end = ports.clock.now() + STANDBY_TIMEOUT_MS;
+  ports.log.warn("The leak watch has failed, and the standby takes over");
+  return watchLeaks(ports, () => end - ports.clock.now());
 }

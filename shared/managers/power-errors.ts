@@ -1,3 +1,4 @@
+import { Code } from "@connectrpc/connect";
 import { NicoError } from "../nico/errors.ts";
 import type { PowerSignal } from "./component.ts";
 import { ComponentError } from "./errors.ts";
@@ -15,6 +16,10 @@ export async function sendSignal(signal: PowerSignal, send: () => Promise<unknow
     const { code, message } = error;
     if (GONE.test(message)) {
       throw new ComponentError("passing", "component_moved", `Its id or address has just changed. ${message}`);
+    }
+    // NICo has just answered the look-up, and answers this call only once the BMC has.
+    if (error.status === Code.DeadlineExceeded) {
+      throw new ComponentError("unknown", "bmc_unreachable", "The BMC did not answer the power command in time.");
     }
     const fromBmc = code === "power_rejected" || code === "bmc_error";
     const isReset = signal === "warm_reset" || signal === "cold_reset";

@@ -61,8 +61,11 @@ export interface Primitives {
   /** `survey` in the same calls, with NICo's records for their health, place and hardware. */
   surveyRecords(targets: readonly KnownTarget[], firmware?: FirmwareQuery): Promise<Sighting[]>;
 
-  /** Places a maintenance mark that keeps new tenants off a tray. Does nothing where NICo has no machine. */
-  mark(presence: Presence, source: string, beforeChange: BeforeChange): Promise<void>;
+  /**
+   * Places a maintenance mark that keeps new tenants off a tray. Does nothing where NICo has no machine. A mark that is
+   * for a `fault` says so, and leaves NICo's own alerting on.
+   */
+  mark(presence: Presence, source: string, beforeChange: BeforeChange, fault?: string): Promise<void>;
   /** Sets a tray's desired power, unless it is so already or unmanaged. `off` needs a mark. Does nothing for others. */
   setDesiredPower(presence: Presence, wanted: OnOff, beforeChange: BeforeChange): Promise<void>;
   /** Exactly one NICo call. Returns when the BMC has accepted the signal, not when power has changed. */

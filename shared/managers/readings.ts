@@ -3,6 +3,7 @@ import type { NicoClient } from "../nico/client.ts";
 import { failedWith, NicoError, unlessNotFound } from "../nico/errors.ts";
 import type { Endpoint, NicoRecord } from "../nico/records.ts";
 import type { Clock } from "../platform/clock.ts";
+import { bmcErrorInWords } from "./bmc-errors.ts";
 import { ComponentError } from "./errors.ts";
 import { endpointsByAddress, type Location } from "./locator.ts";
 import type { PowerReading, Presence } from "./observation.ts";
@@ -22,8 +23,8 @@ const NO_REFRESH_MS = 5 * 60_000;
 
 export function toReading(endpoint: Endpoint | undefined): Reading {
   if (!endpoint) return unknown("not_discovered", "NICo's explorer has not found this BMC");
-  const said = endpoint.error?.slice(0, 300);
-  if (said && LOGIN_REFUSED.test(said)) {
+  const said = endpoint.error && bmcErrorInWords(endpoint.error).slice(0, 300);
+  if (LOGIN_REFUSED.test(endpoint.error?.slice(0, 300) ?? "")) {
     const advice = "NICo will not try again until an administrator corrects the login and clears the error";
     return { ...unknown("bmc_locked_out", `The BMC refused NICo's login (${said}). ${advice}`), endpoint };
   }

@@ -181,9 +181,15 @@ export class NicoClient {
 
   /** Whether a host is allocated. Its state shows that only after NICo's next pass. */
   async hasInstance(machineId: string): Promise<boolean> {
+    return (await this.instanceOn(machineId)) !== undefined;
+  }
+
+  /** The instance on a host, and the organisation that has it. */
+  async instanceOn(machineId: string): Promise<{ instance?: string; tenant?: string } | undefined> {
     // Loaded here, so that a function that never asks does not pay for provisioning's messages.
     const { Forge } = await import("./generated/tenant/service_pb.ts");
-    return (await this.send(Forge.method.findInstanceByMachineID, { id: machineId })).instances.length > 0;
+    const [found] = (await this.send(Forge.method.findInstanceByMachineID, { id: machineId })).instances;
+    return found && { instance: found.id?.value, tenant: found.config?.tenant?.tenantOrganizationId };
   }
 
   /** The explorer's stored reports, by BMC address. They can be hours old. */

@@ -119,10 +119,16 @@ export function refusalsFor(effect: Effect, subject: Subject, facts: RackFacts):
 }
 
 /** For a shelf that is about to go off. `live` are the trays and switches that do not read off. */
-export function loadRefusal(live: readonly Pick<Subject, "name">[]): Cause | undefined {
+export function loadRefusal(live: readonly { name: string; held?: boolean }[]): Cause | undefined {
   if (live.length === 0) return undefined;
   const list = listSome(live.map(({ name }) => name));
-  return cause("load_still_on", `Shelves go off only when everything else reads off, and these do not: ${list}.`);
+  const advice = live.some(({ held }) => held)
+    ? " Held components are left out, unless the request has --include-held (target.includeHeld)."
+    : "";
+  return cause(
+    "load_still_on",
+    `Shelves go off only when everything else reads off, and these do not: ${list}.${advice}`,
+  );
 }
 
 /** Several causes as one, under the code of the first. */

@@ -44,6 +44,7 @@ const operationSchema = z.object({
   manifests: manifestNamesSchema.optional(),
   namesShelves: z.boolean(),
   namesComponents: z.boolean(),
+  includeHeld: z.boolean().optional(),
   /** Carried out elsewhere and only recorded here, so it cannot be steered. */
   external: z.literal(true).optional(),
 

@@ -29,6 +29,8 @@ export const targetSchema = z
     types: z.array(managedTypeSchema).min(1, NOT_EMPTY).optional(),
     /** Components, or whole racks. */
     exclude: z.array(name).max(MOST_REFS, "takes 5,000 names at most").optional(),
+    /** Acts on held components too. One that `components` names is always acted on. */
+    includeHeld: z.boolean().optional(),
   })
   .refine(
     (target) => SELECTORS.filter((selector) => target[selector] !== undefined).length === 1,

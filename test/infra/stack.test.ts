@@ -114,9 +114,9 @@ describe("the project's stack", () => {
     expect(statementsOf("task").flatMap(({ Action }) => Action)).not.toContain("secretsmanager:GetSecretValue");
   });
 
-  it("lets only the worker and the API read the second certificate", () => {
+  it("lets only the worker, the API and what latches leaks read the second certificate", () => {
     const readers = Object.keys(functions).filter((name) => JSON.stringify(statementsOf(name)).includes("NicoAdmin"));
-    expect(readers.sort()).toEqual(["api", "worker"]);
+    expect(readers.sort()).toEqual(["api", "leak-intake", "leak-standby", "leak-watch", "worker"]);
   });
 
   it("gives a worker one command at a time, and no way to enqueue another", () => {

@@ -53,7 +53,7 @@ describe("clearing a latch", () => {
     const { world, trays, leak, clear } = await leakSite();
     await leak(trays[1]);
     const successor = world.simulator.swapTray(trays[1]);
-    await world.ok("PUT", "/v1/racks/r001", world.simulator.manifest("r001"));
+    await world.ok("PUT", `/v1/racks/r001?replaceLatched=${trays[1]}`, world.simulator.manifest("r001"));
     expect((await world.ok("GET", `/v1/components/${successor}`)).leak).not.toBeNull();
     const { body } = await clear({ "old MAC": trays[1], "new MAC": successor }[ref] ?? "r001");
     expect(body).toMatchObject({ cleared: [{ basis: "replaced" }], remaining: [] });
@@ -67,7 +67,7 @@ describe("clearing a latch", () => {
       new RegExp(trays[1], "i"),
       "0a:00:99:00:00:01",
     );
-    await world.ok("PUT", "/v1/racks/r001", JSON.parse(mistyped));
+    await world.ok("PUT", `/v1/racks/r001?replaceLatched=${trays[1]}`, JSON.parse(mistyped));
 
     expect(await clear("r001")).toMatchObject(refusal(409, "its BMC still answers"));
   });
@@ -77,7 +77,7 @@ describe("clearing a latch", () => {
     world.fault("no_refresh_rpc");
     await leak(trays[1]);
     world.simulator.swapTray(trays[1]);
-    await world.ok("PUT", "/v1/racks/r001", world.simulator.manifest("r001"));
+    await world.ok("PUT", `/v1/racks/r001?replaceLatched=${trays[1]}`, world.simulator.manifest("r001"));
     await watch(5 * MINUTE);
 
     expect((await clear("r001")).body).toMatchObject({ cleared: [{ basis: "replaced" }] });

@@ -1,8 +1,18 @@
 import { describe, expect, it } from "vitest";
 import { takeLeakEvent } from "../../shared/leaks/index.ts";
+import { LATCH_SOURCE } from "../../shared/leaks/marks.ts";
 import { leakEventSchemas } from "../../shared/leaks/views.ts";
-import { HOUR, MINUTE, SECOND } from "../simulation/world.ts";
+import { HOUR, MINUTE, SECOND, type World } from "../simulation/world.ts";
 import { intercepted, leakSite } from "./site.ts";
+
+/** What we have left on each tray in NICo. */
+const marks = (world: World) =>
+  world
+    .leftovers()
+    .map(({ healthSources, windowOpen, autoUpdate }) => [
+      ...healthSources.filter((source) => source.startsWith("rackwright")).sort(),
+      ...(windowOpen || autoUpdate !== null ? ["update settings"] : []),
+    ]);
 
 describe("a leak shutdown", () => {
   it("forces off the tray and those below it once, whatever tenants and holds say", async () => {
@@ -19,7 +29,7 @@ describe("a leak shutdown", () => {
     expect((await leaks()).items).toMatchObject([{ rack: "r001", component: trays[2], notOff: [] }]);
     const { power } = await world.ok("GET", `/v1/components/${trays[0]}`);
     expect(power).toMatchObject({ desired: "off", observed: "off", source: "bmc" });
-    expect(world.leftovers().map(({ healthSources }) => healthSources)).toEqual([["rackwright-hold"]]);
+    expect(marks(world)).toEqual([[LATCH_SOURCE], ["rackwright-hold", LATCH_SOURCE], [LATCH_SOURCE]]);
     expect(world.events("Leak Latched").map((e) => leakEventSchemas["Leak Latched"].parse(e))).toHaveLength(1);
     expect(thrown).toEqual([]);
   });
@@ -107,7 +117,7 @@ describe("a leak shutdown", () => {
       expect(off()).toEqual([trays[0]]);
       expect(sends(trays[0])).toBe(1);
       expect(await operations()).toMatchObject([{ state: "succeeded" }]);
-      expect(world.leftovers()).toEqual([]);
+      expect(marks(world)).toEqual([[LATCH_SOURCE]]);
     },
   );
 
@@ -174,7 +184,7 @@ describe("a leak shutdown", () => {
 
     expect(off()).toEqual([trays[0]]);
     expect((await world.finished(id)).state).toBe("failed");
-    expect(world.leftovers()).toEqual([]);
+    expect(marks(world)).toEqual([[LATCH_SOURCE]]);
   });
 
   it("only latches and alerts when the response is alert", async () => {
@@ -199,7 +209,7 @@ describe("a leak shutdown", () => {
     expect(await operations()).toMatchObject([{ state: "succeeded" }]);
   });
 
-  it("ends off, listed and with no mark, after a crash at any call", async () => {
+  it("ends off, listed and with only the latch's mark, after a crash at any call", async () => {
     let crashed = true;
     for (let step = 0; crashed; step++) {
       const { world, worker, trays, watch, off, sends, operations } = await leakSite({
@@ -229,8 +239,8 @@ describe("a leak shutdown", () => {
         await watch(SECOND);
       }
 
-      const seen = { step, off: off(), sends: sends(trays[0]), left: world.leftovers() };
-      expect(seen).toEqual({ step, off: [trays[0]], sends: 1, left: [] });
+      const seen = { step, off: off(), sends: sends(trays[0]), left: marks(world) };
+      expect(seen).toEqual({ step, off: [trays[0]], sends: 1, left: [[LATCH_SOURCE]] });
       expect(await operations(), `step ${step}`).toMatchObject([{ state: "succeeded" }]);
     }
   }, 120_000);

@@ -1,8 +1,10 @@
 import { type Component, isManaged } from "../../inventory/components/components.ts";
+import { hiddenMarkText } from "../../inventory/components/hidden-marks.ts";
 import { readSlotHistories } from "../../inventory/components/slot-history.ts";
 import { getLatches, latchOver } from "../../inventory/latches/latches.ts";
 import { holdIsUnsettled, type Power } from "../../inventory/shapes/component-record.ts";
 import { componentSpecSchema } from "../../inventory/shapes/rack-spec.ts";
+import { bmcErrorInWords } from "../../managers/bmc-errors.ts";
 import { readTurn, type Turn } from "../../operations/turn.ts";
 import { toTimestamp } from "../../platform/clock.ts";
 import { toLeakView } from "../racks/to-view.ts";
@@ -15,15 +17,16 @@ function powerView({ desired, nicoDesired, observed, observedAt, source, silent 
     observed,
     observedAt: observedAt === undefined ? null : toTimestamp(observedAt),
     source: source ?? null,
-    silent: silent ? { ...silent, since: toTimestamp(silent.since) } : null,
+    silent: silent ? { ...silent, message: bmcErrorInWords(silent.message), since: toTimestamp(silent.since) } : null,
   };
 }
 
 function holdView(component: Component): ComponentView["hold"] {
-  const { hold, holdReport } = component;
+  const { hold, holdReport, markHiddenBy } = component;
   if (!hold) return null;
   const report = !holdReport ? "not_applicable" : holdIsUnsettled(component) ? "pending" : "placed";
-  return { ...hold, at: toTimestamp(hold.at), report, problem: holdReport?.problem ?? null };
+  const problem = holdReport && markHiddenBy ? hiddenMarkText(markHiddenBy) : (holdReport?.problem ?? null);
+  return { ...hold, at: toTimestamp(hold.at), report, problem };
 }
 
 function releaseView({ lastRelease, hold, holdReport }: Component): ComponentView["lastRelease"] {

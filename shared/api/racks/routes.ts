@@ -4,6 +4,7 @@ import { assessRack, assessRacks } from "../../health/conditions/assess-racks.ts
 import { MOST_RACKS_A_PAGE, pageAdoptableRacks } from "../../inventory/adopt/adoptable-racks.ts";
 import { adoptionPageSchema } from "../../inventory/adopt/views.ts";
 import { listComponents } from "../../inventory/components/components.ts";
+import { settleHold } from "../../inventory/components/holds.ts";
 import { refreshNodeRecords } from "../../inventory/components/refresh-node-records.ts";
 import { deleteRack } from "../../inventory/import/delete-rack.ts";
 import { importRack } from "../../inventory/import/import-rack.ts";
@@ -11,6 +12,8 @@ import { toManifest } from "../../inventory/manifest/convert.ts";
 import { manifestSchema } from "../../inventory/manifest/schema.ts";
 import { normaliseMac, rackNameSchema } from "../../inventory/names.ts";
 import { pageRacks, requireRack } from "../../inventory/racks/racks.ts";
+import { refreshRackDigest } from "../../inventory/status/digest.ts";
+import type { SitePorts } from "../../managers/site-ports.ts";
 import { readTurn } from "../../operations/turn.ts";
 import { parseInput } from "../../platform/errors.ts";
 import { flagQuery, listQuery } from "../query.ts";
@@ -19,6 +22,13 @@ import { readRackView } from "./to-view.ts";
 import { importResultSchema, rackViewSchema } from "./views.ts";
 
 const PAGE_SIZE = 250;
+
+/** Shows the rack as it now is in lists, and tells NICo of the holds that came with a slot. */
+async function afterImport(ports: SitePorts, rack: string): Promise<void> {
+  await refreshRackDigest(ports, rack);
+  const held = (await listComponents(ports.store, rack)).filter(({ hold }) => hold);
+  await Promise.all(held.map((component) => settleHold(ports, component)));
+}
 
 const putRack = defineRoute({
   method: "PUT",
@@ -29,6 +39,7 @@ const putRack = defineRoute({
     dryRun: flagQuery.describe("Answer with the changes, and store nothing"),
     takeFrom: listQuery(rackNameSchema).describe("Racks that listed components may be moved from"),
     leaving: listQuery(z.string()).describe("MACs that are left out, but stay until another rack takes them"),
+    replaceLatched: listQuery(z.string()).describe("Components under a leak latch that have really been replaced"),
     storePasswords: flagQuery.describe("Store passwords also for components that are registered with NICo"),
   }),
   body: manifestSchema,
@@ -44,6 +55,7 @@ const putRack = defineRoute({
     });
     const hasNewFields = result.outcome === "updated" && result.fields.length > 0;
     if (hasNewFields && !result.dryRun) await refreshNodeRecords(ports, rack);
+    if (!result.dryRun) await afterImport(ports, rack);
     return { status: 200, body: result };
   },
 });

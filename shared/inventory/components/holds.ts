@@ -10,7 +10,7 @@ import { notFound } from "../../platform/errors.ts";
 import type { Key, Store } from "../../platform/ports.ts";
 import type { Sweep } from "../../platform/sweeper.ts";
 import { LEASE_MS } from "../racks/rack-lease.ts";
-import { holdIsUnsettled } from "../shapes/component-record.ts";
+import { type Hold, holdIsUnsettled } from "../shapes/component-record.ts";
 import {
   type Component,
   components,
@@ -20,6 +20,7 @@ import {
   type ManagedComponent,
   updateComponent,
 } from "./components.ts";
+import { hiddenMarkText, MARKS_MISSING } from "./hidden-marks.ts";
 import { recordObservation } from "./observations.ts";
 
 type HoldPorts = InventoryPorts & Pick<SitePorts, "managers">;
@@ -43,7 +44,9 @@ async function placeReport(ports: HoldPorts, component: ManagedComponent): Promi
   if (!presence.nicoId) return { problem: "NICo has no machine for this tray yet" };
   // `holdReport` is the undo record, and it is stored already.
   await trays.mark(presence, HOLD_SOURCE, async () => {});
-  return { placedOn: presence.nicoId };
+  if (!presence.markHiddenBy) return { placedOn: presence.nicoId };
+  ports.log.metric(MARKS_MISSING, 1);
+  return { problem: hiddenMarkText(presence.markHiddenBy) };
 }
 
 /** Undefined once the report is gone from NICo. */
@@ -58,7 +61,7 @@ async function attempt(ports: HoldPorts, component: Component): Promise<Attempt 
 }
 
 /** Brings NICo into line with the record. What it cannot do now stays due, and the sweeper tries again. */
-async function settleHold(ports: HoldPorts, start: Component | undefined): Promise<Component | undefined> {
+export async function settleHold(ports: HoldPorts, start: Component | undefined): Promise<Component | undefined> {
   let component = start;
   for (let tries = 0; tries < ATTEMPTS_AT_ONCE && component && holdIsUnsettled(component); tries++) {
     const before: Component = component;
@@ -85,18 +88,17 @@ async function changeHold(
   return component;
 }
 
+/** A repeat sends the report again, which puts back one that was removed in NICo by hand. */
+export function withHold(component: Component, hold: Hold): Component {
+  const isTray = carriesTenants(component) && isManaged(component);
+  return { ...component, hold, holdReport: isTray ? nextRound(component) : undefined };
+}
+
 export function holdComponent(ports: HoldPorts, component: Component, by: string, reason: string): Promise<Component> {
   const at = ports.clock.now();
-  return changeHold(ports, component, (current) => {
-    const repeats = current.hold?.by === by && current.hold.reason === reason;
-    const isTray = carriesTenants(current) && isManaged(current);
-    // A repeat sends the report again, which puts back one that was removed in NICo by hand.
-    return {
-      ...current,
-      hold: repeats ? current.hold : { reason, by, at },
-      holdReport: isTray ? nextRound(current) : undefined,
-    };
-  });
+  return changeHold(ports, component, (current) =>
+    withHold(current, current.hold?.by === by && current.hold.reason === reason ? current.hold : { reason, by, at }),
+  );
 }
 
 export function releaseComponent(

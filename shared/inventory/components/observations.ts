@@ -17,7 +17,7 @@ const FORMER_IDS_KEPT = 4;
 
 function withPresence(component: Component, presence: Presence, observedAt: number): Component {
   if (observedAt < (component.locatedAt ?? 0)) return component;
-  const { nicoId, state: nicoState, bringUp, tenant, flashing } = presence;
+  const { nicoId, state: nicoState, bringUp, tenant, flashing, markHiddenBy } = presence;
   const former = [...(component.formerNicoIds ?? []), component.nicoId]
     .filter((id): id is string => id !== undefined && id !== nicoId)
     .slice(-FORMER_IDS_KEPT);
@@ -33,6 +33,7 @@ function withPresence(component: Component, presence: Presence, observedAt: numb
     bringUp,
     tenant,
     flashing,
+    markHiddenBy,
   };
   return storedAlike(located, component) ? component : { ...located, locatedAt: observedAt };
 }

@@ -3,7 +3,7 @@ import { z } from "zod";
 import { Collection } from "../../platform/collection.ts";
 import type { Key, Store } from "../../platform/ports.ts";
 import { rackPartition } from "../keys.ts";
-import type { Component } from "../shapes/component-record.ts";
+import { type Component, type Hold, holdSchema } from "../shapes/component-record.ts";
 import type { ComponentSpec } from "../shapes/rack-spec.ts";
 import { foldRef } from "./refs.ts";
 
@@ -24,7 +24,13 @@ const historyKey = (rack: string, place: string): Key => ({ pk: rackPartition(ra
 const histories = new Collection({
   kind: "slot-history",
   schemaVersion: 1,
-  schema: z.object({ rack: z.string(), place: z.string(), occupants: z.array(occupantSchema) }),
+  schema: z.object({
+    rack: z.string(),
+    place: z.string(),
+    occupants: z.array(occupantSchema),
+    /** The hold that the latest occupant left behind. */
+    hold: holdSchema.optional(),
+  }),
   key: ({ rack, place }) => historyKey(rack, place),
 });
 
@@ -33,21 +39,37 @@ export function placeOf({ type, slot, hostId, name }: ComponentSpec): string {
   return slot === undefined ? `${type}#name#${foldRef(name)}` : `${type}#${slot}#${hostId ?? 0}`;
 }
 
-/** Repeatable. */
-export async function recordDeparture(store: Store, component: Component, removedAt: number): Promise<void> {
+/** Repeatable. `hold` stays with the slot, for whatever comes next. */
+export async function recordDeparture(
+  store: Store,
+  component: Component,
+  removedAt: number,
+  hold?: Hold,
+): Promise<void> {
   const { rack, id, name, serial, installedAt } = component;
   const place = placeOf(component);
   await histories.update(store, historyKey(rack, place), (history) => {
     const earlier = history?.occupants ?? [];
     if (earlier.some((occupant) => occupant.id === id && occupant.installedAt === installedAt)) return history;
     const occupants = [{ id, name, serial, installedAt, removedAt }, ...earlier].slice(0, OCCUPANTS_KEPT);
-    return { rack, place, occupants };
+    return { rack, place, occupants, hold };
   });
+}
+
+export function listSlotHistories(
+  store: Store,
+  rack: string,
+): Promise<{ place: string; occupants: Occupant[]; hold?: Hold }[]> {
+  return histories.all(store, rackPartition(rack), PREFIX);
+}
+
+export async function readLeftHolds(store: Store, rack: string): Promise<Map<string, Hold>> {
+  return new Map((await listSlotHistories(store, rack)).flatMap(({ place, hold }) => (hold ? [[place, hold]] : [])));
 }
 
 /** Reads a rack's histories once, and gives the earlier occupants of a component's slot, latest first. */
 export async function readSlotHistories(store: Store, rack: string): Promise<(component: Component) => Occupant[]> {
-  const all = await histories.all(store, rackPartition(rack), PREFIX);
+  const all = await listSlotHistories(store, rack);
   const byPlace = new Map(all.map(({ place, occupants }) => [place, occupants]));
   return (component) =>
     (byPlace.get(placeOf(component)) ?? []).filter(

@@ -11,7 +11,7 @@ import {
   updateComponent,
 } from "../components/components.ts";
 import { writePasswords } from "../components/credentials.ts";
-import { disownHoldReport } from "../components/holds.ts";
+import { disownHoldReport, withHold } from "../components/holds.ts";
 import { addRef, claimants, claimKey, claims } from "../components/refs.ts";
 import { placeOf, recordDeparture } from "../components/slot-history.ts";
 import { storedAlike } from "../keys.ts";
@@ -73,7 +73,8 @@ export async function deleteComponent(
 async function writeEntry(ports: ImportPorts, entry: Entry, now: number): Promise<void> {
   const { store } = ports;
   const { rack, id } = entry.spec;
-  const write = async (record: Component): Promise<void> => {
+  const write = async (arrival: Component): Promise<void> => {
+    const record = entry.hold && !arrival.hold ? withHold(arrival, entry.hold) : arrival;
     await Promise.all(refsOf(record).map((ref) => addRef(store, ref, record)));
     await components.update(store, componentKey(rack, id), () => record);
   };
@@ -121,7 +122,7 @@ export async function applyPlan(
   await eachAtOnce(plan.removed, (component) => {
     stillHeld();
     return deleteComponent(ports, component, async (last) => {
-      await recordDeparture(store, last, now);
+      await recordDeparture(store, last, now, last.hold);
       await disownHoldReport(store, last, now);
     });
   });

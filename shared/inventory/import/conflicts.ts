@@ -1,7 +1,10 @@
 // Why a well-formed manifest may not be imported now.
-import type { Component } from "../components/components.ts";
+
+import { type Component, refsOf } from "../components/components.ts";
+import { foldRef } from "../components/refs.ts";
 import { latchOver, replaces } from "../latches/latches.ts";
 import type { FieldNote } from "../manifest/field-errors.ts";
+import { normaliseMac } from "../names.ts";
 import type { Entry, ImportOptions, ImportPlan, StoredState } from "./plan.ts";
 
 const MOST_SECRET_BYTES = 65_536;
@@ -27,8 +30,8 @@ function entryConflict(
   if (!record || (!source && record.slot === spec.slot && record.type === spec.type)) return undefined;
 
   const latches = state.racks.get(record.rack)?.latches ?? [];
-  if (latchOver(latches, record) && (source || !latchOver(latches, spec))) {
-    return `${label(record)} is under a leak latch in rack ${record.rack}, and cannot be moved until that is cleared`;
+  if (latchOver(latches, record) && (source || record.type !== spec.type || !latchOver(latches, spec))) {
+    return `${label(record)} is under a leak latch in rack ${record.rack}, and cannot be moved or change its type until that is cleared`;
   }
   if (record.type !== spec.type && (record.hold || record.holdReport)) {
     return `${label(record)} is held. Release it before changing its type`;
@@ -36,11 +39,25 @@ function entryConflict(
   return underTask(record, state, "moved");
 }
 
-/** Only what is in the inventory is kept off, so latched hardware leaves it only by being replaced. */
-function removalConflict(component: Component, { entries }: ImportPlan, state: StoredState): string | undefined {
-  const isReplaced = entries.some(({ spec, before }) => before?.rack !== component.rack && replaces(spec, component));
-  if (!isReplaced && latchOver(state.racks.get(component.rack)?.latches ?? [], component)) {
-    return `${label(component)} is under a leak latch. Clear that first, or list its replacement in the same slot`;
+/** Only what is in the inventory is kept off, and a mistyped MAC looks just like a replacement. */
+function removalConflict(
+  component: Component,
+  { entries }: ImportPlan,
+  state: StoredState,
+  { replaceLatched = [] }: ImportOptions,
+): string | undefined {
+  if (latchOver(state.racks.get(component.rack)?.latches ?? [], component)) {
+    const successor = entries.find(({ spec, before }) => before?.rack !== component.rack && replaces(spec, component));
+    const latched = `${label(component)} is under a leak latch`;
+    if (!successor) return `${latched}. Clear that first, or list its replacement in the same slot`;
+    const isMeant = (ref: string): boolean =>
+      normaliseMac(ref) === component.id || refsOf(component).includes(foldRef(ref));
+    if (!replaceLatched.some(isMeant)) {
+      return (
+        `${latched}, and with ${successor.spec.id} in its place it would no longer be kept off. Check that MAC. ` +
+        `If the hardware has been replaced, add --replace-latched ${component.id} (in the API, replaceLatched)`
+      );
+    }
   }
   return underTask(component, state, "removed");
 }
@@ -51,7 +68,7 @@ export function findConflicts(plan: ImportPlan, state: StoredState, options: Imp
     if (message) conflicts.push({ path, message });
   };
   for (const entry of plan.entries) report(["components", entry.index], entryConflict(entry, state, options));
-  for (const component of plan.removed) report(["components"], removalConflict(component, plan, state));
+  for (const component of plan.removed) report(["components"], removalConflict(component, plan, state, options));
 
   const [task] = state.racks.get(plan.spec.name)?.running ?? [];
   if (task && plan.fields.some(({ field }) => field === "powerDomain")) {

@@ -74,7 +74,13 @@ function listWarnings({ entries, removed }: ImportPlan): ImportResult["warnings"
     [
       "hold_dropped",
       removed.filter(({ hold }) => hold).map(({ id }) => id),
-      "Held, and removed: the report that keeps tenants off it will be taken out of NICo",
+      "Held, and removed: its report will be taken out of NICo, and the hold stays with the slot",
+    ],
+    ["hold_kept", ids(entries.filter(({ hold }) => hold)), "Takes over the hold of its slot, until it is released"],
+    [
+      "tenant_removed",
+      removed.filter(({ tenant }) => tenant === "assigned").map(({ id }) => id),
+      "Had a tenant when last read, and is removed: no guard will know of it, and no leak will shut it down",
     ],
   ];
   return warnings

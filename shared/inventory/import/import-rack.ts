@@ -4,6 +4,7 @@ import type { Store } from "../../platform/ports.ts";
 import { type Component, getComponent, listComponents } from "../components/components.ts";
 import { readPasswords } from "../components/credentials.ts";
 import { claimants, claimKey, claims } from "../components/refs.ts";
+import { readLeftHolds } from "../components/slot-history.ts";
 import { getLatches } from "../latches/latches.ts";
 import { toListed } from "../manifest/convert.ts";
 import { FieldsError } from "../manifest/field-errors.ts";
@@ -42,9 +43,10 @@ async function findElsewhere(store: Store, rack: string, id: string): Promise<Co
 
 async function readState({ store, secrets }: ImportPorts, request: ImportRequest): Promise<StoredState> {
   const { name, manifest, takeFrom = [], runningTasks } = request;
-  const [rack, components, found] = await Promise.all([
+  const [rack, components, leftHolds, found] = await Promise.all([
     getRack(store, name),
     listComponents(store, name),
+    readLeftHolds(store, name),
     pMap(toListed(name, manifest.components), ({ spec }) => findElsewhere(store, name, spec.id), { concurrency: 32 }),
   ]);
   const elsewhere = found.flat();
@@ -57,7 +59,13 @@ async function readState({ store, secrets }: ImportPorts, request: ImportRequest
     ]);
     return [of, { passwords, latches, running }];
   };
-  return { rack, components, elsewhere, racks: new Map(await Promise.all([name, ...sources].map(readRack))) };
+  return {
+    rack,
+    components,
+    elsewhere,
+    leftHolds,
+    racks: new Map(await Promise.all([name, ...sources].map(readRack))),
+  };
 }
 
 async function prepare(ports: ImportPorts, request: ImportRequest): Promise<{ plan: ImportPlan; state: StoredState }> {

@@ -1,11 +1,14 @@
 // What importing a manifest would change: a pure function of the manifest and the stored state.
+
 import { type Component, isManaged } from "../components/components.ts";
 import type { Passwords, RackPasswords } from "../components/credentials.ts";
+import { placeOf } from "../components/slot-history.ts";
 import { storedAlike } from "../keys.ts";
-import type { Latch } from "../latches/latches.ts";
+import { type Latch, replaces } from "../latches/latches.ts";
 import { type Listed, toListed, toRackSpec } from "../manifest/convert.ts";
 import type { Manifest } from "../manifest/schema.ts";
 import type { Rack } from "../racks/racks.ts";
+import type { Hold } from "../shapes/component-record.ts";
 import { type ComponentSpec, componentSpecSchema, type RackSpec, rackSpecSchema } from "../shapes/rack-spec.ts";
 import type { FieldChange } from "./result.ts";
 
@@ -16,6 +19,8 @@ export interface ImportOptions {
   leaving?: readonly string[];
   /** Store the passwords also of components that NICo has been given already. */
   storePasswords?: boolean;
+  /** Components under a leak latch that have really been taken out, by MAC, name or serial. */
+  replaceLatched?: readonly string[];
 }
 
 /** A task that has its turn on a rack. */
@@ -35,6 +40,8 @@ export interface StoredState {
   components: Component[];
   /** Listed components that are in other racks. */
   elsewhere: Component[];
+  /** The holds with which components left this rack's slots, by place. */
+  leftHolds: Map<string, Hold>;
   /** For this rack, and each one that it takes a component from. */
   racks: Map<string, RackState>;
 }
@@ -51,6 +58,8 @@ export interface Entry extends Listed {
   passwordsIgnored: boolean;
   /** NICo holds an expected record that this import makes out of date. */
   outdatesNico: boolean;
+  /** The hold that it takes over with its slot. */
+  hold?: Hold;
 }
 
 export interface ImportPlan {
@@ -121,11 +130,19 @@ function planEntry(listed: Listed, state: StoredState, options: ImportOptions): 
   };
 }
 
+function inheritedHold({ spec, before }: Entry, removed: readonly Component[], state: StoredState): Hold | undefined {
+  if (before?.rack === spec.rack || before?.hold) return undefined;
+  const isEmpty = !state.components.some((component) => placeOf(component) === placeOf(spec));
+  const replaced = removed.find((old) => old.hold && replaces(spec, old));
+  return replaced?.hold ?? (isEmpty ? state.leftHolds.get(placeOf(spec)) : undefined);
+}
+
 export function planImport(name: string, manifest: Manifest, state: StoredState, options: ImportOptions): ImportPlan {
   const spec = toRackSpec(name, manifest);
   const entries = toListed(name, manifest.components).map((listed) => planEntry(listed, state, options));
   const unlisted = state.components.filter(({ id }) => !entries.some((entry) => entry.spec.id === id));
   const leaving = unlisted.filter(({ id }) => options.leaving?.includes(id));
+  const removed = unlisted.filter((component) => !leaving.includes(component));
 
   const kept = [
     ...leaving.map(({ id }) => [id, state.racks.get(name)?.passwords[id] ?? {}] as const),
@@ -134,8 +151,8 @@ export function planImport(name: string, manifest: Manifest, state: StoredState,
   return {
     spec,
     fields: state.rack ? fieldChanges(rackSpecSchema.parse(state.rack), spec) : [],
-    entries,
-    removed: unlisted.filter((component) => !leaving.includes(component)),
+    entries: entries.map((entry) => ({ ...entry, hold: inheritedHold(entry, removed, state) })),
+    removed,
     leaving,
     passwords: Object.fromEntries(kept.filter(([, { bmc, nvos }]) => bmc || nvos)),
   };

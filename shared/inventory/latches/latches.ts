@@ -5,6 +5,7 @@ import { carriesTenants, drawsPower } from "../../hardware/types.ts";
 import { Collection } from "../../platform/collection.ts";
 import { outboxDueAt, outboxSchema } from "../../platform/outbox.ts";
 import type { Key, Store } from "../../platform/ports.ts";
+import { rackSpecSchema } from "../shapes/rack-spec.ts";
 
 const placeSchema = z.object({ id: z.string(), type: z.string(), name: z.string(), slot: z.number().optional() });
 export type Place = z.infer<typeof placeSchema>;
@@ -23,12 +24,24 @@ const sensedSchema = z.object({
 });
 export type Sensed = z.infer<typeof sensedSchema>;
 
+/** A covered tray that a tenant had. Only the second identity can learn who, and on which instance. */
+const tenantSchema = z.object({
+  id: z.string(),
+  name: z.string(),
+  tenant: z.string().optional(),
+  instance: z.string().optional(),
+});
+export type Tenant = z.infer<typeof tenantSchema>;
+
 const latchSchema = z.object({
   id: z.string(),
   /** The leaking component. Absent for a leak of the whole rack. */
   origin: placeSchema.optional(),
   covers: z.array(placeSchema),
   latchedAt: z.number(),
+  /** Where the rack stood, and who had its trays, when the leak was latched. */
+  location: rackSpecSchema.shape.location.optional(),
+  tenants: z.array(tenantSchema).optional(),
   message: z.string(),
   /** `nico`, or `event:ACCOUNT:SOURCE`. */
   reportedBy: z.string().optional(),

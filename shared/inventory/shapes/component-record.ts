@@ -19,7 +19,7 @@ export const powerSchema = z.object({
 });
 export type Power = z.infer<typeof powerSchema>;
 
-const holdSchema = z.object({ reason: z.string(), by: z.string(), at: z.number() });
+export const holdSchema = z.object({ reason: z.string(), by: z.string(), at: z.number() });
 export type Hold = z.infer<typeof holdSchema>;
 
 /** Maintenance marks, holds and the reports of a firmware update are not ill health, and are left out. */
@@ -45,6 +45,7 @@ export const componentSchema = componentSpecSchema.extend({
   /** For people. A guard asks NICo. */
   tenant: presenceSchema.shape.tenant,
   flashing: z.boolean(),
+  markHiddenBy: presenceSchema.shape.markHiddenBy,
   /** When the fields from `nicoId` to here were read. It moves only when one of them changes. */
   locatedAt: z.number().optional(),
   power: powerSchema,
@@ -95,7 +96,7 @@ export const componentSchema = componentSpecSchema.extend({
 export type Component = z.infer<typeof componentSchema>;
 
 /** Whether NICo may disagree with the record about a hold. */
-export function holdIsUnsettled({ hold, holdReport, nicoId }: Component): boolean {
+export function holdIsUnsettled({ hold, holdReport, nicoId, markHiddenBy }: Component): boolean {
   if (!holdReport) return false;
-  return !hold || holdReport.placedOn === undefined || holdReport.placedOn !== nicoId;
+  return !hold || holdReport.placedOn === undefined || holdReport.placedOn !== nicoId || markHiddenBy !== undefined;
 }

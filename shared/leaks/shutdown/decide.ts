@@ -1,6 +1,8 @@
 // When to visit a latched component, and what a reading means. Pure functions.
+
 import type { ManagedComponent } from "../../inventory/components/components.ts";
 import type { Latch } from "../../inventory/latches/latches.ts";
+import { isLinkFault } from "../../nico/link-fault.ts";
 import { type Cause, cause } from "../../operations/outcomes.ts";
 import { derivedId } from "../../platform/ids.ts";
 import type { Settings } from "../../platform/settings.ts";
@@ -83,15 +85,17 @@ export function afterReading(
   }
   const isPowered = reading.state === "on" || reading.state === "changing";
   if (offAt !== undefined) {
-    if (!isPowered) return [{ ...before, problem: reading.problem }, false];
+    if (!isPowered) return [{ ...before, problem: reading.problem ?? before.problem }, false];
     const again = { ...before, since: now, accepted: 0, heldOn: undefined, problem: undefined };
     const reset = { ...again, offAt: undefined, sentAt: undefined, firstSentAt: undefined };
     return [withOwnOperation(reset, "was found on under a leak latch", now), true];
   }
 
   const stillOn = isPowered ? cause("still_on", `It still reads ${reading.state} after the force-off.`) : undefined;
-  // Why a force-off did not get through says more than the reading does.
-  const problem = (accepted === 0 && before.problem) || stillOn || reading.problem || before.problem;
+  // Why a force-off did not get through says more than the reading does, unless they disagree on whether NICo answers.
+  const isOutdated =
+    before.problem && isLinkFault(before.problem) !== (!!reading.problem && isLinkFault(reading.problem));
+  const problem = (accepted === 0 && !isOutdated && before.problem) || stillOn || reading.problem || before.problem;
   const waited = sentAt === undefined ? Number.POSITIVE_INFINITY : (isPowered ? reading.begunAt : now) - sentAt;
   const allowed = reading.state === "changing" ? settings.timeouts.powerChange : patience(before, settings);
   const mustSend = (isPowered || accepted === 0) && waited >= allowed;
@@ -101,8 +105,16 @@ export function afterReading(
     : [{ ...before, problem }, mustSend];
 }
 
-export function isOverdue({ offAt, since }: Shutdown, { timeouts }: Settings, now: number): boolean {
-  return offAt === undefined && now - since > timeouts.powerChange;
+/** It was seen off, but too long ago to rest on: readings fail, or none is being made. */
+export function isLostFromSight({ offAt, problem }: Shutdown, { timeouts, intervals }: Settings, now: number): boolean {
+  const allowed =
+    PASSES_PER_READ.other * intervals.leakWatch + timeouts.powerChange + (problem ? 0 : timeouts.reexplore);
+  return offAt !== undefined && now - offAt > allowed;
+}
+
+export function isOverdue(shutdown: Shutdown, settings: Settings, now: number): boolean {
+  if (shutdown.offAt !== undefined) return isLostFromSight(shutdown, settings, now);
+  return now - shutdown.since > settings.timeouts.powerChange;
 }
 
 /** Ends the operations of a shutdown that has not worked in time. The shutdown itself goes on. */

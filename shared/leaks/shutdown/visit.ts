@@ -186,7 +186,7 @@ export class Visit {
     if (power.state !== "unknown") return { state: power.state, begunAt, seen };
 
     // A rack's own protection may have cut its supply, and then no BMC can answer.
-    const unsuppliedAt = this.shutdown.offAt === undefined ? await this.readSupply() : undefined;
+    const unsuppliedAt = await this.readSupply();
     if (unsuppliedAt !== undefined) return { state: "off", begunAt: unsuppliedAt, seen };
     return { state: "silent", begunAt, seen, problem: cause(power.reason, power.message) };
   }

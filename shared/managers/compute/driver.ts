@@ -69,8 +69,8 @@ export function createTrayDriver(nico: NicoClient, clock: Clock): Primitives {
       return seen;
     },
 
-    async mark({ nicoId }, source, beforeChange) {
-      if (nicoId) await mark(nico, nicoId, source, beforeChange);
+    async mark({ nicoId }, source, beforeChange, fault) {
+      if (nicoId) await mark(nico, nicoId, source, beforeChange, fault);
     },
     async setDesiredPower({ nicoId }, wanted, beforeChange) {
       if (nicoId) await setDesiredPower(nico, nicoId, wanted, beforeChange);

@@ -30,7 +30,13 @@ export async function sendPower(nico: NicoClient, { id, nicoId, bmcIp }: Presenc
   await sendSignal(signal, () => nico.call("adminPowerControl", { ...target, action }));
 }
 
-export async function mark(nico: NicoClient, machineId: string, source: string, before?: BeforeChange): Promise<void> {
+export async function mark(
+  nico: NicoClient,
+  machineId: string,
+  source: string,
+  before?: BeforeChange,
+  fault?: string,
+): Promise<void> {
   // NICo does not escape a source.
   if (!/^[a-z0-9._-]+$/.test(source)) {
     throw new ComponentError("permanent", "invalid_source", "A mark's source may hold only a-z, 0-9, '.', '_' and '-'");
@@ -38,8 +44,8 @@ export async function mark(nico: NicoClient, machineId: string, source: string, 
   await before?.({ mark: source });
   const alert = {
     id: "Maintenance",
-    message: "Rackwright is working on this host",
-    classifications: ["PreventAllocations", "SuppressExternalAlerting"],
+    message: fault ? `Rackwright keeps tenants off this host: ${fault}` : "Rackwright is working on this host",
+    classifications: ["PreventAllocations", ...(fault ? [] : ["SuppressExternalAlerting"])],
   };
   await onMachine(
     nico.call("insertMachineHealthReport", {

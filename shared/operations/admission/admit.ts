@@ -89,6 +89,7 @@ async function store(
       options: { firmware, rollout, onConflict, queueTimeout, forceAfter, rule },
       namesShelves: selection.namesShelves,
       namesComponents: selection.namesComponents,
+      includeHeld: selection.includeHeld,
     },
     racks.map(({ rack, plan, targets, group }, index) => ({
       ...{ rack: rack.name, plan, targets, group, options },

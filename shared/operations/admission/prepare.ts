@@ -67,8 +67,10 @@ function checkSomethingIsLeft(orders: Orders, selection: Selection, racks: reado
   const targets = racks.flatMap((rack) => rack.targets);
   if (targets.length === 0)
     throw invalid(`target: matches no component for ${orders.action}. ${whyNothingToDo(orders)}`);
-  if (!selection.namesComponents && targets.every(({ hold }) => hold)) {
-    throw conflict("target: every component that it matches is held. Release one, or name it in target.components.");
+  if (!selection.namesComponents && !selection.includeHeld && targets.every(({ hold }) => hold)) {
+    throw conflict(
+      "target: every component that it matches is held. Release one, name it in target.components, or set target.includeHeld.",
+    );
   }
 }
 
@@ -78,7 +80,7 @@ export async function prepare(ports: SitePorts, orders: Orders, selection: Selec
     window: windowOf(orders, ports.clock.now()),
     forceAfter: orders.forceAfter === undefined ? undefined : toMilliseconds(orders.forceAfter),
     override: orders.override !== undefined,
-    includesHeld: selection.namesComponents,
+    includesHeld: selection.namesComponents || selection.includeHeld === true,
     mayWait: orders.onConflict !== "reject",
     queueTimeout:
       orders.queueTimeout === undefined ? ports.settings.timeouts.queue : toMilliseconds(orders.queueTimeout),

@@ -66,9 +66,9 @@ async function selectLeftovers({ store }: SitePorts, operation: Operation): Prom
     );
   }
   const leftOut = unsuccessful.filter(({ id }) => !chosen.has(id));
-  const { namesShelves, namesComponents } = operation;
+  const { namesShelves, namesComponents, includeHeld } = operation;
   const summary = operation.retryOf ? operation.targetSummary : `what is left of ${operation.targetSummary}`;
-  return { racks, summary, namesShelves, namesComponents, leftOut };
+  return { racks, summary, namesShelves, namesComponents, includeHeld, leftOut };
 }
 
 interface Retry {

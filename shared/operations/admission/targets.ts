@@ -42,6 +42,7 @@ export interface Selection {
   types?: Target["types"];
   namesShelves: boolean;
   namesComponents: boolean;
+  includeHeld?: boolean;
 }
 
 const quoted = (names: readonly string[]): string =>
@@ -152,5 +153,6 @@ export async function selectTargets(store: Store, target: Target): Promise<Selec
     types: target.types,
     namesShelves: named !== undefined || (target.types?.some((type) => suppliesPower({ type })) ?? false),
     namesComponents: named !== undefined,
+    includeHeld: target.includeHeld,
   };
 }

@@ -1,4 +1,5 @@
 // The orders that belong to no action.
+import { settleHold } from "../../inventory/components/holds.ts";
 import { rememberUpdate, withKnownFirmware } from "../../inventory/components/known-firmware.ts";
 import { recordObservation } from "../../inventory/components/observations.ts";
 import { getLatches, latchOver } from "../../inventory/latches/latches.ts";
@@ -25,7 +26,10 @@ export async function read(attempt: Attempt, { fresh, notBefore = 0, resume }: O
       receipt: seen.firmware?.receipt ?? record.receipt,
     },
     alongside: async () => {
-      await recordObservation(ports, component, seen, { observedAt: begunAt, source: fresh ? "bmc" : "explorer" });
+      const origin = { observedAt: begunAt, source: fresh ? "bmc" : "explorer" } as const;
+      const recorded = await recordObservation(ports, component, seen, origin);
+      // A held tray that NICo has just made a machine of must carry its report before it is Ready.
+      if (recorded?.hold && seen.nicoId !== component.nicoId) await settleHold(ports, recorded);
       if (fresh && followsUpdate && versions) await rememberUpdate(ports, component, versions, seen);
     },
   };
