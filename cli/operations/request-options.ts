@@ -2,7 +2,7 @@
 import { readFileSync } from "node:fs";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import type { NewOperation } from "../../client/api-client.ts";
-import { managedTypeSchema } from "../../shared/hardware/types.ts";
+import { managedTypeSchema, SITE_TYPES } from "../../shared/hardware/types.ts";
 import { type Action, adminRequestSchema, MOST_RACKS, manifestTypeSchema } from "../../shared/operations/request.ts";
 import { formatPath, messageOf } from "../../shared/platform/errors.ts";
 import { badInput } from "../frame/errors.ts";
@@ -106,7 +106,7 @@ function versionsOf(pairs: readonly Pair[]): Record<string, unknown> {
     const [, type = "", part] = /^([^.]*)(?:\.(.*))?$/s.exec(key) ?? [];
     const earlier = versions.get(type);
     if (!TYPES.includes(type)) throw badInput(`--version: "${type}" is not a type. Use ${TYPES.join(", ")}.`);
-    if (type === "compute" && part === undefined) {
+    if (SITE_TYPES.some((each) => each === type) && part === undefined) {
       throw badInput("--version: a tray has several parts. Name one, as in compute.bmc=25.06-2.");
     }
     if (typeof earlier === "string" || (earlier && part === undefined)) {
@@ -188,7 +188,6 @@ export function requestFrom(action: Action, options: RequestOptions): NewOperati
       all,
       types: unique(options.type),
       exclude: unique(options.exclude),
-      includeHeld: options.includeHeld,
     },
     firmware: ifAny({
       versions: options.version && versionsOf(options.version),
@@ -202,6 +201,7 @@ export function requestFrom(action: Action, options: RequestOptions): NewOperati
     forceAfter,
     rule,
     reason,
+    includeHeld: options.includeHeld,
   });
   if (parsed.success) return parsed.data;
   const mistakes = new Set(parsed.error.issues.map(({ path, message }) => `${flagFor(path)}: ${message}`));

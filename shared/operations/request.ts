@@ -29,8 +29,6 @@ export const targetSchema = z
     types: z.array(managedTypeSchema).min(1, NOT_EMPTY).optional(),
     /** Components, or whole racks. */
     exclude: z.array(name).max(MOST_REFS, "takes 5,000 names at most").optional(),
-    /** Acts on held components too. One that `components` names is always acted on. */
-    includeHeld: z.boolean().optional(),
   })
   .refine(
     (target) => SELECTORS.filter((selector) => target[selector] !== undefined).length === 1,
@@ -101,6 +99,8 @@ const requestFields = z.strictObject({
   /** How long a graceful shutdown may take before it is forced. Without it, nothing is forced. */
   forceAfter: durationText.optional(),
   rule: name.optional(),
+  /** Acts on held components too, as naming them one by one does. */
+  includeHeld: z.boolean().optional(),
 });
 
 function checkFieldsFitAction(request: z.infer<typeof requestFields>, context: z.RefinementCtx): void {

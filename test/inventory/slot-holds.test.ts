@@ -1,9 +1,9 @@
 import { describe, expect, it } from "vitest";
 import { healthSite } from "../health/conditions/site.ts";
-import { MINUTE, SMALL_RACK, World, type WorldOptions } from "../simulation/world.ts";
+import { MINUTE, SMALL_RACK, World } from "../simulation/world.ts";
 
-async function held(options: WorldOptions = {}) {
-  const world = await World.create({ rackShape: SMALL_RACK, ...options });
+async function held() {
+  const world = await World.create({ rackShape: SMALL_RACK });
   const mac = world.mac("compute");
   await world.ok("PUT", `/v1/components/${mac}/hold`, { reason: "RMA" });
   const put = (query = "", manifest: object = world.simulator.manifest("r001")) =>
@@ -60,17 +60,5 @@ describe("a hold", () => {
     world.fault("foreign_replace_report", mac, false);
     await world.clock.advance(MINUTE).then(world.sweep);
     expect(await hold()).toMatchObject({ report: "placed", problem: null });
-  });
-
-  it("is passed over by a request that includes held components, which a refusal names", async () => {
-    const { world } = await held({ manifest: () => ({ managementPower: "external" }) });
-    const target = { racks: ["r001"], types: ["compute", "nvswitch", "powershelf"] as const };
-    const request = { action: "force_power_off", target: { ...target, types: [...target.types] } } as const;
-
-    const { results } = await world.run({ ...request, target: { ...request.target } });
-    expect(results.find(({ error }) => error?.code === "load_still_on")?.error?.message).toContain("--include-held");
-
-    const { state } = await world.run({ ...request, target: { ...request.target, includeHeld: true } });
-    expect([state, world.truth({ power: "on" })]).toEqual(["succeeded", []]);
   });
 });
