@@ -1,6 +1,21 @@
 // The typed routes. Like all that it imports, it runs in a browser too.
-import { type ComponentView, componentViewSchema } from "../shared/api/components/views.ts";
-import { type ImportResult, importResultSchema, type RackView, rackViewSchema } from "../shared/api/racks/views.ts";
+import {
+  type ComponentView,
+  componentViewSchema,
+  type SearchHit,
+  searchHitSchema,
+} from "../shared/api/components/views.ts";
+import {
+  type DeletionPreview,
+  deletionPreviewSchema,
+  type ImportResult,
+  importResultSchema,
+  type LabelChange,
+  type RackLabels,
+  type RackView,
+  rackLabelsSchema,
+  rackViewSchema,
+} from "../shared/api/racks/views.ts";
 import type { ComponentType } from "../shared/hardware/types.ts";
 import {
   type DismissalView,
@@ -70,8 +85,24 @@ export class ApiClient extends HttpClient {
     return this.request({ method: "PUT", path, query, body: manifest, reply: importResultSchema });
   }
 
-  deleteRack(name: string): Promise<void> {
-    return this.request({ method: "DELETE", path: apiPath`/v1/racks/${name}` });
+  /** Without `force`, a rack that has tenants is refused. */
+  deleteRack(name: string, { force }: { force?: boolean } = {}): Promise<void> {
+    return this.request({ method: "DELETE", path: apiPath`/v1/racks/${name}`, query: { force } });
+  }
+
+  previewRackDeletion(name: string, { force }: { force?: boolean } = {}): Promise<DeletionPreview> {
+    const query = { dryRun: true, force };
+    return this.request({ method: "DELETE", path: apiPath`/v1/racks/${name}`, query, reply: deletionPreviewSchema });
+  }
+
+  labelRack(name: string, body: LabelChange, { dryRun }: { dryRun?: boolean } = {}): Promise<RackLabels> {
+    const path = apiPath`/v1/racks/${name}/labels`;
+    return this.request({ method: "POST", path, query: { dryRun }, body, reply: rackLabelsSchema, repeatable: true });
+  }
+
+  /** By a whole MAC, NICo id, serial or name. If nothing present matches, the slots that such a one has left. */
+  search(q: string): AsyncGenerator<SearchHit> {
+    return this.list("/v1/search", searchHitSchema, { q });
   }
 
   status(): Promise<StatusView> {

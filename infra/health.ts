@@ -38,6 +38,11 @@ export class Health extends RackwrightFunction {
       metric: hung,
       treatMissingData,
     });
+    monitoring.alarm(this, "scheduled-run-failed", {
+      meaning: "The operation of a schedule's latest run has failed.",
+      metric: monitoring.metric(HEALTH_METRICS.failedSchedules, worst),
+      treatMissingData,
+    });
     monitoring.alarm(this, "certificate-expiring", {
       meaning: `The certificate for NICo expires within ${CERTIFICATE_WARNING_DAYS} days.`,
       metric: daysLeft,

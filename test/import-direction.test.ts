@@ -5,8 +5,9 @@ import { describe, expect, it } from "vitest";
 /** Top to bottom. A folder of shared/ imports only from itself and from the rows below it. */
 const LAYERS = [
   ["api"],
-  ["schedules", "provisioning", "telemetry"],
+  ["provisioning", "telemetry"],
   ["health"],
+  ["schedules"],
   ["leaks"],
   ["operations"],
   ["inventory"],

@@ -1,12 +1,14 @@
 import pMap from "p-map";
+import { ApiError } from "../../client/errors.ts";
 import { collect } from "../../client/http-client.ts";
 import { actionText } from "../../client/operation-words.ts";
 import { ago, pairs } from "../../client/words.ts";
-import type { ComponentView } from "../../shared/api/components/views.ts";
+import type { ComponentView, SearchHit } from "../../shared/api/components/views.ts";
 import { type ComponentType, componentTypeSchema } from "../../shared/hardware/types.ts";
 import type { Cli } from "../frame/cli.ts";
-import { badInput, EXIT, hintOn } from "../frame/errors.ts";
+import { badInput, EXIT, hintOn, toCliError } from "../frame/errors.ts";
 import { fields, section, stateWord, table } from "../frame/format.ts";
+import { ageLine } from "../frame/freshness.ts";
 import { choice, type Define, examples } from "../frame/options.ts";
 import { type Line, styled } from "../frame/text.ts";
 import { rackNames } from "../operations/request-options.ts";
@@ -24,6 +26,18 @@ export async function findComponent(cli: Cli, ref: string, fresh = false): Promi
 
 const wasNotRead = ({ fresh }: ComponentView): boolean => fresh !== undefined && fresh.state !== "read";
 
+const isOutdated = ({ firmware, desiredFirmware }: ComponentView): boolean =>
+  Object.entries(desiredFirmware ?? {}).some(([part, wanted]) => part in firmware && firmware[part] !== wanted);
+
+/** The last reading of a silent BMC is no longer news. */
+const powerWord = ({ observed, silent, source }: ComponentView["power"]): Line =>
+  silent && source !== "no_supply" ? styled("yellow", observed) : stateWord(observed);
+
+function healthText({ health: { state, alerts }, freshness }: ComponentView): string {
+  const word = freshness?.stale && state === "healthy" ? "not known; healthy when last read" : state;
+  return [word, ...alerts.map(({ id, message }) => `${id}: ${message}`)].join("; ");
+}
+
 function notes(component: ComponentView): string {
   const { leak, hold, flashing, tenant, power, pendingTask, managed } = component;
   const differs = power.desired && ["on", "off"].includes(power.observed) && power.desired !== power.observed;
@@ -32,6 +46,8 @@ function notes(component: ComponentView): string {
     hold && "held",
     flashing && "flashing",
     component.health.state === "unhealthy" && "unhealthy",
+    isOutdated(component) && "outdated",
+    component.freshness?.stale && !power.silent && "stale",
     tenant === "assigned" && "tenant",
     (power.silent || wasNotRead(component)) && "no answer",
     differs && `should be ${power.desired}`,
@@ -51,7 +67,7 @@ export function componentsTable(components: readonly ComponentView[], empty?: st
       name: ({ name }) => name,
       type: ({ type }) => type,
       id: ({ id }) => id,
-      power: ({ power, managed }) => (managed ? stateWord(power.observed) : null),
+      power: ({ power, managed }) => (managed ? powerWord(power) : null),
       read: ({ power }) => power.observedAt && ago(power.observedAt),
       "bring-up": ({ bringUp, managed }) => (managed ? bringUp : null),
       notes,
@@ -60,8 +76,8 @@ export function componentsTable(components: readonly ComponentView[], empty?: st
   );
 }
 
-function powerLine({ observed, observedAt, source }: ComponentView["power"]): Line {
-  return [stateWord(observed), observedAt ? ` (${source}, ${ago(observedAt)})` : ""];
+function powerLine(power: ComponentView["power"]): Line {
+  return [powerWord(power), power.observedAt ? ` (${power.source}, ${ago(power.observedAt)})` : ""];
 }
 
 function nodeRecordText({ status: { capacity, gpus }, stale }: NonNullable<ComponentView["resources"]>): string {
@@ -91,15 +107,17 @@ function componentLines(component: ComponentView): Line[] {
       "Desired power": power.desired,
       Silent: power.silent && `${power.silent.message} (began ${ago(power.silent.since)})`,
       Firmware: pairs(component.firmware) + (component.flashing ? " (flashing)" : ""),
+      "Wanted firmware": isOutdated(component) ? pairs(component.desiredFirmware ?? {}) : null,
       "Bring-up": component.bringUp,
       "NICo id": component.nicoId,
       "NICo state": component.nicoState,
       Tenant: component.tenant,
-      Health: [component.health.state, ...component.health.alerts.map(({ id, message }) => `${id}: ${message}`)].join(
-        "; ",
-      ),
+      Health: healthText(component),
+      Synced: component.freshness && ageLine(component.freshness),
       Resources: component.resources && nodeRecordText(component.resources),
-      Hold: hold && `${hold.reason} (by ${hold.by}, ${ago(hold.at)}; NICo report ${hold.report})`,
+      Hold:
+        hold &&
+        `${hold.reason} (by ${hold.by}, ${ago(hold.at)}; NICo report ${hold.report}${hold.problem ? `: ${hold.problem}` : ""})`,
       Released: hold
         ? null
         : lastRelease && `${lastRelease.reason ?? "no reason given"} (by ${lastRelease.by}, ${ago(lastRelease.at)})`,
@@ -140,6 +158,40 @@ async function list(cli: Cli, { rack: racks, type, fresh }: ListOptions): Promis
   cli.result({ items }, () => componentsTable(items, "No components found."));
 }
 
+function hitLines(items: readonly SearchHit[]): Line[] {
+  return table(
+    items,
+    {
+      rack: ({ rack }) => rack,
+      slot: ({ current }) => current?.slot,
+      name: ({ current, former }) => (former ?? current)?.name,
+      id: ({ current, former }) => (former ?? current)?.id,
+      serial: ({ current, former }) => (former ?? current)?.serial,
+      notes: ({ current, former }) =>
+        former &&
+        `removed ${former.removedAt}; its slot ${current ? `has ${current.id} (${current.serial})` : "is empty"}`,
+    },
+    "Nothing has, or had, that name, MAC, serial or NICo id.",
+  );
+}
+
+async function show(cli: Cli, ref: string, fresh?: boolean): Promise<void> {
+  const api = await cli.api();
+  const component = await findComponent(cli, ref, fresh).catch(async (error) => {
+    if (toCliError(error).code !== "not_found") throw error;
+    // A stack of an earlier release cannot search, and then the first answer stands.
+    const hits = await collect(api.search(ref)).catch((cause) =>
+      cause instanceof ApiError ? [] : Promise.reject(cause),
+    );
+    const [hit] = hits.filter(({ former }) => former);
+    if (hit) cli.note(...hitLines(hits), "");
+    if (!hit?.current) throw error;
+    return findComponent(cli, hit.current.id, fresh);
+  });
+  cli.result(component, () => componentLines(component));
+  if (wasNotRead(component)) cli.exitStatus = EXIT.failed;
+}
+
 export const defineComponents: Define = (components, cli) => {
   const listing = components
     .command("list", { isDefault: true })
@@ -154,10 +206,15 @@ export const defineComponents: Define = (components, cli) => {
     .description("Show all that is known of one component")
     .argument("<ref>", REF_HELP)
     .option("--fresh", "read its BMC now, and exit 1 if it does not answer")
-    .action(async (ref: string, { fresh }: { fresh?: boolean }) => {
-      const component = await findComponent(cli, ref, fresh);
-      cli.result(component, () => componentLines(component));
-      if (wasNotRead(component)) cli.exitStatus = EXIT.failed;
+    .action((ref: string, { fresh }: { fresh?: boolean }) => show(cli, ref, fresh));
+
+  examples(components.command("find"), "components find 1823425000017")
+    .description("Find a component, or the slot that it has left, and exit 1 if there is none")
+    .argument("<text>", REF_HELP)
+    .action(async (text: string) => {
+      const items = await collect((await cli.api()).search(text));
+      cli.result({ items }, () => hitLines(items));
+      if (items.length === 0) cli.exitStatus = EXIT.failed;
     });
 
   examples(components, "components --rack r001 --type compute", "components show gpu7-r001 --fresh");

@@ -3,10 +3,12 @@ import type { ApiClient } from "../../client/api-client.ts";
 import { ApiError, ClientError, CredentialsError } from "../../client/errors.ts";
 import { plural } from "../../client/words.ts";
 import { type AccessView, type Check, check } from "../../shared/health/doctor/views.ts";
+import type { LeakDetection } from "../../shared/leaks/views.ts";
 import { messageOf } from "../../shared/platform/errors.ts";
 import type { Cli } from "../frame/cli.ts";
 import { EXIT, toCliError } from "../frame/errors.ts";
 import { aligned } from "../frame/format.ts";
+import { ageText } from "../frame/freshness.ts";
 import { type Define, examples } from "../frame/options.ts";
 import { type Line, type Style, styled } from "../frame/text.ts";
 
@@ -62,11 +64,34 @@ async function checkAccess(api: ApiClient, access: keyof typeof ALLOWS): Promise
     : check(id, "failed", answer.message, remedyFor(answer));
 }
 
+function checkLeakResponse(detection: LeakDetection | undefined): Check[] {
+  if (!detection) return [];
+  const look = `Last complete pass: ${ageText(detection)}`;
+  return [
+    detection.blind
+      ? check(
+          "leak_watch",
+          "warning",
+          `Blind. ${look}. ${detection.cause}`,
+          "If NICo answers, read the leak watch's log.",
+        )
+      : check("leak_watch", "ok", look),
+    detection.armed
+      ? check("leak_shutdown", "ok", "Armed: a leak forces hardware off")
+      : check(
+          "leak_shutdown",
+          "warning",
+          "Not armed: a leak only alerts",
+          "To arm it, deploy with leakResponse shutdown.",
+        ),
+  ];
+}
+
 async function checkSite(api: ApiClient): Promise<Check[]> {
   const answer = await api.doctor().catch(asFinding);
   return answer instanceof ClientError
     ? [check("site", "failed", messageOf(answer), remedyFor(answer))]
-    : answer.checks;
+    : [...answer.checks, ...checkLeakResponse(answer.leakDetection)];
 }
 
 async function withAccess({ caller }: AccessView, api: ApiClient): Promise<Check[]> {

@@ -2,6 +2,7 @@ import pMap from "p-map";
 import type { DriftReport } from "../../client/api-client.ts";
 import { ago } from "../../client/words.ts";
 import { type Drift, type DriftKind, driftKindSchema } from "../../shared/inventory/drift/views.ts";
+import { listSome } from "../../shared/operations/outcomes.ts";
 import type { Cli } from "../frame/cli.ts";
 import { EXIT } from "../frame/errors.ts";
 import { section, table } from "../frame/format.ts";
@@ -29,7 +30,9 @@ export async function readDrift(
   const [first, ...others] = new Set(racks);
   const report = await api.drift({ rack: first, kind });
   const more = await pMap(others, (rack) => api.drift({ rack, kind }), { concurrency: READS_AT_ONCE });
-  return { ...report, items: [report, ...more].flatMap(({ items }) => items) };
+  const all = [report, ...more];
+  const notCompared = all.flatMap((each) => each.notCompared ?? []);
+  return { ...report, items: all.flatMap(({ items }) => items), notCompared };
 }
 
 /** How old the findings are, and which cannot be trusted. */
@@ -42,6 +45,15 @@ export function freshnessLines({ syncedAt, stale }: DriftReport): Line[] {
   return warnings.length > 0 || !syncedAt ? warnings : [styled("dim", `Synced ${ago(syncedAt)}.`)];
 }
 
+const UNCOMPARED = { not_synced: "Not synced yet", not_brought_up: "Not brought up yet" };
+
+function notComparedLines({ notCompared = [] }: DriftReport): Line[] {
+  return Object.entries(UNCOMPARED).flatMap(([wanted, words]) => {
+    const racks = notCompared.filter(({ reason }) => reason === wanted).map(({ rack }) => rack);
+    return racks.length > 0 ? [styled("yellow", `${words}, in whole or in part: ${listSome(racks, 10)}`)] : [];
+  });
+}
+
 function driftLines(report: DriftReport): Line[] {
   const columns = {
     rack: ({ rack }: Drift) => rack,
@@ -51,23 +63,33 @@ function driftLines(report: DriftReport): Line[] {
     drift: ({ kind }: Drift) => kind,
     detail: ({ message }: Drift) => message,
   };
-  const none = report.stale.length > 0 ? "No drift is known, but the records are not current." : "No drift.";
+  const gaps = notComparedLines(report);
+  const doubt =
+    report.stale.length > 0 ? "the records are not current" : gaps.length > 0 && "not everything can be compared";
+  const none = doubt ? `No drift is known, but ${doubt}.` : "No drift.";
   const advice = driftKindSchema.options.flatMap((kind) => {
     const count = report.items.filter((item) => item.kind === kind).length;
     return count > 0 ? [`${count} ${kind}: ${ADVICE[kind]}`] : [];
   });
-  return [...table(report.items, columns, none), ...section("What to do", advice), "", ...freshnessLines(report)];
+  return [
+    ...table(report.items, columns, none),
+    ...section("What to do", advice),
+    "",
+    ...gaps,
+    ...freshnessLines(report),
+  ];
 }
 
 export const defineDrift: Define = (drift, cli) => {
   drift
     .option("-r, --rack <names...>", "only that of these racks, as in r001 or 'r[001-020]'", rackNames)
     .addOption(choice("-k, --kind <kind>", "only that of this kind", driftKindSchema.options))
-    .option("--check", "exit 1 if there is drift, or if the records are stale")
+    .option("--check", "exit 1 if there is drift, the records are stale, or a rack cannot be compared yet")
     .action(async ({ rack, kind, check }: { rack?: string[]; kind?: DriftKind; check?: boolean }) => {
       const report = await readDrift(cli, rack, kind);
       cli.result(report, () => driftLines(report));
-      if (check && report.items.length + report.stale.length > 0) cli.exitStatus = EXIT.failed;
+      const { items, stale, notCompared = [] } = report;
+      if (check && items.length + stale.length + notCompared.length > 0) cli.exitStatus = EXIT.failed;
     });
   examples(drift, "drift", "drift --rack r001 --kind firmware", "drift --check --json");
 };

@@ -29,8 +29,8 @@ export const commands: Record<string, Entry[]> = {
     ["racks", "List, show or delete racks", async () => (await import("./racks.ts")).defineRacks],
     ["components", "List or show components", async () => (await import("./components.ts")).defineComponents],
     ["drift", "Show what differs from what is expected", async () => (await import("./drift.ts")).defineDrift],
-    ["hold", "Take a component out of service", async () => (await import("./hold.ts")).defineHold],
-    ["release", "Put a held component back in service", async () => (await import("./hold.ts")).defineRelease],
+    ["hold", "Take components out of service", async () => (await import("./hold.ts")).defineHold],
+    ["release", "Put held components back in service", async () => (await import("./hold.ts")).defineRelease],
   ],
   "Put hosts to work:": [
     ["apply", "Provision what a file declares", async () => (await import("./apply.ts")).defineApply],

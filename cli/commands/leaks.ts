@@ -1,19 +1,24 @@
 import { apiPath } from "../../client/address.ts";
-import { ago } from "../../client/words.ts";
+import { collect } from "../../client/http-client.ts";
+import { ago, pairs } from "../../client/words.ts";
 import { reasonSchema } from "../../shared/api/components/views.ts";
 import {
   type AlertView,
   type Basis,
+  type Cleared,
   type ClearResult,
+  clearedSchema,
   clearResultSchema,
   type LatchFields,
   type LatchView,
+  type LeakDetection,
   leakListSchema,
   type UnwatchedView,
 } from "../../shared/leaks/views.ts";
 import type { Cli } from "../frame/cli.ts";
 import { hintOn } from "../frame/errors.ts";
 import { section, table } from "../frame/format.ts";
+import { detectionLines } from "../frame/freshness.ts";
 import { type ChangeOptions, changeOptions, checkedBy, type Define, examples } from "../frame/options.ts";
 import { type Line, styled } from "../frame/text.ts";
 
@@ -26,13 +31,18 @@ const BASES: Record<Basis, string> = {
 const UNPROVEN =
   "NICo's alert has ended, but so it would if the detector had died: only your inspection says that it is dry";
 
-const groundsOf = ({ basis, unproven }: ClearResult["cleared"][number]): string => (unproven ? UNPROVEN : BASES[basis]);
+const REMOVED = "it is recorded as removed, and its slot is held";
+
+const groundsOf = ({ basis, unproven, removed }: Cleared): string =>
+  removed ? REMOVED : unproven ? UNPROVEN : BASES[basis];
 
 const placeOf = ({ origin, rack }: LatchFields): string => (origin ? `${origin.name} in ${rack}` : `rack ${rack}`);
 
-function powerCell({ response, notOff }: LatchView): Line {
+function powerCell({ response, notOff, seenOffAt }: LatchView): Line {
   if (response === "alert") return styled("yellow", "left as it was");
-  return notOff.length > 0 ? styled("red", `${notOff.length} not seen off`) : "off";
+  return notOff.length > 0
+    ? styled("red", `${notOff.length} not seen off`)
+    : `off${seenOffAt ? `, ${ago(seenOffAt)}` : ""}`;
 }
 
 function unwatchedLines({ total, items }: UnwatchedView): Line[] {
@@ -41,32 +51,70 @@ function unwatchedLines({ total, items }: UnwatchedView): Line[] {
   return section("Unwatched: no leak detector reports on these", [...rows, ...more]);
 }
 
+function tenantLines(latches: readonly LatchFields[]): Line[] {
+  const all = latches.flatMap(({ rack, tenants, latchedAt }) => tenants.map((each) => ({ ...each, rack, latchedAt })));
+  return section(
+    "Tenants",
+    table(all, {
+      rack: ({ rack }) => rack,
+      component: ({ name }) => name,
+      latched: ({ latchedAt }) => latchedAt,
+      tenant: ({ tenant }) => tenant,
+      instance: ({ instance }) => instance,
+    }),
+  );
+}
+
+async function history(cli: Cli, { rack }: { rack?: string }): Promise<void> {
+  const items = await collect((await cli.api()).list("/v1/leaks/history", clearedSchema, { rack }));
+  cli.result({ items }, () => [
+    ...table(
+      items,
+      {
+        leak: placeOf,
+        where: ({ location }) => pairs(location),
+        latched: ({ latchedAt }) => latchedAt,
+        cleared: ({ clearedAt }) => clearedAt,
+        basis: ({ basis, removed, unproven }) => (removed ? "removed" : unproven ? "unproven" : basis),
+        why: ({ reason, clearedBy }) => `${reason} (by ${clearedBy})`,
+      },
+      "No leak has been cleared.",
+    ),
+    ...tenantLines(items),
+  ]);
+}
+
 async function list(cli: Cli): Promise<void> {
   const api = await cli.api();
   const items: LatchView[] = [];
   const alerts: AlertView[] = [];
   let unwatched: UnwatchedView | undefined;
+  let detection: LeakDetection | undefined;
   let next: string | undefined;
   do {
     const page = await api.request({ path: "/v1/leaks", query: { next }, reply: leakListSchema });
     items.push(...page.items);
     alerts.push(...page.alerts);
     unwatched ??= page.unwatched;
+    detection ??= page.detection;
     next = page.next ?? undefined;
   } while (next);
   const notOff = new Map(items.flatMap(({ rack, notOff }) => notOff.map((each) => [each.id, { ...each, rack }])));
-  cli.result({ items, alerts, unwatched }, () => [
+  const unmarked = new Map(items.flatMap(({ rack, unmarked }) => unmarked.map((each) => [each.id, { ...each, rack }])));
+  cli.result({ items, alerts, unwatched, detection }, () => [
+    ...detectionLines(detection),
     ...table(
       items,
       {
         rack: ({ rack }) => rack,
+        where: ({ location }) => pairs(location),
         leak: ({ origin }) => origin?.name ?? "whole rack",
         latched: ({ latchedAt }) => ago(latchedAt),
         covers: ({ covers }) => covers.length,
         power: powerCell,
         message: ({ message, detectors }) => (detectors.length > 0 ? `${message} (${detectors.join(", ")})` : message),
       },
-      "No leak is latched.",
+      detection?.blind ? "No leak is latched, but one could go unseen." : "No leak is latched.",
     ),
     ...section(
       "Not seen off",
@@ -74,6 +122,15 @@ async function list(cli: Cli): Promise<void> {
         rack: ({ rack }) => rack,
         component: ({ name }) => name,
         why: ({ problem }) => problem ?? "the shutdown is under way",
+      }),
+    ),
+    ...tenantLines(items),
+    ...section(
+      "Not marked in NICo",
+      table([...unmarked.values()], {
+        rack: ({ rack }) => rack,
+        component: ({ name }) => name,
+        why: ({ problem }) => problem,
       }),
     ),
     ...section(
@@ -98,14 +155,14 @@ function clearLines({ dryRun, cleared, remaining }: ClearResult): Line[] {
   ];
 }
 
-async function clear(cli: Cli, ref: string, options: ChangeOptions): Promise<void> {
+async function clear(cli: Cli, ref: string, options: ChangeOptions & { removed?: boolean }): Promise<void> {
   const api = await cli.api();
   const send = (dryRun: boolean): Promise<ClearResult> =>
     api
       .request({
         method: "DELETE",
         path: apiPath`/v1/admin/leaks/${ref}`,
-        query: { reason: options.reason, dryRun },
+        query: { reason: options.reason, dryRun, removed: options.removed },
         reply: clearResultSchema,
       })
       .catch(hintOn(404, "List latches with: rackwright leaks list"));
@@ -123,11 +180,17 @@ export const defineLeaks: Define = (leaks, cli) => {
     .description("List leak latches, what is not yet off, leak alerts, and unwatched hardware")
     .action(() => list(cli));
 
+  examples(leaks.command("history"), "leaks history --rack r001")
+    .description("List the leaks that have been cleared, with the tenants that they took down")
+    .option("-r, --rack <name>", "only those of this rack")
+    .action((options) => history(cli, options));
+
   const noOverride =
-    "Nothing overrides a leak: a latch clears only once the leak is over, or the hardware is replaced.";
+    "Nothing overrides a leak: a latch clears only once the leak is over, or the hardware is replaced or removed.";
   const clearing = changeOptions(leaks.command("clear"), { reason: false, noOverride })
     .description("Clear a latch once the leak is over. It needs the admin policy, and powers nothing on")
     .argument("<ref>", "the leaking component, a latch id, or a rack for all of its latches")
+    .option("--removed", "the leaking component has been taken out of the rack, and nothing is in its place")
     .requiredOption("--reason <text>", "why, for the record (required)", checkedBy(reasonSchema))
     .action((ref: string, options: ChangeOptions) => clear(cli, ref, options));
   examples(clearing, "leaks clear gpu7-r001 --reason 'Coupling replaced, dried'", "leaks clear r001 --reason INC-88");

@@ -1,14 +1,15 @@
 import pMap from "p-map";
 import { collect } from "../../client/http-client.ts";
-import { actionText, totalOf } from "../../client/operation-words.ts";
+import { actionText } from "../../client/operation-words.ts";
 import { ago, pairs, plural } from "../../client/words.ts";
-import type { RackView } from "../../shared/api/racks/views.ts";
+import type { DeletionPreview, RackLabels, RackView } from "../../shared/api/racks/views.ts";
 import { listSome } from "../../shared/operations/outcomes.ts";
 import type { Cli } from "../frame/cli.ts";
-import { EXIT, hintOn, interrupted, toCliError } from "../frame/errors.ts";
+import { badInput, CliError, EXIT, hintOn, interrupted, toCliError } from "../frame/errors.ts";
 import { fields, section, table } from "../frame/format.ts";
+import { ageLine, ageText } from "../frame/freshness.ts";
 import { type ChangeOptions, changeOptions, type Define, examples } from "../frame/options.ts";
-import { type Line, styled } from "../frame/text.ts";
+import { clean, type Line, styled } from "../frame/text.ts";
 import { keyAndValue, rackNames } from "../operations/request-options.ts";
 import { componentsTable } from "./components.ts";
 
@@ -22,6 +23,24 @@ function conditionsCell({ conditions, leaks }: RackView): Line {
   const holding = conditions.filter(({ status }) => status === "True").map(({ type }) => type);
   const text = holding.join(", ") || "-";
   return leaks.length > 0 ? [styled("red", "LEAK"), holding.length > 0 ? ` ${text}` : ""] : text;
+}
+
+const TALLIES = {
+  held: "held",
+  tenants: "with tenants",
+  unhealthy: "unhealthy",
+  outdated: "outdated",
+  silent: "silent",
+  notReady: "not ready",
+};
+
+function talliesText({ tallies }: RackView): string {
+  const keys = Object.keys(TALLIES) as (keyof typeof TALLIES)[];
+  return keys.flatMap((key) => (tallies?.[key] ? `${tallies[key]} ${TALLIES[key]}` : [])).join(", ");
+}
+
+function syncedCell({ freshness }: RackView): Line | undefined {
+  return freshness && (freshness.stale ? styled("yellow", `${ageText(freshness)}, stale`) : ageText(freshness));
 }
 
 function tasksCell({ tasks: { running, waiting } }: RackView): string {
@@ -41,6 +60,8 @@ async function list(cli: Cli, { label = [] }: { label?: [string, string][] }): P
         switches: ({ counts }) => counts.nvswitch ?? 0,
         shelves: ({ counts }) => counts.powershelf ?? 0,
         conditions: conditionsCell,
+        components: talliesText,
+        synced: syncedCell,
         tasks: tasksCell,
         labels: ({ labels }) => pairs(labels),
       },
@@ -65,6 +86,8 @@ function rackLines(rack: RackView): Line[] {
       "Management power": rack.managementPower,
       "Rack profile": rack.rackProfile,
       Updated: ago(rack.updatedAt),
+      Synced: rack.freshness && ageLine(rack.freshness),
+      Components: talliesText(rack),
     }),
     ...section(
       "Leaks",
@@ -102,27 +125,57 @@ async function show(cli: Cli, name: string): Promise<void> {
   ]);
 }
 
-async function remove(cli: Cli, names: string[], options: ChangeOptions): Promise<void> {
+function deletionLines({ name, powered, tenants, tenantsUnknown, holds, schedules, refusal }: DeletionPreview): Line[] {
+  const names = (all: readonly { name: string }[]): string =>
+    listSome(
+      all.map((each) => each.name),
+      10,
+    );
+  const [naming, matching] = [schedules.filter(({ namesIt }) => namesIt), schedules.filter(({ namesIt }) => !namesIt)];
+  const lines = [
+    powered > 0 && `${plural(powered, "component")} may be on, and no leak would shut them down any more.`,
+    tenants.length > 0 && `Tenants have ${names(tenants)}.`,
+    tenantsUnknown.length > 0 && `Tenants may have ${names(tenantsUnknown)}.`,
+    ...holds.map((hold) => `The hold of ${hold.name} would end, so NICo could give it to a tenant: ${hold.reason}`),
+    naming.length > 0 && `These schedules name it, and would be rejected at each run: ${names(naming)}.`,
+    matching.length > 0 && `These schedules would go on without it: ${names(matching)}.`,
+    refusal && styled("red", `Refused: ${refusal.message}`),
+  ];
+  return section(
+    name,
+    lines.flatMap((line) => (line ? [line] : [])),
+  );
+}
+
+async function remove(cli: Cli, names: string[], options: ChangeOptions & { force?: boolean }): Promise<void> {
   const api = await cli.api();
-  // Every name is looked up first, so that a slip in one deletes none.
-  const racks = await pMap(names, (name) => findRack(cli, name), { concurrency: READS_AT_ONCE });
-  const components = racks.reduce((sum, { counts }) => sum + totalOf(counts), 0);
+  // Every rack is looked at first, so that a slip in one name, or one refusal, deletes none.
+  const preview = (name: string): Promise<DeletionPreview> =>
+    api.previewRackDeletion(name, options).catch(hintOn(404, "List racks with: rackwright racks"));
+  const previews = await pMap(names, preview, { concurrency: READS_AT_ONCE });
+  const components = previews.reduce((sum, each) => sum + each.components, 0);
   const what = `${listSome(names, 10)} (${plural(components, "component")})`;
+  const refused = previews.filter(({ refusal }) => refusal).map(({ name }) => name);
+  const lines = previews.flatMap(deletionLines);
   if (options.dryRun) {
-    const blocked = racks.filter(({ leaks, tasks }) => leaks.length + tasks.running.length + tasks.waiting.length > 0);
-    const refused = blocked.map(({ name }) => name);
     if (refused.length > 0) cli.exitStatus = EXIT.failed;
-    return cli.result({ dryRun: true, racks: names, refused }, () => [
+    return cli.result({ dryRun: true, racks: names, refused, previews }, () => [
       `Dry run: would delete ${what}.`,
-      ...refused.map((name) => `  ${name} would be refused: it has a task or a leak latch.`),
+      ...lines,
     ]);
+  }
+  cli.note(...lines);
+  const refusal = previews.find((each) => each.refusal)?.refusal;
+  if (refusal) {
+    const failure = { code: refusal.code, hints: ["Nothing was deleted."], details: { deleted: [], refused } };
+    throw new CliError(clean(refusal.message), failure);
   }
   await cli.confirm(`Delete ${what}, with any stored BMC passwords? The hardware is left as it is.`, options);
   const deleted: string[] = [];
   for (const name of names) {
     try {
       if (cli.signal.aborted) throw interrupted();
-      await api.deleteRack(name);
+      await api.deleteRack(name, options);
     } catch (error) {
       const hints = deleted.length > 0 ? [`Stopped at ${name}, after deleting ${listSome(deleted, 10)}.`] : [];
       throw toCliError(error, { hints, details: { deleted } });
@@ -130,6 +183,23 @@ async function remove(cli: Cli, names: string[], options: ChangeOptions): Promis
     deleted.push(name);
   }
   cli.result({ deleted }, () => [`Deleted ${what}.`]);
+}
+
+type LabelOptions = ChangeOptions & { set?: [string, string][]; remove?: string[] };
+
+async function label(cli: Cli, names: string[], { set, remove, dryRun }: LabelOptions): Promise<void> {
+  if (!set && !remove) throw badInput("Give --set KEY=VALUE or --remove KEY");
+  const api = await cli.api();
+  const change = { set: set && Object.fromEntries(set), remove };
+  const send = (options: { dryRun?: boolean }): Promise<RackLabels[]> =>
+    pMap(names, (name) => api.labelRack(name, change, options), { concurrency: READS_AT_ONCE });
+  // A slip in one name changes none.
+  const planned = await send({ dryRun: true }).catch(hintOn(404, "List racks with: rackwright racks"));
+  const items = dryRun ? planned : await send({});
+  cli.result({ dryRun: dryRun ?? false, items }, () => [
+    ...table(items, { name: ({ name }) => name, labels: ({ labels }) => pairs(labels) }),
+    ...(dryRun ? ["", "Dry run: nothing was stored."] : []),
+  ]);
 }
 
 export const defineRacks: Define = (racks, cli) => {
@@ -143,10 +213,20 @@ export const defineRacks: Define = (racks, cli) => {
     .argument("<name>", "the rack")
     .action((name: string) => show(cli, name));
 
+  const labelling = racks
+    .command("label")
+    .description("Set or remove labels, and leave the rest of the racks as it is")
+    .argument("<names...>", "racks, as in r001 or 'r[001-020]'", rackNames)
+    .option("--set <key=value...>", "labels to add or change", keyAndValue("row=a"))
+    .option("--remove <keys...>", "labels to take off")
+    .action((names: string[], options: LabelOptions) => label(cli, [...new Set(names)], options));
+  examples(changeOptions(labelling), "racks label 'r[001-020]' --set row=a --remove canary");
+
   const deletion = racks
     .command("delete")
     .description("Forget racks. The hardware and NICo's records are left as they are")
     .argument("<names...>", "racks, as in r001 or 'r[001-020]'", rackNames)
+    .option("--force", "delete a rack although it has, or may have, tenants")
     .action((names: string[], options: ChangeOptions) => remove(cli, [...new Set(names)], options));
   examples(changeOptions(deletion), "racks delete r001", "racks delete 'r[001-020]' --dry-run");
 

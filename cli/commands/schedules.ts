@@ -7,7 +7,7 @@ import { operationViewSchema } from "../../shared/operations/views.ts";
 import { type ScheduleView, scheduleViewSchema, type Timing } from "../../shared/schedules/views.ts";
 import type { Cli } from "../frame/cli.ts";
 import { hintOn } from "../frame/errors.ts";
-import { fields, section, table } from "../frame/format.ts";
+import { fields, section, stateWord, table } from "../frame/format.ts";
 import { type ChangeOptions, changeOptions, choice, type Define, examples } from "../frame/options.ts";
 import type { Line } from "../frame/text.ts";
 import { dryRunLines } from "../operations/describe.ts";
@@ -48,7 +48,7 @@ function scheduleLines(schedule: ScheduleView): Line[] {
       "Last runs",
       table(runs, {
         due: ({ dueAt }) => dueAt,
-        result: ({ result }) => result,
+        result: ({ result, state }) => stateWord(state ?? result),
         detail: (run) => run.operationId ?? run.message,
       }),
     ),
@@ -62,7 +62,7 @@ async function list(cli: Cli): Promise<void> {
     action: ({ request }) => actionText(request.action),
     when: timingText,
     next: ({ paused, nextRuns: [next] }) => (paused ? "paused" : next && ago(next)),
-    last: ({ runs: [last] }) => last && `${last.result} ${ago(last.dueAt)}`,
+    last: ({ runs: [last] }) => last && [stateWord(last.state ?? last.result), ` ${ago(last.dueAt)}`],
   };
   cli.result({ items }, () => table(items, columns, "No schedules. Add one with: rackwright schedules create"));
 }

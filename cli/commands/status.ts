@@ -1,17 +1,30 @@
 import { actionText } from "../../client/operation-words.ts";
 import { plural } from "../../client/words.ts";
-import type { ProblemView, StatusView } from "../../shared/health/conditions/views.ts";
+import type { Notice, ProblemView, StatusView } from "../../shared/health/conditions/views.ts";
 import { holds } from "../../shared/inventory/shapes/condition.ts";
 import { listSome } from "../../shared/operations/outcomes.ts";
 import type { Cli } from "../frame/cli.ts";
-import { hintOn } from "../frame/errors.ts";
+import { EXIT, hintOn } from "../frame/errors.ts";
+import { ageLine, detectionLines } from "../frame/freshness.ts";
 import { type ChangeOptions, changeOptions, type Define, examples } from "../frame/options.ts";
 import { type Line, styled } from "../frame/text.ts";
 
 const OPERATIONS_SHOWN = 5;
 
-function headline({ conditions, racks }: StatusView): Line {
-  const state = holds(conditions, "Degraded") ? styled("red", "Degraded") : styled("green", "Nothing is wrong");
+/** A hold is someone's decision. Anything else here is knowledge that is missing, or a rack that is not in service. */
+function isInDoubt({ notices = [], leakDetection, freshness }: StatusView): boolean {
+  const isOld = [leakDetection, freshness?.sync, freshness?.health].some((each) => each?.stale);
+  return isOld || notices.some(({ reason }) => reason !== "Held");
+}
+
+function stateOf(status: StatusView): Line {
+  if (holds(status.conditions, "Degraded")) return styled("red", "Degraded");
+  if (isInDoubt(status)) return styled("yellow", "Not all is known to be well");
+  return status.notices?.length ? styled("yellow", "Nothing in service is wrong") : styled("green", "Nothing is wrong");
+}
+
+function headline(status: StatusView): Line {
+  const [state, { racks }] = [stateOf(status), status];
   if (racks.total === 0) return [state, ". No racks yet. Add some with: rackwright import FILE"];
   const { total, available, progressing, degraded } = racks;
   return [
@@ -20,25 +33,33 @@ function headline({ conditions, racks }: StatusView): Line {
   ];
 }
 
-function problemLines({ level, reason, message, remedy, racks }: ProblemView): Line[] {
+function problemLines({ level, reason, message, remedy, racks }: Notice & Partial<ProblemView>): Line[] {
   const where = racks.length > 0 ? ` in ${listSome(racks, 5)}` : "";
   return [
     "",
     [styled(level === "Leak" ? "red" : "yellow", reason), where],
-    `  ${racks.length > 1 ? `${racks[0]}: ` : ""}${message}`,
+    `  ${level && racks.length > 1 ? `${racks[0]}: ` : ""}${message}`,
     ["  ", styled("bold", "To do:"), ` ${remedy}`],
   ];
 }
 
-function availabilityLines({ conditions, racks, problems }: StatusView): Line[] {
+function availabilityLines({ conditions, problems }: StatusView): Line[] {
   const available = conditions.find(({ type }) => type === "Available");
-  if (problems.length > 0 || racks.total === 0 || !available || available.status === "True") return [];
-  const next: Record<string, string> = {
-    NotBroughtUp: " Start with: rackwright bring-up --rack NAME",
-    PoweredOff: " Start with: rackwright power on --rack NAME",
-    NotSynced: " The next sync is within five minutes.",
-  };
-  return [`${available.message}${next[available.reason] ?? ""}`];
+  if (problems.length > 0 || !available || !["PoweredOff", "NothingInService", "Startup"].includes(available.reason))
+    return [];
+  return [
+    `${available.message}${available.reason === "PoweredOff" ? " Start with: rackwright power on --rack NAME" : ""}`,
+  ];
+}
+
+function freshnessLines({ freshness, leakDetection }: StatusView): Line[] {
+  const ages = freshness
+    ? [
+        ["Synced: ", ageLine(freshness.sync)],
+        ...(freshness.health.stale ? [["Checked: ", ageLine(freshness.health)]] : []),
+      ]
+    : [];
+  return [...detectionLines(leakDetection), ...ages];
 }
 
 function operationLines({ operations }: StatusView): Line[] {
@@ -55,14 +76,16 @@ function operationLines({ operations }: StatusView): Line[] {
   return lines.length === 0 ? [] : ["", ...lines, ...(more > 0 ? [`And ${more} more: rackwright ops list`] : [])];
 }
 
-async function show(cli: Cli): Promise<void> {
+async function show(cli: Cli, { check }: { check?: boolean }): Promise<void> {
   const status = await (await cli.api()).status();
   cli.result(status, () => [
     headline(status),
     ...availabilityLines(status),
-    ...status.problems.flatMap(problemLines),
+    ...freshnessLines(status),
+    ...[...status.problems, ...(status.notices ?? [])].flatMap(problemLines),
     ...operationLines(status),
   ]);
+  if (check && (status.problems.length > 0 || isInDoubt(status))) cli.exitStatus = EXIT.failed;
 }
 
 async function dismiss(cli: Cli, name: string, options: ChangeOptions): Promise<void> {
@@ -85,7 +108,8 @@ async function dismiss(cli: Cli, name: string, options: ChangeOptions): Promise<
 export const defineStatus: Define = (status, cli) => {
   examples(status.command("show", { isDefault: true }), "status")
     .description("Say what is wrong at the site, and what to do")
-    .action(() => show(cli));
+    .option("--check", "exit 1 if anything is wrong, stale, or not yet brought up")
+    .action((options) => show(cli, options));
 
   const dismissal = status
     .command("dismiss")
@@ -94,5 +118,5 @@ export const defineStatus: Define = (status, cli) => {
     .action((name: string, options: ChangeOptions) => dismiss(cli, name, options));
   examples(changeOptions(dismissal), "status dismiss r001 --reason 'reset by hand'");
 
-  examples(status, "status", "status --json", "status dismiss r001");
+  examples(status, "status", "status --check --json", "status dismiss r001");
 };

@@ -14,8 +14,9 @@ import {
 import { getLatches } from "../inventory/latches/latches.ts";
 import { rackNameSchema } from "../inventory/names.ts";
 import { getRack, noSuchRack } from "../inventory/racks/racks.ts";
-import { listRackDigests } from "../inventory/status/digest.ts";
+import { getRackDigest, listRackDigests, tallyOf } from "../inventory/status/digest.ts";
 import { getSyncStatus, isStale, type SyncStatus } from "../inventory/sync/status.ts";
+import { present } from "../managers/locator.ts";
 import { readTurn } from "../operations/turn.ts";
 import { toTimestamp } from "../platform/clock.ts";
 import { formatDuration } from "../platform/duration.ts";
@@ -129,6 +130,16 @@ function freshness(status: SyncStatus | undefined, now: number): Pick<DriftPage,
   };
 }
 
+/** No finding in these is no sign that they are as expected. */
+async function findNotCompared(store: Store, rack?: string): Promise<DriftPage["notCompared"]> {
+  const digests = rack ? [await getRackDigest(store, rack)] : await listRackDigests(store);
+  return present(digests).flatMap((digest): NonNullable<DriftPage["notCompared"]> => {
+    if (tallyOf(digest, "unsynced").count > 0) return [{ rack: digest.rack, reason: "not_synced" }];
+    const isAwaited = tallyOf(digest, "notReady").count > (digest.drift.missing ?? 0);
+    return isAwaited ? [{ rack: digest.rack, reason: "not_brought_up" }] : [];
+  });
+}
+
 /** A rack that only NICo has can still be asked about. Any other unknown name is a mistake, and not "no drift". */
 async function requireKnownRack(store: Store, rack: string): Promise<void> {
   if (await getRack(store, rack)) return;
@@ -149,7 +160,8 @@ const listDrift = defineRoute({
     const status = await getSyncStatus(store);
     const { items, next } = await pageDrift(store, query, cursor, query.limit ?? PAGE_SIZE);
     const token = next ? Buffer.from(JSON.stringify(next)).toString("base64url") : null;
-    return { status: 200, body: { items, next: token, ...freshness(status, clock.now()) } };
+    const notCompared = query.next ? undefined : await findNotCompared(store, query.rack);
+    return { status: 200, body: { items, next: token, notCompared, ...freshness(status, clock.now()) } };
   },
 });
 

@@ -1,9 +1,11 @@
 import { z } from "zod";
 import { readStatus } from "../health/conditions/assess-health.ts";
+import { getLink } from "../health/conditions/link.ts";
 import { dismissalViewSchema, statusViewSchema } from "../health/conditions/views.ts";
 import { runChecks } from "../health/doctor/run-checks.ts";
 import { ACCESS_PATHS, accessViewSchema, doctorViewSchema } from "../health/doctor/views.ts";
 import { requireRack } from "../inventory/racks/racks.ts";
+import { readLeakDetection } from "../leaks/watch-lease.ts";
 import { dismissFailures } from "../operations/rack-activity.ts";
 import { type Access, defineRoute, type Route } from "./route.ts";
 
@@ -41,7 +43,10 @@ const getDoctor = defineRoute({
   access: "read",
   summary: "Check the certificate, the route to NICo, its permissions and its settings, changing nothing",
   replies: { 200: doctorViewSchema },
-  handle: async (_, ports) => ({ status: 200, body: { checks: await runChecks(ports) } }),
+  async handle(_, ports) {
+    const [checks, link] = await Promise.all([runChecks(ports), getLink(ports.store)]);
+    return { status: 200, body: { checks, leakDetection: await readLeakDetection(ports, link?.fault) } };
+  },
 });
 
 const tryAccess = (access: Access): Route =>

@@ -1,3 +1,4 @@
+import pMap from "p-map";
 import { z } from "zod";
 import type { SitePorts } from "../managers/site-ports.ts";
 import { requireOperation } from "../operations/operation.ts";
@@ -7,7 +8,8 @@ import { operationViewSchema } from "../operations/views.ts";
 import { invalid, parseInput } from "../platform/errors.ts";
 import { runNow } from "../schedules/fire.ts";
 import { deleteSchedule, pauseSchedule, saveSchedule } from "../schedules/manage.ts";
-import { requireSchedule, SCHEDULE_PARTITION, schedules, viewSchedule } from "../schedules/schedule.ts";
+import { readScheduleView } from "../schedules/runs.ts";
+import { requireSchedule, SCHEDULE_PARTITION, schedules } from "../schedules/schedule.ts";
 import {
   type ScheduleRequest,
   scheduleNameSchema,
@@ -31,7 +33,7 @@ async function save(request: RouteRequest<{ dryRun?: boolean }, ScheduleRequest>
   if ((body.name ?? name) !== name) throw invalid("name: differs from the name in the path");
   const mayReplace = params.name !== undefined;
   const schedule = await saveSchedule(ports, body, { name, by: caller, mayReplace, dryRun });
-  return { status: mayReplace || dryRun ? 200 : 201, body: viewSchedule(schedule) };
+  return { status: mayReplace || dryRun ? 200 : 201, body: await readScheduleView(ports.store, schedule) };
 }
 
 const saving = {
@@ -51,7 +53,10 @@ const control = (kind: "pause" | "resume", summary: string): Route =>
     replies: { 200: scheduleViewSchema },
     handle: async ({ params: { name = "" }, body, caller }, ports) => ({
       status: 200,
-      body: viewSchedule(await pauseSchedule(ports, name, kind === "pause", { by: caller, reason: body.reason })),
+      body: await readScheduleView(
+        ports.store,
+        await pauseSchedule(ports, name, kind === "pause", { by: caller, reason: body.reason }),
+      ),
     }),
   });
 
@@ -79,7 +84,8 @@ export const scheduleRoutes: Route[] = [
     replies: { 200: listOf(scheduleViewSchema) },
     async handle({ query }, { store }) {
       const { items, next = null } = await schedules.page(store, SCHEDULE_PARTITION, query);
-      return { status: 200, body: { items: items.map(viewSchedule), next } };
+      const views = await pMap(items, (schedule) => readScheduleView(store, schedule), { concurrency: 8 });
+      return { status: 200, body: { items: views, next } };
     },
   }),
   defineRoute({
@@ -90,7 +96,7 @@ export const scheduleRoutes: Route[] = [
     replies: { 200: scheduleViewSchema },
     handle: async ({ params: { name = "" } }, { store }) => ({
       status: 200,
-      body: viewSchedule(await requireSchedule(store, name)),
+      body: await readScheduleView(store, await requireSchedule(store, name)),
     }),
   }),
   defineRoute({

@@ -20,6 +20,7 @@ import { normaliseMac } from "../inventory/names.ts";
 import { ComponentError } from "../managers/errors.ts";
 import type { SitePorts } from "../managers/site-ports.ts";
 import { NicoError } from "../nico/errors.ts";
+import { wakeTasksOn } from "../operations/tasks/start-task.ts";
 import { toTimestamp } from "../platform/clock.ts";
 import { conflict, invalid, messageOf, notFound, RequestError } from "../platform/errors.ts";
 import { newEvent } from "../platform/outbox.ts";
@@ -107,7 +108,8 @@ async function takeOut(
   if (dryRun) return;
   await recordRemoval(ports, origin);
   const component = await getComponent(ports.store, record.rack, origin.id);
-  if (component && !component.hold) await holdComponent(ports, component, by, `Removed after a leak: ${reason}`);
+  if (!component || component.hold) return;
+  await wakeTasksOn(ports, await holdComponent(ports, component, by, `Removed after a leak: ${reason}`));
 }
 
 export async function clearLeak(ports: SitePorts, request: ClearRequest): Promise<ClearResult> {

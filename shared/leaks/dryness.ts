@@ -15,11 +15,13 @@ import {
   wetDetectors,
 } from "../inventory/latches/leak-reports.ts";
 import type { ComponentTarget } from "../managers/component.ts";
+import { ComponentError } from "../managers/errors.ts";
 import { only, present } from "../managers/locator.ts";
 import type { PowerReading } from "../managers/observation.ts";
 import { listsOf } from "../managers/registry.ts";
 import type { SitePorts } from "../managers/site-ports.ts";
 import type { NicoRecord, Rack } from "../nico/records.ts";
+import { isBrief } from "../operations/outcomes.ts";
 import { RequestError } from "../platform/errors.ts";
 import { isRemoved, isSilent, standingAlerts } from "./removed.ts";
 import { leakAlerts, sensedIn, sensorFault } from "./sensors.ts";
@@ -107,9 +109,13 @@ function doubtAbout(record: NicoRecord | undefined, { sources = [], detectors = 
 
 async function readPower({ managers }: SitePorts, type: ManagedType, place: Place): Promise<PowerReading> {
   const manager = managers.get(type);
-  const { power } = await manager.observe(place, { fresh: true });
-  // A Core that cannot read a BMC on request has now been asked to explore it. Until then its last report stands.
-  return power.state === "pending" ? (await manager.observe(place, { fresh: false })).power : power;
+  const asked = await manager.observe(place, { fresh: true }).catch((error) => {
+    if (!(error instanceof ComponentError && isBrief(error))) throw error;
+  });
+  // NICo's last report stands while the shutdown is reading the BMC, or until an older Core has explored it.
+  return asked && asked.power.state !== "pending"
+    ? asked.power
+    : (await manager.observe(place, { fresh: false })).power;
 }
 
 /** Hardware that is said to have been taken out must not answer. */

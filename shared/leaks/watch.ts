@@ -121,10 +121,11 @@ export async function watchLeaks(ports: SitePorts, remainingMs: () => number): P
     const at = clock.now();
     const isComplete = await watchPass(ports);
     blind &&= !isComplete;
-    if (!hasTime()) return;
+    // One that is about to end says what it saw, and takes the lease from nobody.
+    const claimant = hasTime() ? holder : "";
     try {
       const lease = await leases.update(store, LEASE_KEY, (held) =>
-        withPass(held, { holder, blind }, isComplete ? at : undefined),
+        withPass(held, { holder: claimant, blind }, isComplete ? at : undefined),
       );
       relieved ||= lease?.value.holder !== holder && !(lease?.value.blind && isComplete);
     } catch (error) {

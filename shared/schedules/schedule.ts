@@ -86,7 +86,7 @@ export function viewSchedule(schedule: Schedule): ScheduleView {
       ? { by: lastControl.by, reason: lastControl.reason ?? null, at: toTimestamp(lastControl.at) }
       : null,
     runs: schedule.runs.map(({ dueAt, result, operationId = null, message = null }) => ({
-      ...{ result, operationId, message },
+      ...{ result, operationId, message, state: null },
       dueAt: toTimestamp(dueAt),
     })),
   };

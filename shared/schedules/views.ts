@@ -1,6 +1,8 @@
 // What the API takes and says of schedules. Free of server code, so that clients can import it.
+
 import { z } from "zod";
 import { rackNameSchema } from "../inventory/names.ts";
+import { operationStateSchema } from "../operations/outcomes.ts";
 import { operationRequestSchema, timestamp } from "../operations/request.ts";
 import { durationText, toMilliseconds } from "../platform/duration.ts";
 
@@ -48,6 +50,8 @@ export const scheduleViewSchema = z.object({
       dueAt: z.string(),
       result: runResultSchema,
       operationId: z.string().nullable(),
+      /** That of its operation. Null if none was started, or its history has expired. */
+      state: operationStateSchema.nullable().default(null),
       message: z.string().nullable(),
     }),
   ),

@@ -18,8 +18,8 @@ it("says what is wrong with a site and what to do, from the deployed functions",
   await site.tick();
   const sound = await run("doctor");
   expect(sound).toMatchObject({ status: 0, stdout: expect.stringContaining("0 failures, 0 warnings") });
-  expect((await run("status")).stdout).toBe(
-    "Nothing is wrong. 1 rack: 1 available, 0 degraded, 0 with work under way.\n",
+  expect((await run("status")).stdout).toMatch(
+    /^Nothing is wrong. 1 rack: 1 available, 0 degraded, 0 with work under way.\nNICo was asked for leaks .* is armed.\nSynced: .*\n$/,
   );
 
   const [{ mac } = { mac: "" }] = await site.truth({ type: "compute" });

@@ -119,6 +119,16 @@ describe("the project's stack", () => {
     expect(readers.sort()).toEqual(["api", "leak-intake", "leak-standby", "leak-watch", "worker"]);
   });
 
+  it("tells the standby's queue of a leak watch that has failed", () => {
+    template.hasResourceProperties("AWS::Lambda::EventInvokeConfig", {
+      FunctionName: { Ref: Match.stringLikeRegexp("LeaksWatch") },
+      MaximumRetryAttempts: 0,
+      DestinationConfig: {
+        OnFailure: { Destination: { "Fn::GetAtt": [Match.stringLikeRegexp("StandbyQueue"), "Arn"] } },
+      },
+    });
+  });
+
   it("gives a worker one command at a time, and no way to enqueue another", () => {
     template.hasResourceProperties("AWS::Lambda::EventSourceMapping", {
       BatchSize: 1,

@@ -58,7 +58,7 @@ describe("a detector that dies while it is wet", () => {
     await leak(trays[1]);
     world.fault("leak_detector_unreadable", trays[1]);
     world.simulator.swapTray(trays[1]);
-    await world.ok("PUT", "/v1/racks/r001", world.simulator.manifest("r001"));
+    await world.ok("PUT", `/v1/racks/r001?replaceLatched=${trays[1]}`, world.simulator.manifest("r001"));
     expect(await clear("r001")).toMatchObject(cleared("replaced"));
   });
 
@@ -69,7 +69,7 @@ describe("a detector that dies while it is wet", () => {
     const manifest = JSON.stringify(world.simulator.manifest("r001"));
     await world.ok(
       "PUT",
-      "/v1/racks/r001",
+      `/v1/racks/r001?replaceLatched=${trays[1]}`,
       JSON.parse(manifest.replace(new RegExp(trays[1], "i"), "0a:00:99:00:00:01")),
     );
     expect(await clear("r001")).toMatchObject(refused("sensor_silent", "its BMC still answers"));

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { WATCH_MARGIN_MS } from "../../shared/leaks/constants.ts";
-import { listLeakAlerts, takeLeakEvent, watchLeaks, watchPass } from "../../shared/leaks/index.ts";
+import { listLeakAlerts, standIn, takeLeakEvent, watchLeaks, watchPass } from "../../shared/leaks/index.ts";
 import { leakEventSchemas } from "../../shared/leaks/views.ts";
 import { MINUTE, SECOND } from "../simulation/world.ts";
 import { intercepted, leakSite } from "./site.ts";
@@ -43,6 +43,37 @@ describe("the leak watch", () => {
     expect(running.count).toBe(1);
     await clock.advance(3 * MINUTE);
     expect(running.count).toBe(0);
+  });
+
+  it("is stood in for after a crash, until the next tick", async () => {
+    const { world, clock, start, trays, off, passes } = await watching();
+    let isOver = false;
+    void standIn(world.ports).then(() => {
+      isOver = true;
+    });
+    await clock.advance(20 * SECOND);
+    world.fault("leak", trays[0]);
+    await clock.advance(40 * SECOND);
+    expect([off(), passes().length >= 12, isOver]).toEqual([[trays[0]], true, false]);
+
+    void start();
+    await clock.advance(11 * SECOND);
+    expect(isOver).toBe(true);
+  });
+
+  it("says that it is blind until it has run, while NICo is away, and once it has stopped", async () => {
+    const { world, clock, start, leaks } = await watching();
+    const seen = [(await leaks()).detection];
+    void start();
+    for (const isDown of [false, true, false]) {
+      world.fault("nico_down", undefined, isDown);
+      await clock.advance(MINUTE);
+      seen.push((await leaks()).detection);
+    }
+    await clock.advance(2 * MINUTE);
+    seen.push((await leaks()).detection);
+    expect(seen.map(({ blind }) => blind)).toEqual([true, false, true, false, true]);
+    expect(seen[1]).toMatchObject({ armed: true, at: expect.any(String), cause: null });
   });
 
   it("outlasts NICo's absence", async () => {

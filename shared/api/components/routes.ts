@@ -4,14 +4,22 @@ import { readFresh } from "../../inventory/components/fresh-read.ts";
 import { holdComponent, releaseComponent } from "../../inventory/components/holds.ts";
 import { componentType } from "../../inventory/manifest/fields.ts";
 import { rackNameSchema } from "../../inventory/names.ts";
+import { refreshRackDigest } from "../../inventory/status/digest.ts";
 import type { SitePorts } from "../../managers/site-ports.ts";
 import { wakeTasksOn } from "../../operations/tasks/start-task.ts";
 import { invalid } from "../../platform/errors.ts";
 import { flagQuery } from "../query.ts";
 import { defineRoute, listOf, pagingQuery, type Reply, type Route } from "../route.ts";
 import { pageComponents } from "./page.ts";
+import { searchComponents } from "./search.ts";
 import { readComponentView } from "./to-view.ts";
-import { type ComponentView, componentViewSchema, holdRequestSchema, releaseRequestSchema } from "./views.ts";
+import {
+  type ComponentView,
+  componentViewSchema,
+  holdRequestSchema,
+  releaseRequestSchema,
+  searchHitSchema,
+} from "./views.ts";
 
 const listComponents = defineRoute({
   method: "GET",
@@ -22,6 +30,18 @@ const listComponents = defineRoute({
   replies: { 200: listOf(componentViewSchema) },
   async handle({ query }, ports) {
     return { status: 200, body: await pageComponents(ports, query) };
+  },
+});
+
+const search = defineRoute({
+  method: "GET",
+  path: "/v1/search",
+  access: "read",
+  summary: "Find components by MAC, NICo id, serial or name, or else the slots that such a one has left",
+  query: z.strictObject({ q: z.string().trim().min(1, "must not be empty").max(256) }),
+  replies: { 200: listOf(searchHitSchema) },
+  async handle({ query }, { store }) {
+    return { status: 200, body: { items: await searchComponents(store, query.q), next: null } };
   },
 });
 
@@ -65,6 +85,7 @@ const hold = defineRoute({
   async handle({ params: { ref = "" }, body, caller }, ports) {
     const held = await holdComponent(ports, await resolveComponent(ports.store, ref), caller, body.reason);
     await wakeTasksOn(ports, held);
+    await refreshRackDigest(ports, held.rack);
     return { status: 200, body: await readComponentView(ports, held) };
   },
 });
@@ -80,8 +101,9 @@ const release = defineRoute({
   async handle({ params: { ref = "" }, query, body, caller }, ports) {
     const component = await resolveComponent(ports.store, ref);
     const released = await releaseComponent(ports, component, caller, query.reason ?? body.reason);
+    await refreshRackDigest(ports, released.rack);
     return { status: 200, body: await readComponentView(ports, released) };
   },
 });
 
-export const componentRoutes: Route[] = [listComponents, getComponent, hold, release];
+export const componentRoutes: Route[] = [listComponents, search, getComponent, hold, release];

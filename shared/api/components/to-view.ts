@@ -1,9 +1,11 @@
 import { type Component, isManaged } from "../../inventory/components/components.ts";
+import { currentHealth } from "../../inventory/components/current-health.ts";
 import { hiddenMarkText } from "../../inventory/components/hidden-marks.ts";
 import { readSlotHistories } from "../../inventory/components/slot-history.ts";
 import { getLatches, latchOver } from "../../inventory/latches/latches.ts";
 import { holdIsUnsettled, type Power } from "../../inventory/shapes/component-record.ts";
 import { componentSpecSchema } from "../../inventory/shapes/rack-spec.ts";
+import { getSyncStatus, type SyncStatus, syncFreshness } from "../../inventory/sync/status.ts";
 import { bmcErrorInWords } from "../../managers/bmc-errors.ts";
 import { readTurn, type Turn } from "../../operations/turn.ts";
 import { toTimestamp } from "../../platform/clock.ts";
@@ -19,6 +21,15 @@ function powerView({ desired, nicoDesired, observed, observedAt, source, silent 
     source: source ?? null,
     silent: silent ? { ...silent, message: bmcErrorInWords(silent.message), since: toTimestamp(silent.since) } : null,
   };
+}
+
+function freshnessView(component: Component, sync: SyncStatus | undefined, now: number): ComponentView["freshness"] {
+  if (!isManaged(component)) return undefined;
+  const synced = syncFreshness(sync, now, [component.type], component.installedAt);
+  // NICo's reports never expire, so those of a silent BMC look as well as they last did.
+  const { silent, source } = component.power;
+  if (synced.stale || !silent || source === "no_supply") return synced;
+  return { at: toTimestamp(silent.since), stale: true, cause: "Its BMC is silent." };
 }
 
 function holdView(component: Component): ComponentView["hold"] {
@@ -49,10 +60,11 @@ export async function readViewer(
   rack: string,
 ): Promise<(component: Component) => Promise<ComponentView>> {
   const { store } = ports;
-  const [turn, latches, historyOf] = await Promise.all([
+  const [turn, latches, historyOf, sync] = await Promise.all([
     readTurn(store, rack),
     getLatches(store, rack),
     readSlotHistories(store, rack),
+    getSyncStatus(store),
   ]);
   const nodeRecordOf = nodeRecordReader(ports, rack, latches);
   return async (component) => {
@@ -72,7 +84,8 @@ export async function readViewer(
       power: powerView(component.power),
       firmware,
       desiredFirmware: component.desiredFirmware ?? null,
-      health: component.health,
+      health: currentHealth(component),
+      freshness: freshnessView(component, sync, ports.clock.now()),
       resources: await nodeRecordOf(component),
       hold: holdView(component),
       lastRelease: releaseView(component),

@@ -1,10 +1,12 @@
 // What the API says of components. Free of server code, so that clients can import it.
+
 import { z } from "zod";
 import { componentSchema, healthSchema } from "../../inventory/shapes/component-record.ts";
 import { fetchedNodeRecordSchema } from "../../inventory/shapes/node-record.ts";
 import { componentSpecSchema } from "../../inventory/shapes/rack-spec.ts";
 import { onOffSchema, versionsSchema } from "../../managers/component.ts";
 import { actionSchema } from "../../operations/request.ts";
+import { freshnessSchema } from "../../platform/freshness.ts";
 import { leakViewSchema } from "../racks/views.ts";
 
 const powerViewSchema = z.object({
@@ -45,6 +47,8 @@ export const componentViewSchema = componentSpecSchema.extend({
   /** For a tray: what the site wants on its model. */
   desiredFirmware: versionsSchema.nullable(),
   health: healthSchema,
+  /** How old its state, tenant, firmware and health are at most. They are stale, too, while its BMC is silent. */
+  freshness: freshnessSchema.optional(),
   /** Only a host has them. */
   resources: fetchedNodeRecordSchema.nullable(),
   hold: holdViewSchema.nullable(),
@@ -79,6 +83,17 @@ export const componentViewSchema = componentSpecSchema.extend({
     .optional(),
 });
 export type ComponentView = z.infer<typeof componentViewSchema>;
+
+const identitySchema = z.object({ id: z.string(), name: z.string(), serial: z.string() });
+
+export const searchHitSchema = z.object({
+  rack: z.string(),
+  /** The match, or with `former` what is in its slot now. Null if that is empty. */
+  current: identitySchema.extend({ slot: z.number().nullable() }).nullable(),
+  /** The match, if it has left the inventory. */
+  former: identitySchema.extend({ removedAt: z.string() }).nullable(),
+});
+export type SearchHit = z.infer<typeof searchHitSchema>;
 
 export const reasonSchema = z
   .string({ error: "expected text that says why" })

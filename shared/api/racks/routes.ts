@@ -11,15 +11,24 @@ import { importRack } from "../../inventory/import/import-rack.ts";
 import { toManifest } from "../../inventory/manifest/convert.ts";
 import { manifestSchema } from "../../inventory/manifest/schema.ts";
 import { normaliseMac, rackNameSchema } from "../../inventory/names.ts";
+import { changeLabels } from "../../inventory/racks/labels.ts";
 import { pageRacks, requireRack } from "../../inventory/racks/racks.ts";
 import { refreshRackDigest } from "../../inventory/status/digest.ts";
+import { getSyncStatus } from "../../inventory/sync/status.ts";
 import type { SitePorts } from "../../managers/site-ports.ts";
 import { readTurn } from "../../operations/turn.ts";
 import { parseInput } from "../../platform/errors.ts";
 import { flagQuery, listQuery } from "../query.ts";
 import { defineRoute, listOf, pagingQuery, type Route } from "../route.ts";
+import { previewDeletion, refuseIfTenanted, tasksIn } from "./deletion.ts";
 import { readRackView } from "./to-view.ts";
-import { importResultSchema, rackViewSchema } from "./views.ts";
+import {
+  deletionPreviewSchema,
+  importResultSchema,
+  labelChangeSchema,
+  rackLabelsSchema,
+  rackViewSchema,
+} from "./views.ts";
 
 const PAGE_SIZE = 250;
 
@@ -69,8 +78,8 @@ const listRacks = defineRoute({
   replies: { 200: listOf(rackViewSchema) },
   async handle({ query: { next, limit = PAGE_SIZE } }, ports) {
     const { store } = ports;
-    const page = await pageRacks(store, { next, limit });
-    const items = await pMap(await assessRacks(ports, page.items), (rack) => readRackView(store, rack), {
+    const [page, sync] = await Promise.all([pageRacks(store, { next, limit }), getSyncStatus(store)]);
+    const items = await pMap(await assessRacks(ports, page.items), (rack) => readRackView(ports, rack, sync), {
       concurrency: 16,
     });
     return { status: 200, body: { items, next: page.next ?? null } };
@@ -84,8 +93,9 @@ const getRack = defineRoute({
   summary: "Read a rack, with its conditions and tasks",
   replies: { 200: rackViewSchema },
   async handle({ params: { rack = "" } }, ports) {
+    const sync = await getSyncStatus(ports.store);
     const assessment = await assessRack(ports, await requireRack(ports.store, rack));
-    return { status: 200, body: await readRackView(ports.store, assessment) };
+    return { status: 200, body: await readRackView(ports, assessment, sync) };
   },
 });
 
@@ -105,13 +115,28 @@ const removeRack = defineRoute({
   path: "/v1/racks/{rack}",
   access: "operate",
   summary: "Delete a rack with its components and its secret",
-  replies: { 204: null },
-  async handle({ params: { rack = "" } }, ports) {
-    await deleteRack(ports, rack, async (name) => {
-      const { running, waiting } = await readTurn(ports.store, name);
-      return [...running, ...waiting];
-    });
+  query: z.strictObject({
+    dryRun: flagQuery.describe("Answer with what would be left without a guard, and delete nothing"),
+    force: flagQuery.describe("Delete it although it has, or may have, tenants"),
+  }),
+  replies: { 200: deletionPreviewSchema, 204: null },
+  async handle({ params: { rack = "" }, query: { dryRun, force = false } }, ports) {
+    if (dryRun) return { status: 200, body: await previewDeletion(ports, rack, force) };
+    await deleteRack(ports, rack, tasksIn(ports), force ? undefined : () => refuseIfTenanted(ports, rack));
     return { status: 204 };
+  },
+});
+
+const labelRack = defineRoute({
+  method: "POST",
+  path: "/v1/racks/{rack}/labels",
+  access: "operate",
+  summary: "Set or remove some of a rack's labels",
+  query: z.strictObject({ dryRun: flagQuery }),
+  body: labelChangeSchema,
+  replies: { 200: rackLabelsSchema },
+  async handle({ params: { rack = "" }, query: { dryRun = false }, body }, ports) {
+    return { status: 200, body: { name: rack, dryRun, labels: await changeLabels(ports, rack, { ...body, dryRun }) } };
   },
 });
 
@@ -131,4 +156,4 @@ const listNicoRacks = defineRoute({
   },
 });
 
-export const rackRoutes: Route[] = [putRack, listRacks, getRack, getManifest, removeRack, listNicoRacks];
+export const rackRoutes: Route[] = [putRack, listRacks, getRack, getManifest, removeRack, labelRack, listNicoRacks];

@@ -1,10 +1,12 @@
 // The pass that runs each minute, and the read behind GET /v1/status. When nothing has changed, neither writes.
+
 import pMap from "p-map";
 import { rackActivityKey, storedAlike } from "../../inventory/keys.ts";
 import { listRacks, rackKey } from "../../inventory/racks/racks.ts";
 import { mergeConditions } from "../../inventory/shapes/condition.ts";
 import { rackStatusKey } from "../../inventory/status/rack-status.ts";
 import { getSyncStatus } from "../../inventory/sync/status.ts";
+import { readLeakDetection } from "../../leaks/watch-lease.ts";
 import type { SitePorts } from "../../managers/site-ports.ts";
 import { type Operation, operationKey, operations } from "../../operations/operation.ts";
 import type { Stored } from "../../platform/collection.ts";
@@ -12,11 +14,14 @@ import { messageOf } from "../../platform/errors.ts";
 import { flushOutbox } from "../../platform/outbox.ts";
 import type { Key, Ports, Store } from "../../platform/ports.ts";
 import { dueWork } from "../../platform/work-index.ts";
+import { findFailedRuns } from "../../schedules/runs.ts";
 import { assessForPass, assessForRead } from "./assess-racks.ts";
+import { siteFreshness } from "./blind-spots.ts";
 import { CERTIFICATE_SECRET, daysLeft } from "./certificate.ts";
 import { announce } from "./events.ts";
 import { getLink, probeLink } from "./link.ts";
 import { HEALTH_METRICS } from "./metrics.ts";
+import { siteNotices } from "./notices.ts";
 import { readFleet } from "./read-facts.ts";
 import { countRacks, type SiteFacts, siteProblems, siteVerdicts } from "./site-conditions.ts";
 import { SITE_STATUS_KEY, type SiteStatus, siteStatuses } from "./site-status.ts";
@@ -46,12 +51,15 @@ interface Survey {
 async function survey(ports: Ports, assess: typeof assessForPass): Promise<Survey> {
   const { store, clock } = ports;
   const [stored, all] = await Promise.all([siteStatuses.read(store, SITE_STATUS_KEY), listRacks(store)]);
-  const [{ readings, link, alerts, others }, sync, unfinished] = await Promise.all([
+  const [{ readings, link, alerts, others }, sync, unfinished, failedRuns] = await Promise.all([
     readFleet(ports, all),
     getSyncStatus(store),
     unfinishedOperations(store),
+    findFailedRuns(store),
   ]);
-  const facts: SiteFacts = { link, sync, alerts, operations: unfinished, racks: await assess(ports, readings) };
+  const racks = await assess(ports, readings);
+  const leakDetection = await readLeakDetection(ports, link?.fault);
+  const facts: SiteFacts = { link, sync, leakDetection, alerts, failedRuns, operations: unfinished, racks };
   const now = clock.now();
   const problems = siteProblems(facts, now);
   const { conditions, changes } = mergeConditions(stored?.value.conditions ?? [], siteVerdicts(facts, problems), now);
@@ -64,6 +72,9 @@ async function survey(ports: Ports, assess: typeof assessForPass): Promise<Surve
     conditions,
     racks: countRacks(facts.racks),
     problems,
+    notices: siteNotices(racks),
+    leakDetection,
+    freshness: siteFreshness(facts, now),
     operations: unfinished.map(({ id, action, state, targetSummary }) => ({ id, action, state, targetSummary })),
     relatedObjects,
   };
@@ -88,6 +99,7 @@ export async function assessHealth(ports: SitePorts): Promise<StatusView> {
   const { view, facts, strays, save } = await survey(ports, assessForPass);
   log.metric(HEALTH_METRICS.hungRacks, view.problems.find(({ level }) => level === "RolloutHung")?.racks.length ?? 0);
   log.metric(HEALTH_METRICS.degradedRacks, view.racks.degraded);
+  log.metric(HEALTH_METRICS.failedSchedules, facts.failedRuns.filter(({ operationId }) => operationId).length);
   await save();
   await pMap(strays, (rack) => removeIfRackIsGone(store, rack), { concurrency: 4 });
 

@@ -1,11 +1,12 @@
 // Judges racks, and stores what has changed. Reads do so as well as the pass, so that nobody waits a minute for news.
+
 import pMap from "p-map";
 import { rackSecretName, storedAlike } from "../../inventory/keys.ts";
 import type { Latch } from "../../inventory/latches/latches.ts";
 import { getRack, type Rack } from "../../inventory/racks/racks.ts";
 import { conditionOf, mergeConditions, type RelatedObject } from "../../inventory/shapes/condition.ts";
-import { refreshRackDigest } from "../../inventory/status/digest.ts";
-import { digestIdOf, hardwareOf, readInService } from "../../inventory/status/rack-hardware.ts";
+import { type RackDigest, refreshRackDigest } from "../../inventory/status/digest.ts";
+import { digestIdOf, hardwareOf, type RackHardware, readInService } from "../../inventory/status/rack-hardware.ts";
 import { type RackStatus, rackStatuses, rackStatusKey } from "../../inventory/status/rack-status.ts";
 import { lastTaskOf } from "../../operations/rack-activity.ts";
 import { getTask } from "../../operations/tasks/store.ts";
@@ -15,6 +16,7 @@ import type { Ports } from "../../platform/ports.ts";
 import { announce } from "./events.ts";
 import { watchTask } from "./hung.ts";
 import { linkProblem } from "./link.ts";
+import { dropMendedUpdates, hasFailedUpdate } from "./mended.ts";
 import { byLevel, type Problem } from "./problem.ts";
 import { rackVerdicts } from "./rack-conditions.ts";
 import { rackProblems } from "./rack-problems.ts";
@@ -31,6 +33,9 @@ export interface Assessment {
   rack: Rack;
   status: RackStatus;
   latches: Latch[];
+  digest: RackDigest | undefined;
+  /** Without what is held. */
+  hardware: RackHardware | undefined;
   /** The rack's own, without those that it shares with the site. */
   problems: Problem[];
   /** `status` differs from what is stored. */
@@ -66,7 +71,15 @@ function judge(reading: RackReading, now: number): Assessment {
     ...announce(before, rack.name, changes, now),
   };
   const isUnsaved = changes.length > 0 || !storedAlike(status, before);
-  return { rack, latches, problems, isUnsaved, status: isUnsaved ? { ...status, assessedAt: now } : status };
+  return {
+    rack,
+    latches,
+    digest,
+    hardware: facts.hardware,
+    problems,
+    isUnsaved,
+    status: isUnsaved ? { ...status, assessedAt: now } : status,
+  };
 }
 
 /** The sync renews digests only every five minutes. An import, a task or a leak changes components sooner. */
@@ -99,6 +112,7 @@ async function assessAndStore(ports: Ports, first: RackReading, depth: Depth): P
       reading = { ...reading, digest: await refreshRackDigest(ports, name) };
     if (depth === "components" || holdsAreBehind(reading))
       reading = { ...reading, inService: await readInService(store, reading.digest) };
+    if (hasFailedUpdate(reading.activity)) reading = { ...reading, activity: await dropMendedUpdates(store, name) };
     if (depth !== "records") reading = await withClocks(ports, reading);
     const assessment = judge(reading, clock.now());
     // A rack with no digest even now has been deleted.
@@ -132,7 +146,7 @@ export function assessForRead(ports: Ports, readings: readonly RackReading[]): P
   let allowance = MOST_STORED_BY_A_READ;
   const assess = (reading: RackReading): Assessment | Promise<Assessment> => {
     const assessment = judge(reading, ports.clock.now());
-    const hasNews = assessment.isUnsaved || holdsAreBehind(reading);
+    const hasNews = assessment.isUnsaved || holdsAreBehind(reading) || hasFailedUpdate(reading.activity);
     return hasNews && allowance-- > 0 ? assessOrJudge(ports, reading, "records") : assessment;
   };
   return pMap(readings, assess, CONCURRENCY);

@@ -10,6 +10,8 @@ import { expiresSoon, RENEW_CERTIFICATE, readCertificate } from "./certificate.t
 import { type Problem, sentence } from "./problem.ts";
 
 const SECOND_TRY_AFTER_MS = 1000;
+/** Most quiet passes then write nothing. */
+export const NOTE_CHECK_EVERY_MS = 5 * 60_000;
 
 const faultReasonSchema = z.enum(["NicoUnreachable", "NicoFailing", "CertificateRefused", "CertificateMissing"]);
 export type FaultReason = z.infer<typeof faultReasonSchema>;
@@ -17,6 +19,8 @@ export type FaultReason = z.infer<typeof faultReasonSchema>;
 const linkSchema = z.object({
   fault: z.object({ reason: faultReasonSchema, message: z.string(), since: z.number() }).optional(),
   certificateValidTo: z.number().optional(),
+  /** Shows that the pass is running. */
+  checkedAt: z.number().optional(),
 });
 export type Link = z.infer<typeof linkSchema>;
 
@@ -75,7 +79,8 @@ export async function probeLink(ports: SitePorts, { twice }: { twice: boolean })
     const isSameFault = fault && current?.fault?.reason === fault.reason;
     const certificateValidTo =
       validTo ?? (fault?.reason === "CertificateMissing" ? undefined : current?.certificateValidTo);
-    const next = { fault: isSameFault ? current?.fault : fault, certificateValidTo };
+    const checkedAt = since - (current?.checkedAt ?? 0) < NOTE_CHECK_EVERY_MS ? current?.checkedAt : since;
+    const next = { fault: isSameFault ? current?.fault : fault, certificateValidTo, checkedAt };
     return storedAlike(next, current) ? current : next;
   });
   return stored?.value ?? {};

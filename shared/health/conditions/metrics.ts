@@ -4,6 +4,7 @@ export const HEALTH_METRICS = {
   nicoUnreachable: "NicoUnreachable",
   hungRacks: "HungRacks",
   degradedRacks: "DegradedRacks",
+  failedSchedules: "FailedSchedules",
   certificateDaysLeft: "CertificateDaysLeft",
 } as const;
 

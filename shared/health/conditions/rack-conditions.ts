@@ -9,7 +9,8 @@ type Judgement = [status: Verdict["status"], reason: string, message?: string, s
 
 const NOT_SYNCED: Judgement = ["Unknown", "NotSynced", "NICo has not been asked about all of its components yet."];
 
-const because = (status: Verdict["status"], { reason, message, since }: Problem): Judgement => [
+/** Only Degraded tells the problem. The others say what it means for them. */
+const because = (status: Verdict["status"], { reason, since }: Problem, message: string): Judgement => [
   status,
   reason,
   message,
@@ -20,7 +21,7 @@ const describe = (tasks: readonly OpenTask[]): string =>
 
 function available({ hardware, activity }: RackFacts, problems: readonly Problem[], wasAvailable: boolean): Judgement {
   const leak = problems.find(({ level }) => level === "Leak");
-  if (leak) return because("False", leak);
+  if (leak) return because("False", leak, "A leak keeps hardware out of service.");
   const bringUp = activity?.failures.find(({ action }) => action === "bring_up");
   if (bringUp)
     return [
@@ -30,7 +31,7 @@ function available({ hardware, activity }: RackFacts, problems: readonly Problem
       bringUp.at,
     ];
   const outage = problems.find(({ level }) => level === "SiteConfiguration");
-  if (outage) return because("Unknown", outage);
+  if (outage) return because("Unknown", outage, "Without NICo, its state cannot be read.");
 
   // Work takes components up and down. Only what it leaves behind counts.
   if (activity?.open.some(({ stage }) => stage === "running")) {
@@ -62,12 +63,15 @@ function progressing({ activity }: RackFacts): Judgement {
 /** A failed update is no obstacle: another update is what mends it. */
 function upgradeable(facts: RackFacts, problems: readonly Problem[], availability: Judgement): Judgement {
   const obstacle = problems.find(({ level }) => level !== "OperationFailed" && level !== "ComponentUnhealthy");
-  if (obstacle) return because("False", obstacle);
+  if (obstacle) return because("False", obstacle, "An update should wait until the rack is no longer degraded.");
   const updates = (facts.activity?.open ?? []).filter(
     ({ action }) => action === "firmware_update" || action === "bring_up",
   );
   if (updates.length > 0) return ["False", "UpdateUnderWay", `An update comes first: ${describe(updates)}.`];
-  return availability;
+  const [status, reason, , since] = availability;
+  return status === "True"
+    ? availability
+    : [status, reason, "An update should wait until the rack is available.", since];
 }
 
 /** `problems` are in the order in which they are shown, and include what the rack shares with the site. */

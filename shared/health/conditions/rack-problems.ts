@@ -1,7 +1,7 @@
 // Everything that is wrong with one rack, at every level. Pure.
 import type { Latch } from "../../inventory/latches/latches.ts";
 import type { Rack } from "../../inventory/racks/racks.ts";
-import type { Tally } from "../../inventory/status/digest.ts";
+import type { RackDigest, Tally } from "../../inventory/status/digest.ts";
 import type { RackHardware } from "../../inventory/status/rack-hardware.ts";
 import type { HungClock } from "../../inventory/status/rack-status.ts";
 import type { LeakAlert } from "../../leaks/alerts.ts";
@@ -16,6 +16,7 @@ export interface RackFacts {
   activity: RackActivity | undefined;
   /** Undefined until the rack has a digest. */
   hardware: RackHardware | undefined;
+  digest: RackDigest | undefined;
   /** The leak watch's alerts that name this rack. */
   alerts: LeakAlert[];
   /** One for each open task that has been looked at. */
@@ -30,7 +31,8 @@ function leakProblems({ rack, latches }: RackFacts): Problem[] {
   if (!first) return [];
   const places = listSome(latches.map(({ origin }) => origin?.name ?? "the whole rack"));
   const message = `A leak is latched at ${places}: ${sentence(first.message)}`;
-  const remedy = `Have the rack inspected. Once it is dry: rackwright leaks clear ${first.origin?.id ?? rack.name} --reason TEXT`;
+  const ref = latches.length === 1 && first.origin ? first.origin.id : rack.name;
+  const remedy = `Have the rack inspected. Once it is dry: rackwright leaks clear ${ref} --reason TEXT`;
   return [{ level: "Leak", reason: "LeakLatched", message, remedy, since: first.latchedAt }];
 }
 
@@ -130,6 +132,14 @@ function hardwareProblems({ rack: { name }, hardware, activity }: RackFacts): Pr
   return found.flatMap(([amount, problem]) => (amount > 0 ? [problem] : []));
 }
 
+function hiddenHoldProblems({ digest }: RackFacts): Problem[] {
+  if (!digest?.hiddenHolds) return [];
+  const message = `A Replace health report hides the hold of ${named(digest.hiddenHolds)}, so NICo may give it to a tenant.`;
+  return [
+    { level: "ComponentUnhealthy", reason: "HoldHidden", message, remedy: "Have that report removed from NICo." },
+  ];
+}
+
 /** In the order in which they are shown. Of several failures, the newest comes first. */
 export function rackProblems(facts: RackFacts): Problem[] {
   const failures = (facts.activity?.failures ?? []).toReversed().map((failure) => failureProblem(facts, failure));
@@ -139,5 +149,6 @@ export function rackProblems(facts: RackFacts): Problem[] {
     ...hungProblems(facts),
     ...facts.alerts.map(alertProblem),
     ...hardwareProblems(facts),
+    ...hiddenHoldProblems(facts),
   ]);
 }

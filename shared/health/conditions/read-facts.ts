@@ -3,7 +3,7 @@
 import { rackActivityKey } from "../../inventory/keys.ts";
 import { getLatches, LATCH_PARTITION, rackLatches } from "../../inventory/latches/latches.ts";
 import type { Rack } from "../../inventory/racks/racks.ts";
-import { getRackDigest, listRackDigests, type RackDigest } from "../../inventory/status/digest.ts";
+import { getRackDigest, listRackDigests } from "../../inventory/status/digest.ts";
 import type { InService } from "../../inventory/status/rack-hardware.ts";
 import { type RackStatus, rackStatuses, rackStatusKey } from "../../inventory/status/rack-status.ts";
 import { type LeakAlert, listLeakAlerts } from "../../leaks/alerts.ts";
@@ -18,7 +18,6 @@ import type { RackFacts } from "./rack-problems.ts";
  * least as new as those behind the record that it replaces.
  */
 export interface RackReading extends Omit<RackFacts, "hardware"> {
-  digest: RackDigest | undefined;
   inService: InService | undefined;
   stored: Stored<RackStatus> | undefined;
   link: Link | undefined;

@@ -1,45 +1,48 @@
 // The site's problems and conditions, from its own facts and those of its racks. Pure.
+
 import { conditionOf, holds, type Verdict } from "../../inventory/shapes/condition.ts";
-import { isStale, type SyncStatus } from "../../inventory/sync/status.ts";
 import type { LeakAlert } from "../../leaks/alerts.ts";
 import { groupBy } from "../../managers/locator.ts";
 import type { Operation } from "../../operations/operation.ts";
 import { listSome } from "../../operations/outcomes.ts";
 import { toTimestamp } from "../../platform/clock.ts";
+import type { FailedRun } from "../../schedules/runs.ts";
 import type { Assessment } from "./assess-racks.ts";
-import { expiryProblem, type Link, linkProblem } from "./link.ts";
+import { blindSpots, type Knowledge } from "./blind-spots.ts";
+import { expiryProblem, linkProblem } from "./link.ts";
 import { byLevel, count, degradedBy, type Problem, sentence, verdict } from "./problem.ts";
 import { alertProblem } from "./rack-problems.ts";
 import type { ProblemView, StatusView } from "./views.ts";
 
-export interface SiteFacts {
-  link: Link | undefined;
-  sync: SyncStatus | undefined;
+export interface SiteFacts extends Knowledge {
+  failedRuns: FailedRun[];
   alerts: LeakAlert[];
   racks: Assessment[];
   /** Those that have not ended. A rollout that soaks or is paused has no open task on any rack. */
   operations: Operation[];
 }
 
-/** One failed pass is no problem yet, so only the age of the last success is looked at. */
-function syncProblem(sync: SyncStatus | undefined, now: number): Problem | undefined {
-  const behind = Object.entries(sync?.types ?? {})
-    .map(([type, { lastSuccessAt, lastError }]) => ({ type, lastError, since: lastSuccessAt ?? lastError?.since }))
-    .filter(({ since }) => isStale({ lastSuccessAt: since }, now));
-  const [first] = behind;
-  if (!first) return undefined;
-  const types = behind.map(({ type }) => type).join(", ");
-  const cause = first.lastError ? sentence(first.lastError.message) : "The sync is not running.";
+function scheduleProblem({ schedule, dueAt, result, operationId, message }: FailedRun): Problem {
+  const what = operationId ? `failed as operation ${operationId}.` : `was ${result}: ${sentence(message ?? "")}`;
+  const again = operationId
+    ? `Fix the cause that "rackwright ops show ${operationId}" gives, then: rackwright ops retry ${operationId}`
+    : `Fix the cause, then: rackwright schedules run ${schedule}`;
   return {
-    level: "ComponentUnhealthy",
-    reason: "SyncStale",
-    message: `The health of ${types} components has not been read since ${toTimestamp(first.since ?? 0)}: ${cause}`,
-    remedy: "Check the sync function's alarms and log, and run: rackwright doctor",
+    level: "OperationFailed",
+    reason: "ScheduledRunFailed",
+    message: `The run of schedule ${schedule} at ${toTimestamp(dueAt)} ${what}`,
+    remedy: `${again} (or pause, replace or delete the schedule)`,
   };
 }
 
+/** The first stands for them all. */
+function asOne([first, ...more]: readonly Problem[]): Problem | undefined {
+  return first && more.length > 0 ? { ...first, message: `${first.message} And ${more.length} more.` } : first;
+}
+
 /** The site's own problems, and one entry for each reason that racks have. */
-export function siteProblems({ link, sync, alerts, racks }: SiteFacts, now: number): ProblemView[] {
+export function siteProblems(facts: SiteFacts, now: number): ProblemView[] {
+  const { link, alerts, racks, failedRuns } = facts;
   const view = ({ level, reason, message, remedy }: Problem, names: string[] = []): ProblemView => ({
     ...{ level, reason, message, remedy },
     racks: [...new Set(names)],
@@ -63,16 +66,12 @@ export function siteProblems({ link, sync, alerts, racks }: SiteFacts, now: numb
       alerts.filter((alert) => !alert.racks.some((name) => names.has(name))),
       ({ kind }) => kind,
     ).values(),
-  ].map(([first, ...more]) => {
-    const problem = first && alertProblem(first);
-    return problem && more.length > 0
-      ? { ...problem, message: `${problem.message} And ${more.length} more.` }
-      : problem;
-  });
+  ].map((group) => asOne(group.map(alertProblem)));
+  const since = Math.min(now, ...racks.map(({ rack }) => rack.createdAt));
   return byLevel([
     ...own(linkProblem(link), expiryProblem(link, now)),
     ...ofRacks,
-    ...own(...unplaced, syncProblem(sync, now)),
+    ...own(...unplaced, asOne(failedRuns.map(scheduleProblem)), ...blindSpots(facts, since, now)),
   ]);
 }
 
@@ -95,7 +94,13 @@ function ofAnyRack(type: string, { racks }: SiteFacts): Verdict {
   });
   if (all.some(({ status }) => status === "True")) return verdict(type, "True", "AsExpected");
   const telling = all.find(({ status }) => status === "Unknown") ?? all[0];
-  if (!telling) return verdict(type, "False", "NoRacks", "No rack has been imported.");
+  if (!telling)
+    return verdict(
+      type,
+      "False",
+      "NoRacks",
+      type === "Available" ? "No rack has been imported." : "There is nothing to update.",
+    );
   return verdict(type, telling.status, telling.reason, `${telling.rack}: ${telling.message}`);
 }
 
@@ -118,12 +123,12 @@ function withRacks({ racks, message, ...problem }: ProblemView): Omit<Problem, "
 
 export function siteVerdicts(facts: SiteFacts, problems: readonly ProblemView[]): Verdict[] {
   const outage = linkProblem(facts.link);
-  const unlessCutOff = (type: string): Verdict =>
-    outage ? verdict(type, "False", outage.reason, outage.message, outage.since) : ofAnyRack(type, facts);
+  const unlessCutOff = (type: string, message: string): Verdict =>
+    outage ? verdict(type, "False", outage.reason, message, outage.since) : ofAnyRack(type, facts);
   return [
-    unlessCutOff("Available"),
+    unlessCutOff("Available", "Without NICo, no rack can be read or commanded."),
     progressing(facts),
     degradedBy(problems.map(withRacks)),
-    unlessCutOff("Upgradeable"),
+    unlessCutOff("Upgradeable", "An update would wait for NICo."),
   ];
 }

@@ -1,7 +1,10 @@
 // What the API and the bus say of conditions. Free of server code, so that clients can import it.
+
 import { z } from "zod";
 import { conditionSchema, relatedObjectSchema } from "../../inventory/shapes/condition.ts";
+import { leakDetectionSchema } from "../../leaks/views.ts";
 import { actionSchema } from "../../operations/request.ts";
+import { freshnessSchema } from "../../platform/freshness.ts";
 
 export const CONDITION_CHANGED = "Condition Changed";
 
@@ -27,6 +30,9 @@ export const problemViewSchema = z.object({
 });
 export type ProblemView = z.infer<typeof problemViewSchema>;
 
+const noticeSchema = problemViewSchema.omit({ level: true });
+export type Notice = z.infer<typeof noticeSchema>;
+
 export const statusViewSchema = z.object({
   conditions: z.array(conditionSchema),
   /** How many racks there are, and for how many each condition is true. */
@@ -39,6 +45,11 @@ export const statusViewSchema = z.object({
   }),
   /** Every level's problems, also those that the Degraded condition does not show yet. */
   problems: z.array(problemViewSchema),
+  /** What degrades nothing and is not in order either: racks that are not brought up or not yet read, and holds. */
+  notices: z.array(noticeSchema).optional(),
+  leakDetection: leakDetectionSchema.optional(),
+  /** How old the components' records are, and the last check of the link and of hung work. */
+  freshness: z.object({ sync: freshnessSchema, health: freshnessSchema }).optional(),
   /** The operations that have not ended, oldest first. */
   operations: z.array(z.object({ id: z.string(), action: actionSchema, state: z.string(), targetSummary: z.string() })),
   relatedObjects: z.array(relatedObjectSchema),

@@ -1,5 +1,7 @@
 // What the API says of its own checks. Free of server code, so that clients can import it.
+
 import { z } from "zod";
+import { leakDetectionSchema } from "../../leaks/views.ts";
 
 export const checkSchema = z.object({
   /** Stable and in snake case, such as `nico_route`. */
@@ -13,7 +15,10 @@ export const checkSchema = z.object({
 });
 export type Check = z.infer<typeof checkSchema>;
 
-export const doctorViewSchema = z.object({ checks: z.array(checkSchema) });
+export const doctorViewSchema = z.object({
+  checks: z.array(checkSchema),
+  leakDetection: leakDetectionSchema.optional(),
+});
 export type DoctorView = z.infer<typeof doctorViewSchema>;
 
 /** Getting an answer at all is what shows the access. */
@@ -48,6 +53,8 @@ const TITLES = {
   device_creation: "Switch and shelf records",
   nico_racks: "Rack records",
   leak_detection: "Leak detection",
+  leak_watch: "Leak watch",
+  leak_shutdown: "Leak shutdown",
   admin_identity: "Second identity",
   site: "Site",
 } as const;

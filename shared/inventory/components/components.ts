@@ -78,23 +78,27 @@ export function refsOf({ name, serial, nicoId, formerNicoIds = [] }: Component):
 const LONGEST_REF = 256;
 const CANDIDATES_SHOWN = 10;
 
-/** Finds the one component that a MAC in any usual spelling, a NICo id, a serial or a name stands for. */
-export async function resolveComponent(store: Store, ref: string): Promise<Component> {
-  const shown = JSON.stringify(ref.slice(0, 100));
-  const unknown = notFound(`No component has the MAC, NICo id, serial or name ${shown}`);
+/** The components that a MAC in any usual spelling, a NICo id, a serial or a name stands for. */
+export async function matchComponents(store: Store, ref: string): Promise<Component[]> {
   const folded = foldRef(ref);
-  if (folded === "" || folded.length > LONGEST_REF) throw unknown;
+  if (folded === "" || folded.length > LONGEST_REF) return [];
 
   const byId = await findComponent(store, normaliseMac(folded) ?? folded);
   // Twelve bare hex digits could be another component's serial as well. Any other spelling of an id is only that.
-  if (byId && !/^[0-9a-f]{12}$/.test(folded)) return byId;
+  if (byId && !/^[0-9a-f]{12}$/.test(folded)) return [byId];
 
   const read = ({ rack, id }: ComponentAddress): Promise<Component | undefined> => getComponent(store, rack, id);
   const named = (await pMap(await findRef(store, folded), read, { concurrency: 16 }))
     .filter((component) => component !== undefined)
     .filter((component) => component.id !== byId?.id && refsOf(component).includes(folded));
-  const [first, ...others] = byId ? [byId, ...named] : named;
-  if (!first) throw unknown;
+  return byId ? [byId, ...named] : named;
+}
+
+/** `matchComponents` for a ref that must stand for exactly one. */
+export async function resolveComponent(store: Store, ref: string): Promise<Component> {
+  const shown = JSON.stringify(ref.slice(0, 100));
+  const [first, ...others] = await matchComponents(store, ref);
+  if (!first) throw notFound(`No component has the MAC, NICo id, serial or name ${shown}`);
   if (others.length === 0) return first;
 
   const all = [first, ...others];

@@ -39,6 +39,8 @@ export const driftPageSchema = z.object({
   /** The last success of the source that is furthest behind, and how long ago that is. Null until each has had one. */
   syncedAt: z.string().nullable(),
   age: z.string().nullable(),
+  /** On the first page: the racks, or parts of them, that there is nothing to compare with yet. */
+  notCompared: z.array(z.object({ rack: z.string(), reason: z.enum(["not_synced", "not_brought_up"]) })).optional(),
   /** The sources whose findings are from an earlier sync. */
   stale: z.array(
     z.object({

@@ -49,14 +49,22 @@ export async function finishDeletion(ports: ImportPorts, name: string, stillHeld
   if (rack?.deletingUntil !== undefined) await removeEverything(ports, name, stillHeld);
 }
 
-async function refuseIfInUse({ store }: ImportPorts, name: string, readTasks: ReadTasks): Promise<void> {
+export async function refuseIfInUse({ store }: ImportPorts, name: string, readTasks: ReadTasks): Promise<void> {
   const [latches, [task]] = await Promise.all([getLatches(store, name), readTasks(name)]);
   if (latches.length > 0) throw conflict(`Rack ${name} has a leak latch. Clear it before deleting the rack.`);
   if (task) throw conflict(`Operation ${task.operationId} has a task on rack ${name}. Wait for it, or cancel it.`);
 }
 
-/** Removes a rack with its components, look-ups, history, status and secret. It changes no power and no firmware. */
-export async function deleteRack(ports: ImportPorts, name: string, readTasks: ReadTasks): Promise<void> {
+/**
+ * Removes a rack with its components, look-ups, history, status and secret. It changes no power and no firmware.
+ * `guard` may refuse it.
+ */
+export async function deleteRack(
+  ports: ImportPorts,
+  name: string,
+  readTasks: ReadTasks,
+  guard?: () => Promise<void>,
+): Promise<void> {
   const { store, clock } = ports;
   if (!isRackName(name)) throw noSuchRack(name);
   await withRackLease(ports, name, async (stillHeld) => {
@@ -68,6 +76,7 @@ export async function deleteRack(ports: ImportPorts, name: string, readTasks: Re
       const mark = (deletingUntil?: number): Promise<unknown> =>
         racks.update(store, rackKey(name), (current) => current && { ...current, deletingUntil });
       await refuseIfInUse(ports, name, readTasks);
+      await guard?.();
       await mark(clock.now() + LEASE_MS);
       // A task may have taken its turn before the rack was hidden.
       await refuseIfInUse(ports, name, readTasks).catch(async (error) => {

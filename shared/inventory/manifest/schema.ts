@@ -9,11 +9,11 @@ import * as field from "./fields.ts";
 export const MOST_COMPONENTS = 256;
 const MOST_LABELS = 32;
 
-const labelKey = z
+export const labelKey = z
   .string()
   .regex(/^[A-Za-z0-9][\w./-]{0,62}$/, 'must be 1 to 63 letters, digits, ".", "/", "_" or "-"');
 
-const labelsSchema = z
+export const labelsSchema = z
   .record(labelKey, field.line(255))
   .refine((labels) => Object.keys(labels).length <= MOST_LABELS, `a rack takes ${MOST_LABELS} labels at most`);
 

@@ -1,5 +1,6 @@
 import type { Versions } from "../../managers/component.ts";
 import { describeVersions, holds } from "../../managers/compute/firmware-status.ts";
+import { currentHealth } from "../components/current-health.ts";
 import type { Component } from "../shapes/component-record.ts";
 import type { Condition } from "../shapes/condition.ts";
 
@@ -26,7 +27,8 @@ function poweredOn({ power: { observed, source, silent } }: Component): Judgemen
   return observed === "on" ? ["True", "On"] : ["False", "Off"];
 }
 
-function healthy({ health: { state, alerts } }: Component): Judgement {
+function healthy(host: Component): Judgement {
+  const { state, alerts } = currentHealth(host);
   if (state === "unknown") return ["Unknown", "NoReport"];
   if (state === "healthy") return ["True", "NoAlerts"];
   return ["False", "Alerts", alerts.map(({ id, message }) => `${id}: ${message}`).join("; ")];

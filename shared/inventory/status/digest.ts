@@ -1,10 +1,12 @@
 // A few hundred bytes a rack, all in one partition, for those who must judge the fleet without reading its components.
+
 import { z } from "zod";
 import { managedTypeSchema } from "../../hardware/types.ts";
 import { groupBy } from "../../managers/locator.ts";
 import { Collection } from "../../platform/collection.ts";
 import type { Key, Ports, Store } from "../../platform/ports.ts";
 import { type Component, isManaged, listComponents } from "../components/components.ts";
+import { currentHealth } from "../components/current-health.ts";
 import { findDrift, isDark } from "../drift/find.ts";
 import { driftKindSchema } from "../drift/views.ts";
 import { storedAlike } from "../keys.ts";
@@ -43,6 +45,8 @@ const rackDigestSchema = z.object({
   types: z.partialRecord(managedTypeSchema, typeDigestSchema),
   /** How many findings of each kind, including those that a task is working on. */
   drift: z.partialRecord(driftKindSchema, z.number()),
+  /** Held trays whose mark is hidden in NICo, each with the source that hides it. */
+  hiddenHolds: tallySchema.optional(),
 });
 export type RackDigest = z.infer<typeof rackDigestSchema>;
 
@@ -77,7 +81,7 @@ export function digestOf(rack: string, components: readonly Component[], latches
     silent: (component) => powerOf(component) === "silent",
     notReady: ({ bringUp }) => bringUp !== "ready" && bringUp !== "unknown",
     unsynced: ({ bringUp }) => bringUp === "unknown",
-    unhealthy: ({ health }) => health.state === "unhealthy",
+    unhealthy: (component) => currentHealth(component).state === "unhealthy",
     tenant: ({ tenant }) => tenant === "assigned",
     flashing: ({ flashing }) => flashing,
     held: ({ hold }) => hold !== undefined,
@@ -85,6 +89,10 @@ export function digestOf(rack: string, components: readonly Component[], latches
   };
 
   const digest: RackDigest = { rack, types: {}, drift: {} };
+  const hidden = components.flatMap(({ hold, markHiddenBy, name }) =>
+    hold && markHiddenBy ? `${name} (by ${markHiddenBy})` : [],
+  );
+  if (hidden.length > 0) digest.hiddenHolds = { count: hidden.length, names: hidden.slice(0, NAMES_KEPT) };
   for (const [kind, found] of drift) digest.drift[kind] = found.length;
   for (const [type, members] of groupBy(components.filter(isManaged), (component) => component.type)) {
     const traits: Partial<Record<Standing, Tally>> = {};

@@ -1,11 +1,12 @@
 import { z } from "zod";
-import { byType, MANAGED_TYPES, managedTypeSchema } from "../../hardware/types.ts";
+import { byType, MANAGED_TYPES, type ManagedType, managedTypeSchema } from "../../hardware/types.ts";
 import { Collection } from "../../platform/collection.ts";
+import { type Freshness, freshnessOf } from "../../platform/freshness.ts";
 import type { Key, Store } from "../../platform/ports.ts";
 
 export const SYNC_EVERY_MS = 5 * 60_000;
 /** Two missed passes, and time for the third to run. */
-const STALE_AFTER_MS = 3 * SYNC_EVERY_MS;
+export const STALE_AFTER_MS = 3 * SYNC_EVERY_MS;
 
 /** Times are epoch milliseconds, and those at which a pass began. */
 const sourceStatusSchema = z.object({
@@ -41,6 +42,21 @@ export function getSyncStatus(store: Store): Promise<SyncStatus | undefined> {
 /** Whether the latest pass failed for this source, or none has succeeded lately. */
 export function isStale(status: SourceStatus | undefined, now: number): boolean {
   return status?.lastSuccessAt === undefined || !!status.lastError || now - status.lastSuccessAt > STALE_AFTER_MS;
+}
+
+/** How old the records of these types are, by the one that is furthest behind. A sync before `since` does not count. */
+export function syncFreshness(
+  status: SyncStatus | undefined,
+  now: number,
+  types: readonly ManagedType[] = MANAGED_TYPES,
+  since = 0,
+): Freshness {
+  const sources = types.map((type) => status?.types[type]);
+  const oldest = Math.min(now, ...sources.map((source) => source?.lastSuccessAt ?? -1));
+  const at = oldest >= since ? oldest : undefined;
+  const error = sources.find((source) => source?.lastError)?.lastError?.message;
+  const cause = error ?? (at === undefined ? "It has not been synced with NICo yet." : "The sync is not running.");
+  return freshnessOf(at, error ? -1 : STALE_AFTER_MS, now, cause);
 }
 
 export type Source = keyof SyncStatus["types"] | "unknownBmcs";

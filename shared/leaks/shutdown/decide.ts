@@ -3,7 +3,7 @@
 import type { ManagedComponent } from "../../inventory/components/components.ts";
 import type { Latch } from "../../inventory/latches/latches.ts";
 import { isLinkFault } from "../../nico/link-fault.ts";
-import { type Cause, cause } from "../../operations/outcomes.ts";
+import { type Cause, cause, isBrief } from "../../operations/outcomes.ts";
 import { derivedId } from "../../platform/ids.ts";
 import type { Settings } from "../../platform/settings.ts";
 import { isNewLeak, type Shutdown, type ShutdownResult, type Subject } from "./record.ts";
@@ -126,7 +126,11 @@ export function withDeadline(
 ): Shutdown {
   const { offAt, since, firstSentAt = since, accepted } = shutdown;
   const waitsOn = { unasked: timeouts.nicoOutage, pending: timeouts.reexplore + timeouts.powerChange };
-  const state = reading?.state ?? (shutdown.unsent ? "unasked" : "pending");
+  // NICo is busy for as long as a BMC hangs in an earlier read, which is no outage of NICo's.
+  const state =
+    reading?.problem && isBrief(reading.problem)
+      ? "silent"
+      : (reading?.state ?? (shutdown.unsent ? "unasked" : "pending"));
   const limit = state === "unasked" || state === "pending" ? waitsOn[state] : timeouts.powerChange;
   const judgedAt = reading && (state === "on" || state === "changing") ? reading.begunAt : now;
   if (offAt !== undefined || judgedAt - firstSentAt <= limit) return shutdown;

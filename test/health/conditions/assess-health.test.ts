@@ -243,7 +243,7 @@ describe("cost", () => {
 
     await pass();
 
-    expect(reads()).toBeLessThanOrEqual(14);
+    expect(reads()).toBeLessThanOrEqual(16);
     expect([writes(), world.simulator.calls().length - calls, world.memory.bus.events.length - events]).toEqual([
       0, 1, 0,
     ]);
