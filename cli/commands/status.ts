@@ -106,7 +106,7 @@ async function dismiss(cli: Cli, name: string, options: ChangeOptions): Promise<
 }
 
 export const defineStatus: Define = (status, cli) => {
-  examples(status.command("show", { isDefault: true }), "status")
+  examples(status.command("show", { isDefault: true }), "status", "status show --check")
     .description("Say what is wrong at the site, and what to do")
     .option("--check", "exit 1 if anything is wrong, stale, or not yet brought up")
     .action((options) => show(cli, options));
@@ -118,5 +118,5 @@ export const defineStatus: Define = (status, cli) => {
     .action((name: string, options: ChangeOptions) => dismiss(cli, name, options));
   examples(changeOptions(dismissal), "status dismiss r001 --reason 'reset by hand'");
 
-  examples(status, "status", "status --check --json", "status dismiss r001");
+  examples(status, "status", "status --json", "status show --check", "status dismiss r001");
 };

@@ -107,15 +107,21 @@ function doubtAbout(record: NicoRecord | undefined, { sources = [], detectors = 
   return `NICo has no reading from ${names}, which was wet. Mend it, or replace the hardware and import the rack again.`;
 }
 
-async function readPower({ managers }: SitePorts, type: ManagedType, place: Place): Promise<PowerReading> {
+/** The shutdown reads the same BMC now and then, and NICo makes one read at a time. */
+const TRIES_WHILE_BUSY = 6;
+
+async function readPower({ managers, clock }: SitePorts, type: ManagedType, place: Place): Promise<PowerReading> {
   const manager = managers.get(type);
-  const asked = await manager.observe(place, { fresh: true }).catch((error) => {
-    if (!(error instanceof ComponentError && isBrief(error))) throw error;
-  });
-  // NICo's last report stands while the shutdown is reading the BMC, or until an older Core has explored it.
-  return asked && asked.power.state !== "pending"
-    ? asked.power
-    : (await manager.observe(place, { fresh: false })).power;
+  for (let tries = 0; tries < TRIES_WHILE_BUSY; tries++) {
+    const asked = await manager.observe(place, { fresh: true }).catch((error) => {
+      if (!(error instanceof ComponentError && isBrief(error))) throw error;
+    });
+    if (asked?.power.state === "pending") break;
+    if (asked) return asked.power;
+    await clock.sleep(1000);
+  }
+  // NICo's last report stands while a read hangs, or until an older Core has explored the BMC.
+  return (await manager.observe(place, { fresh: false })).power;
 }
 
 /** Hardware that is said to have been taken out must not answer. */

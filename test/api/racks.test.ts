@@ -185,7 +185,7 @@ describe("PUT /v1/racks/{rack}", () => {
 
     const moved = await site.call("PUT", "/v1/racks/r002?takeFrom=r001", { components: [trayOf(site.manifest())] });
     const spare = site.simulator.swapTray(wet);
-    await site.call("PUT", "/v1/racks/r001", site.manifest());
+    await site.call("PUT", `/v1/racks/r001?replaceLatched=${wet}`, site.manifest());
 
     expect(moved.body).toMatchObject({ status: 409, detail: expect.stringContaining("leak latch") });
     expect((await site.get(`/v1/components/${spare}`)).leak).toMatchObject({ origin: wet });

@@ -27,7 +27,7 @@ it("shuts a leak down, keeps it off and lets a person clear it", { timeout: 240_
   const { id } = await until(async () => (await site.list("/v1/operations"))[0]);
   expect(await site.finished(id)).toMatchObject({ state: "succeeded", requestedBy: "leak" });
   expect(await off()).toEqual([first, second]);
-  expect((await rackwright("leaks")).stdout).toMatch(/r001 .* 2 +off +NICo reports a leak/);
+  expect((await rackwright("leaks")).stdout).toMatch(/r001 .* 2 +off, .* +NICo reports a leak/);
 
   await site.fault("powered_on_by_hand", second);
   await until(async () => (await off()).includes(second));
@@ -45,8 +45,9 @@ it("shuts a leak down, keeps it off and lets a person clear it", { timeout: 240_
   await until(async () => (await off()).length === 3 && site.events("Leak Alert").length > 0);
   await site.tick();
   await until(async () =>
-    (await site.truth()).every(({ healthSources }) => !`${healthSources}`.includes("rackwright")),
+    (await site.truth()).every(({ healthSources }) => !/rackwright-(?!latch)/.test(`${healthSources}`)),
   );
+  await until(async () => (await site.truth({ mac: third }))[0]?.healthSources.includes("rackwright-latch"));
   expect(await site.problems()).toEqual([]);
 });
 

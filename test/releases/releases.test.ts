@@ -43,7 +43,11 @@ describe("a table that ae7cbaa wrote, with its executions and queue messages los
         new Set(["rack_missing"]),
       );
     }
-    expect(world.leftovers()).toMatchObject([{ mac: heldMac, healthSources: ["rackwright-hold"] }]);
+    expect(world.leftovers()).toMatchObject([
+      // Its latch had no marks, and gains them.
+      ...Array(2).fill({ rack: "r017", healthSources: expect.arrayContaining(["rackwright-latch"]) }),
+      { mac: heldMac, healthSources: ["rackwright-hold"] },
+    ]);
   });
 
   it("leaves the hardware as those operations asked", () => {

@@ -3,7 +3,7 @@ import type { StatusView } from "../../../shared/health/conditions/views.ts";
 import type { Condition } from "../../../shared/inventory/shapes/condition.ts";
 import { syncInventory } from "../../../shared/inventory/sync/sync.ts";
 import { watchPass } from "../../../shared/leaks/index.ts";
-import { LEASE_KEY, leases, withPass } from "../../../shared/leaks/watch-lease.ts";
+import { quietWatch } from "../../leaks/quiet-watch.ts";
 import { MINUTE, SMALL_RACK, World, type WorldOptions } from "../../simulation/world.ts";
 
 export const byType = (conditions: Condition[]) =>
@@ -15,15 +15,9 @@ export const byType = (conditions: Condition[]) =>
 /** A world that has been synced and assessed once. */
 export async function healthSite(options: WorldOptions = {}) {
   const world = await World.create({ rackShape: SMALL_RACK, ...options });
-  // Stands for a leak watch that finds nothing. A test makes the passes that it wants with `watchLeaks`.
-  const watch = { running: true };
-  void (async () => {
-    for (; watch.running; await world.clock.sleep(30_000))
-      await leases.update(world.ports.store, LEASE_KEY, (held) => withPass(held, { holder: "" }, world.clock.now()));
-  })();
   const site = {
     world,
-    watch,
+    watch: quietWatch(world),
     pass: () => world.clock.run(assessHealth(world.ports)),
     sync: () => world.clock.run(syncInventory(world.ports)),
     watchLeaks: () => world.clock.run(watchPass(world.ports)),

@@ -1,5 +1,7 @@
 // NICo's explorer raises alerts of its own for a host that is off or unread, and keeps them until its next pass.
+
 import { expect, test } from "vitest";
+import { quietWatch } from "../../leaks/quiet-watch.ts";
 import { EVERY_TYPE, EXTERNAL, RACK } from "../../operations/helpers.ts";
 import { nextSync, syncedWorld, view } from "./site.ts";
 
@@ -8,6 +10,7 @@ test.each([
   ["its shelves too", EVERY_TYPE, ["BmcExplorationFailure", "PoweredOff"]],
 ])("a rack with %s switched off is not unhealthy, though NICo bars tenants", async (_, target, barredBy) => {
   const world = await syncedWorld(EXTERNAL);
+  quietWatch(world);
   expect((await world.run({ action: "power_off", target })).state).toBe("succeeded");
   await nextSync(world);
   const tray = await view(world, world.mac("compute"));
@@ -19,6 +22,7 @@ test.each([
 
 test("a tray whose BMC goes silent is reported once, as silent", async () => {
   const world = await syncedWorld();
+  quietWatch(world);
   world.fault("bmc_down", world.mac("compute"));
   await nextSync(world);
 

@@ -1,5 +1,5 @@
 import { describe, expect, it, vi } from "vitest";
-import { listComponents } from "../../../shared/inventory/components/components.ts";
+import { listComponents, updateComponent } from "../../../shared/inventory/components/components.ts";
 import { listRackDigests, refreshRackDigest, tallyOf } from "../../../shared/inventory/status/digest.ts";
 import { applyReport, isWorthWriting } from "../../../shared/inventory/sync/apply.ts";
 import { getSyncStatus } from "../../../shared/inventory/sync/status.ts";
@@ -226,7 +226,8 @@ describe("a rack's digest", () => {
   it("is refreshed on request only if it differs, and goes with its rack", async () => {
     const world = await syncedWorld();
     const refresh = () => refreshRackDigest(world.ports, "r001");
-    await world.ok("PUT", `/v1/components/${world.mac("nvswitch")}/hold`, { reason: "RMA" });
+    const hold = { reason: "RMA", by: "someone", at: 0 };
+    await updateComponent(world.ports, "r001", world.mac("nvswitch"), (component) => ({ ...component, hold }));
 
     expect(await writesOf(world, refresh)).toEqual(["rack-digest"]);
     expect(await writesOf(world, refresh)).toEqual([]);
