@@ -186,9 +186,7 @@ export class NicoClient {
 
   /** The instance on a host, and the organisation that has it. */
   async instanceOn(machineId: string): Promise<{ instance?: string; tenant?: string } | undefined> {
-    // Loaded here, so that a function that never asks does not pay for provisioning's messages.
-    const { Forge } = await import("./generated/tenant/service_pb.ts");
-    const [found] = (await this.send(Forge.method.findInstanceByMachineID, { id: machineId })).instances;
+    const [found] = (await this.call("findInstanceByMachineID", { id: machineId })).instances;
     return found && { instance: found.id?.value, tenant: found.config?.tenant?.tenantOrganizationId };
   }
 

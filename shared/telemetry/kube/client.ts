@@ -1,25 +1,20 @@
-// The few calls that the reconciler makes are plain HTTPS. The official client alone would outgrow its bundle.
+// The library supplies TLS and credentials, and its requests are sent from here. Its own transport, node-fetch 2,
+// follows redirects, is given no limit of time or size, and fails with "Premature close" on a shared connection.
 import type { IncomingMessage } from "node:http";
-import { Agent, request } from "node:https";
+import { Agent, request as httpsRequest } from "node:https";
+import { KubeConfig, type RequestContext } from "@kubernetes/client-node";
 import { z } from "zod";
 import { messageOf } from "../../platform/errors.ts";
-import type { Access } from "./kubeconfig.ts";
+import { type Access, writeKubeconfig } from "./kubeconfig.ts";
 
 const CALL_TIMEOUT_MS = 10_000;
 const MOST_REPLY_BYTES = 32 * 1024 * 1024;
 const MOST_MESSAGE_LENGTH = 600;
 
-export interface KubeRequest {
-  method?: "GET" | "POST" | "PATCH" | "DELETE";
-  path: string;
-  query?: Record<string, string | undefined>;
-  body?: unknown;
-  contentType?: string;
-}
-
 export interface KubeConnection {
+  server: string;
   /** The body of a success. Anything else is a `KubeError`. */
-  send(request: KubeRequest): Promise<unknown>;
+  send(request: RequestContext): Promise<unknown>;
   close(): void;
 }
 
@@ -61,24 +56,22 @@ async function readJson(response: IncomingMessage): Promise<unknown> {
   }
 }
 
-export function connectKube({ server, serverName, ca, cert, key, token }: Access): KubeConnection {
-  const agent = new Agent({ keepAlive: true, maxSockets: 8, ca, cert, key, servername: serverName });
-  const withoutToken = (text: string): string => (token ? text.replaceAll(token, "[token]") : text);
+export function connectKube(access: Access): KubeConnection {
+  const { server, token } = access;
+  const config = new KubeConfig();
+  config.loadFromString(writeKubeconfig(access));
+  let agent: Agent | undefined;
 
-  async function exchange({ method, path, query = {}, body, contentType }: KubeRequest): Promise<[number, unknown]> {
-    const url = new URL(server + path);
-    for (const [name, value] of Object.entries(query)) if (value) url.searchParams.set(name, value);
-    const payload = body === undefined ? undefined : Buffer.from(JSON.stringify(body));
-    const headers = {
-      accept: "application/json",
-      "user-agent": "rackwright",
-      ...(token && { authorization: `Bearer ${token}` }),
-      ...(payload && { "content-type": contentType ?? "application/json", "content-length": payload.length }),
-    };
+  async function exchange(request: RequestContext): Promise<[number, unknown]> {
     const signal = AbortSignal.timeout(CALL_TIMEOUT_MS);
     try {
+      await config.applySecurityAuthentication(request);
+      agent ??= new Agent({ ...(request.getAgent() as Agent).options, keepAlive: true, maxSockets: 8 });
+      const body = Buffer.from(String(request.getBody() ?? ""));
+      const headers = { ...request.getHeaders(), "User-Agent": "rackwright", "Content-Length": body.length };
+      const options = { method: request.getHttpMethod(), agent, headers, signal };
       const response = await new Promise<IncomingMessage>((resolve, reject) => {
-        request(url, { method, agent, headers, signal }, resolve).on("error", reject).end(payload);
+        httpsRequest(request.getUrl(), options, resolve).on("error", reject).end(body);
       });
       return [response.statusCode ?? 0, await readJson(response)];
     } catch (error) {
@@ -88,13 +81,14 @@ export function connectKube({ server, serverName, ca, cert, key, token }: Access
   }
 
   return {
-    async send(call) {
-      const [status, body] = await exchange(call);
+    server,
+    async send(request) {
+      const [status, body] = await exchange(request);
       if (status >= 200 && status < 300 && body !== undefined) return body;
-      const failure = failureSchema.safeParse(body).data;
-      if (failure) throw new KubeError(withoutToken(failure.message), status);
-      throw new KubeError(`${server} answered ${status}, and not as Kubernetes does`);
+      const message = failureSchema.safeParse(body).data?.message;
+      if (message === undefined) throw new KubeError(`${server} answered ${status}, and not as Kubernetes does`);
+      throw new KubeError(token ? message.replaceAll(token, "[token]") : message, status);
     },
-    close: () => agent.destroy(),
+    close: () => agent?.destroy(),
   };
 }

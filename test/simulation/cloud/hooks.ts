@@ -61,6 +61,14 @@ export interface Witness {
   /** `call` is the simulator's own record, which it fills in when the call ends. */
   called?(call: Call, by: Invocation): void;
   started?(execution: string, input: unknown): void;
-  /** `how` is `threw`, `timed_out` or a mishap's kind. */
+  /** A state has run, and named the one to follow it. */
+  stepped?(next: string): void;
+  /** An execution was killed, or a state used up its retries. */
+  broke?(how: "killed" | "caught", input: unknown): void;
+  /** A message that the weather holds back. */
+  delayed?(body: unknown, ms: number): void;
+  /** An error that a function did not catch. */
+  threw?(error: unknown, by: Invocation): void;
+  /** `how` is `timed_out` or a mishap's kind. */
   suffered?(how: string, detail: string, by: Invocation): void;
 }
