@@ -1,4 +1,5 @@
 // Shows that the checks can fail. Each case passes as it is, and is caught once a mechanism is taken away through the ports.
+
 import { expect, it } from "vitest";
 import { ComponentError } from "../../shared/managers/errors.ts";
 import type { Manager } from "../../shared/managers/primitives.ts";
@@ -9,6 +10,7 @@ import { conflict } from "../../shared/platform/errors.ts";
 import type { Store, StoredItem } from "../../shared/platform/ports.ts";
 import type { Violation } from "./checks/index.ts";
 import type { FunctionName } from "./cloud/hooks.ts";
+import { plainScenario, type Scenario } from "./scenario.ts";
 import { runScript, type Script } from "./script.ts";
 
 type Adapt = (ports: SitePorts, name: FunctionName) => SitePorts;
@@ -59,10 +61,126 @@ interface Case {
   without: string;
   caught: [Violation["check"], RegExp];
   adapt: Adapt;
+  scenario?: Partial<Scenario>;
   play(script: Script): Promise<unknown>;
 }
 
+/** Wets the bottom tray, and waits until it has been seen off. */
+async function leaking({ cloud, mac }: Script): Promise<string> {
+  cloud.simulator.setFault({ fault: "leak", mac: mac("compute") });
+  await cloud.clock.sleep(90_000);
+  return mac("compute");
+}
+
+const LEAK_CASES: Case[] = [
+  {
+    without: "the standby",
+    caught: ["sight", /NICo was not asked for 15 s/],
+    adapt: (ports, name) =>
+      name === "leakStandby" ? { ...ports, nico: Object.assign(ports.nico, { rackIds: async () => [] }) } : ports,
+    async play(script) {
+      await script.strike("leakWatch", /put LEAK-WATCH/, { kind: "crash_after" });
+      await script.cloud.clock.sleep(20_000);
+    },
+  },
+  {
+    without: "a limit on the age of a reading that showed it off",
+    caught: ["sight", /latched and silent/],
+    adapt: misreading(/leakWatch|sweeper/, "leak-shutdown", () => ({ offAt: Number.MAX_SAFE_INTEGER })),
+    async play(script) {
+      script.cloud.simulator.setFault({ fault: "bmc_down", mac: await leaking(script) });
+      await script.cloud.clock.sleep(360_000);
+    },
+  },
+  {
+    without: "the telling of a hung BMC from a lost link",
+    caught: ["sight", /blamed NICo/],
+    scenario: { site: { ...plainScenario().site, timings: { bmcCommand: 60_000, freshRead: 600_000 } } },
+    adapt: withManagers(({ sendPower }) => ({
+      observe: () => Promise.reject(new ComponentError("passing", "nico_unreachable", "NICo gave no answer.")),
+      sendPower: (...args) =>
+        sendPower(...args).catch(() => Promise.reject(new ComponentError("unknown", "nico_unreachable", "No answer."))),
+    })),
+    play: leaking,
+  },
+  {
+    without: "the consent to replace latched hardware",
+    caught: ["lost", /is on, and wet or latched/],
+    adapt: misreading(/api/, "latches", () => ({ latches: [] })),
+    async play(script) {
+      const { simulator } = script.cloud;
+      const mac = await leaking(script);
+      const mistyped = JSON.stringify(simulator.manifest("r001")).replace(new RegExp(mac, "i"), "0a:00:99:00:00:01");
+      await script.workload.call("import", "PUT", "/v1/racks/r001", JSON.parse(mistyped));
+      simulator.setFault({ fault: "powered_on_by_hand", mac });
+      await script.cloud.clock.sleep(10_000);
+    },
+  },
+  {
+    without: "the mark of a latch",
+    caught: ["lost", /is latched and has no mark/],
+    adapt: withManagers(({ mark }) => ({
+      mark: async (...args) => (args[1] === "rackwright-latch" ? undefined : mark(...args)),
+    })),
+    play: leaking,
+  },
+  {
+    without: "the look at a tray that is said to be removed",
+    caught: ["custody", /recorded as removed/],
+    adapt: (ports, name) =>
+      withManagers(({ observe }) => ({
+        observe: async (...args) => {
+          const seen = await observe(...args);
+          return name === "api"
+            ? { ...seen, power: { state: "unknown", reason: "bmc_unreachable", message: "" } }
+            : seen;
+        },
+      }))(ports, name),
+    async play(script) {
+      await script.workload.call("clear", "DELETE", `/v1/admin/leaks/${await leaking(script)}?reason=out&removed=true`);
+    },
+  },
+];
+
+const CUSTODY_CASES: Case[] = [
+  {
+    without: "a hold that stays with its slot",
+    caught: ["custody", /took a held slot/],
+    adapt: withStore(/api/, (store) => ({
+      // Only what is created loses its hold.
+      put: (item, expected) =>
+        store.put(
+          item.kind === "component" && !expected
+            ? { ...item, value: { ...(item.value as object), hold: undefined, holdReport: undefined } }
+            : item,
+          expected,
+        ),
+    })),
+    async play({ cloud, workload, mac }) {
+      const old = mac("compute");
+      await workload.call("hold", "PUT", `/v1/components/${old}/hold`, { reason: "repair" });
+      const successor = cloud.simulator.swapTray(old);
+      const manifest = cloud.simulator.manifest("r001");
+      await workload.call("import", "PUT", "/v1/racks/r001", manifest);
+      await cloud.request("POST", "/v1/operations", { action: "bring_up", target: { components: [successor] } });
+    },
+  },
+  {
+    without: "the tenant guard of a deletion",
+    caught: ["custody", /deleted without force/],
+    adapt: withManagers(({ locateAll }) => ({
+      locateAll: async (targets) => (await locateAll(targets)).map((each) => ({ ...each, tenant: "none" })),
+    })),
+    async play({ cloud, workload, mac }) {
+      cloud.simulator.setFault({ fault: "tenant", mac: mac("compute") });
+      await workload.call("delete", "DELETE", "/v1/racks/r001");
+    },
+  },
+];
+
 const CASES: Case[] = [
+  ...LEAK_CASES.map((each) => ({ ...each, scenario: { hasLeaks: true, ...each.scenario } })),
+  ...CUSTODY_CASES,
   {
     without: "the confirming read",
     caught: ["success", /could not have been read off/],
@@ -260,10 +378,10 @@ const CASES: Case[] = [
   },
 ];
 
-it.each(CASES)("the checks catch a run without $without", async ({ caught: [check, words], adapt, play }) => {
-  expect((await runScript(play)).violations).toEqual([]);
+it.each(CASES)("the checks catch a run without $without", async ({ caught: [check, words], adapt, scenario, play }) => {
+  expect((await runScript(play, { scenario })).violations).toEqual([]);
 
-  const { violations } = await runScript(play, { adapt });
+  const { violations } = await runScript(play, { adapt, scenario });
 
   expect(violations).toContainEqual({ check, message: expect.stringMatching(words) });
 });

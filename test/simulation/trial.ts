@@ -138,6 +138,9 @@ export class Trial {
       const mark = healthSources.find(
         (source) => /^rackwright-leak/.test(source) || (source === "rackwright-hold" && !isHeld),
       );
+      const isLatched = type === "compute" && !!nicoId && !!ledger.latches.at(mac, cloud.clock.now());
+      if (isLatched !== healthSources.includes("rackwright-latch"))
+        unrest.push(`${name} ${isLatched ? "is latched and has no mark" : "has the mark of a latch that is gone"}`);
       if (mark) unrest.push(`${name} has the mark ${mark}`);
     }
     return [...unrest, ...[...ledger.unpublished].map((key) => `${key} has unpublished events`)];

@@ -1,7 +1,9 @@
+import { guardsStayWithHardware } from "./custody.ts";
 import { dryMeansDry } from "./dryness.ts";
 import type { Check, Evidence } from "./evidence.ts";
 import { guardsFailClosed } from "./guards.ts";
 import { inrushIsBounded } from "./inrush.ts";
+import { leaksStayInSight } from "./leak-sight.ts";
 import { nothingIsLeftBehind } from "./nothing-left.ts";
 import { nothingIsLost } from "./nothing-lost.ts";
 import { nothingHappensTwice } from "./nothing-twice.ts";
@@ -17,6 +19,8 @@ const CHECKS = {
   inrush: inrushIsBounded,
   guards: guardsFailClosed,
   dryness: dryMeansDry,
+  sight: leaksStayInSight,
+  custody: guardsStayWithHardware,
   leftovers: nothingIsLeftBehind,
   secrets: secretsStayPut,
   gates: gatesHold,

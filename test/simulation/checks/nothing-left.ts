@@ -56,7 +56,7 @@ export function* nothingIsLeftBehind(evidence: Evidence): Generator<string> {
     const isWanted = (source: string): boolean =>
       source === "rackwright-hold"
         ? ledger.holds.at(mac, cloud.clock.now()) !== undefined
-        : source.startsWith("rackwright-leak") && ledger.latches.at(mac, cloud.clock.now()) !== undefined;
+        : /^rackwright-(leak|latch)/.test(source) && ledger.latches.at(mac, cloud.clock.now()) !== undefined;
     const mark = healthSources.find((source) => source.startsWith("rackwright") && !isWanted(source));
     if (mark) yield `At rest, ${name} has the mark ${mark}`;
     if (windowOpen || autoUpdate !== null) yield `At rest, ${name} has a firmware window or an auto-update setting`;

@@ -1,9 +1,11 @@
 // The stack on a model of AWS: the product's own feature code, a virtual clock, and the NICo simulator. It injects no
 // fault by itself, and is the one driver under the fault simulation, the feature tests and the benchmarks.
+
 import { createMemoryPorts, VirtualClock } from "../../../local/memory/index.ts";
 import { NicoSimulator, type SimulatorOptions } from "../../../local/nico/index.ts";
 import { type ApiEvent, handleRequest } from "../../../shared/api/dispatch.ts";
-import { runEmergencyCommand, takeLeakEvent } from "../../../shared/leaks/index.ts";
+import { STANDBY_TIMEOUT_MS } from "../../../shared/leaks/constants.ts";
+import { runEmergencyCommand, standIn, takeLeakEvent } from "../../../shared/leaks/index.ts";
 import type { SitePorts } from "../../../shared/managers/site-ports.ts";
 import { admitEvent } from "../../../shared/operations/admission/events.ts";
 import { advanceTask, taskCursorSchema } from "../../../shared/operations/tasks/advance-task.ts";
@@ -43,12 +45,12 @@ export interface Reply {
 }
 
 const MINUTE = 60_000;
-const CONCURRENCY = { intake: 10, leakIntake: 5, leakWorker: 32 };
+const CONCURRENCY = { intake: 10, leakIntake: 5, leakWorker: 32, leakStandby: 2 };
 
 /** The timeout of each function that is not a job, as in the stack, in milliseconds. */
 export function functionTimeouts({ powerDelay, timeouts }: Settings): Record<Exclude<FunctionName, JobName>, number> {
   const worker = Math.ceil((powerDelay + 8 * timeouts.nicoCall + timeouts.freshRead + 20_000) / 1000) * 1000;
-  const leaks = { leakIntake: 30_000, leakWorker: worker };
+  const leaks = { leakIntake: 30_000, leakWorker: worker, leakStandby: STANDBY_TIMEOUT_MS };
   return { ...leaks, api: 29_000, task: MINUTE, worker, intake: 2 * MINUTE };
 }
 
@@ -83,6 +85,11 @@ export class Cloud implements Region {
       intake: new SimulatedQueue(this, this.lambda("intake", admitEvent), CONCURRENCY.intake),
       leakIntake: new SimulatedQueue(this, this.lambda("leakIntake", takeLeakEvent), CONCURRENCY.leakIntake),
       emergency: new SimulatedQueue(this, this.lambda("leakWorker", runEmergencyCommand), CONCURRENCY.leakWorker),
+      leakStandby: new SimulatedQueue(
+        this,
+        this.lambda("leakStandby", (_, ports) => standIn(ports)),
+        CONCURRENCY.leakStandby,
+      ),
     };
 
     const { commandQueue, emergencyQueue, executions } = this.memory;
@@ -148,7 +155,11 @@ export class Cloud implements Region {
     const handle = (deadline: number, ports: SitePorts) => run(ports, () => deadline - clock.now());
     const lambda = new Lambda(this, { name, timeout, handle, adapt: this.options.adapt });
     for (await clock.sleep(this.latency.between(1, JOB_PERIOD_MS)); ; await clock.sleep(JOB_PERIOD_MS)) {
-      void lambda.invoke(clock.now() + timeout);
+      void lambda.invoke(clock.now() + timeout).then(({ how }) => {
+        // The watch's destination for failures.
+        if (name === "leakWatch" && how !== "returned")
+          this.queues.leakStandby.addAfter(this.hop(), { body: { failed: name } });
+      });
     }
   }
 }

@@ -9,6 +9,7 @@ export type FunctionName =
   | "intake"
   | "sweeper"
   | "leakWatch"
+  | "leakStandby"
   | "leakIntake"
   | "leakWorker"
   | "sync"

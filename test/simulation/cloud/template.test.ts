@@ -27,6 +27,7 @@ it("gives each function the timeout that it has in the stack", () => {
   expect({ ...timeouts, sweeper: JOBS.sweeper.timeout, leakWatch: JOBS.leakWatch.timeout }).toEqual({
     ...Object.fromEntries(["api", "task", "worker", "intake", "sweeper"].map((name) => [name, timeoutOf(name)])),
     leakWatch: timeoutOf("leak-watch"),
+    leakStandby: timeoutOf("leak-standby"),
     leakIntake: timeoutOf("leak-intake"),
     leakWorker: timeoutOf("emergency-worker"),
   });
