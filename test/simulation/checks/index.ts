@@ -1,3 +1,4 @@
+import { whatIsLeftIsSaid } from "./aftermath.ts";
 import { guardsStayWithHardware } from "./custody.ts";
 import { dryMeansDry } from "./dryness.ts";
 import type { Check, Evidence } from "./evidence.ts";
@@ -22,6 +23,7 @@ const CHECKS = {
   sight: leaksStayInSight,
   custody: guardsStayWithHardware,
   leftovers: nothingIsLeftBehind,
+  aftermath: whatIsLeftIsSaid,
   secrets: secretsStayPut,
   gates: gatesHold,
   sound: soundWorkSucceeds,
