@@ -44,7 +44,7 @@ export interface RequestOptions {
 }
 
 export const rackNames = repeated((text) => expandNames(text, MOST_RACKS));
-const anyNames = repeated((text) => expandNames(text, MOST_NAMES));
+export const anyNames = repeated((text) => expandNames(text, MOST_NAMES));
 
 const typeNames = repeated((text) => {
   const types = text.split(",").map((type) => type.trim());

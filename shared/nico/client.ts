@@ -181,7 +181,13 @@ export class NicoClient {
 
   /** Whether a host is allocated. Its state shows that only after NICo's next pass. */
   async hasInstance(machineId: string): Promise<boolean> {
-    return (await this.call("findInstanceByMachineID", { id: machineId })).instances.length > 0;
+    return (await this.instanceOn(machineId)) !== undefined;
+  }
+
+  /** The instance on a host, and the organisation that has it. */
+  async instanceOn(machineId: string): Promise<{ instance?: string; tenant?: string } | undefined> {
+    const [found] = (await this.call("findInstanceByMachineID", { id: machineId })).instances;
+    return found && { instance: found.id?.value, tenant: found.config?.tenant?.tenantOrganizationId };
   }
 
   /** The explorer's stored reports, by BMC address. They can be hours old. */

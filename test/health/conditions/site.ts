@@ -3,6 +3,7 @@ import type { StatusView } from "../../../shared/health/conditions/views.ts";
 import type { Condition } from "../../../shared/inventory/shapes/condition.ts";
 import { syncInventory } from "../../../shared/inventory/sync/sync.ts";
 import { watchPass } from "../../../shared/leaks/index.ts";
+import { quietWatch } from "../../leaks/quiet-watch.ts";
 import { MINUTE, SMALL_RACK, World, type WorldOptions } from "../../simulation/world.ts";
 
 export const byType = (conditions: Condition[]) =>
@@ -16,6 +17,7 @@ export async function healthSite(options: WorldOptions = {}) {
   const world = await World.create({ rackShape: SMALL_RACK, ...options });
   const site = {
     world,
+    watch: quietWatch(world),
     pass: () => world.clock.run(assessHealth(world.ports)),
     sync: () => world.clock.run(syncInventory(world.ports)),
     watchLeaks: () => world.clock.run(watchPass(world.ports)),

@@ -1,8 +1,10 @@
 import { whatIsLeftIsSaid } from "./aftermath.ts";
+import { guardsStayWithHardware } from "./custody.ts";
 import { dryMeansDry } from "./dryness.ts";
 import type { Check, Evidence } from "./evidence.ts";
 import { guardsFailClosed } from "./guards.ts";
 import { inrushIsBounded } from "./inrush.ts";
+import { leaksStayInSight } from "./leak-sight.ts";
 import { nothingIsLeftBehind } from "./nothing-left.ts";
 import { nothingIsLost } from "./nothing-lost.ts";
 import { nothingHappensTwice } from "./nothing-twice.ts";
@@ -18,6 +20,8 @@ const CHECKS = {
   inrush: inrushIsBounded,
   guards: guardsFailClosed,
   dryness: dryMeansDry,
+  sight: leaksStayInSight,
+  custody: guardsStayWithHardware,
   leftovers: nothingIsLeftBehind,
   aftermath: whatIsLeftIsSaid,
   secrets: secretsStayPut,
