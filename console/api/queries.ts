@@ -10,10 +10,16 @@ import {
 import type { OperationFilter } from "../../client/api-client.ts";
 import { collect, type Page } from "../../client/http-client.ts";
 import { FAILURES } from "../../client/operation-words.ts";
-import type { ComponentView } from "../../shared/api/components/views.ts";
+import type { ComponentView, SearchHit } from "../../shared/api/components/views.ts";
 import type { RackView } from "../../shared/api/racks/views.ts";
 import type { StatusView } from "../../shared/health/conditions/views.ts";
-import { type AlertView, type LatchView, leakListSchema, type UnwatchedView } from "../../shared/leaks/views.ts";
+import {
+  type AlertView,
+  type LatchView,
+  type LeakDetection,
+  leakListSchema,
+  type UnwatchedView,
+} from "../../shared/leaks/views.ts";
 import { isFinal } from "../../shared/operations/outcomes.ts";
 import {
   type OperationView,
@@ -50,12 +56,18 @@ interface Leaks {
   latches: LatchView[];
   alerts: AlertView[];
   unwatched?: UnwatchedView;
+  detection?: LeakDetection;
 }
 
 async function readLeaks(next?: string): Promise<Leaks> {
   const page = await api.request({ path: "/v1/leaks", query: { next }, reply: leakListSchema });
   const later = page.next ? (await readLeaks(page.next)).latches : [];
-  return { latches: [...page.items, ...later], alerts: page.alerts, unwatched: page.unwatched };
+  return {
+    latches: [...page.items, ...later],
+    alerts: page.alerts,
+    unwatched: page.unwatched,
+    detection: page.detection,
+  };
 }
 
 export function useLeaks(): UseQueryResult<Leaks> {
@@ -78,6 +90,10 @@ export function useRack(name: string): UseQueryResult<RackData> {
 /** By whatever the API takes for its name: a MAC in any spelling, a serial or a NICo id too. */
 export function useComponent(ref: string): UseQueryResult<ComponentView> {
   return useQuery({ queryKey: ["component", ref], queryFn: () => api.component(ref), enabled: ref !== "" });
+}
+
+export function useSearch(text: string): UseQueryResult<SearchHit[]> {
+  return useQuery({ queryKey: ["search", text], queryFn: () => collect(api.search(text)), enabled: text !== "" });
 }
 
 export function useOperations(filter: OperationFilter): UseInfiniteQueryResult<InfiniteData<Page<OperationView>>> {

@@ -7,7 +7,7 @@ import { useRacks, useStatus } from "../api/queries.ts";
 import { useParam, useTitle } from "../navigation.ts";
 import { Conditions } from "../site/conditions.tsx";
 import { SiteStatus } from "../site/site-status.tsx";
-import { doubted, STANDINGS, standingOf, standings } from "../site/standing.ts";
+import { doubted, STANDINGS, standingOf, standings, stands } from "../site/standing.ts";
 import { StartButton } from "../start/start-dialog.tsx";
 import { Badge } from "../ui/badge.tsx";
 import { Choice } from "../ui/fields.tsx";
@@ -20,7 +20,6 @@ import { RackGrid } from "./rack-grid.tsx";
 const UNGROUPED = "-";
 
 function StandingFilter(props: { racks: RackView[]; shown: string; onChange(shown: string): void }): ReactNode {
-  const groups = Map.groupBy(props.racks, (rack) => standingOf(rack).standing);
   return (
     <ToggleButtonGroup
       aria-label="Show only"
@@ -31,7 +30,7 @@ function StandingFilter(props: { racks: RackView[]; shown: string; onChange(show
     >
       {standings.map((standing) => {
         const { label, tone, Icon } = STANDINGS[standing];
-        const count = groups.get(standing)?.length ?? 0;
+        const count = props.racks.filter((rack) => stands(rack, standing)).length;
         return (
           <ToggleButton key={standing} id={standing} className="chip" data-tone={count > 0 ? tone : "idle"}>
             <Icon /> {label} <b>{count}</b>
@@ -63,7 +62,7 @@ function Fleet({ racks, aside }: { racks: RackView[]; aside: ReactNode }): React
   const groupBy = facets.find((facet) => facet === (group || "row")) ?? "";
   const found = useMemo(() => racks.filter((rack) => matches(rack, search)), [racks, search]);
   const visible = useMemo(
-    () => found.filter((rack) => !shown || shown.split(",").includes(standingOf(rack).standing)),
+    () => found.filter((rack) => !shown || shown.split(",").some((standing) => stands(rack, standing))),
     [found, shown],
   );
   // Typing does not wait for 500 tiles to be drawn.

@@ -13,7 +13,7 @@ import { PowerBadge, TYPE_NAMES, wantedVersions } from "../ui/component-badges.t
 import { type Question, ReasonDialog } from "../ui/dialogs.tsx";
 import { Card, Facts } from "../ui/layout.tsx";
 import { Failure, Notice } from "../ui/states.tsx";
-import { Ago } from "../ui/time.tsx";
+import { Age, Ago } from "../ui/time.tsx";
 
 const SOURCES = { bmc: "from its BMC", explorer: "from NICo's last report", no_supply: "as every shelf was off" };
 
@@ -55,7 +55,11 @@ function factsOf(component: ComponentView): Record<string, ReactNode> {
           It cannot be powered on until the leak is cleared, here or with:{" "}
           <code>rackwright leaks clear {leak.origin ?? component.rack} --reason 'Inspected and dry'</code>
         </p>
-        <ClearLeak rack={component.rack} origin={leak.origin} />
+        <ClearLeak
+          rack={component.rack}
+          origin={leak.origin}
+          isSilent={leak.origin === component.id && power.silent !== null}
+        />
       </>
     ),
     Hold: hold && (
@@ -67,6 +71,7 @@ function factsOf(component: ComponentView): Record<string, ReactNode> {
         {hold.report === "pending" && <p>NICo does not keep new tenants off it yet. {hold.problem}</p>}
       </>
     ),
+    "Known as of": managed && component.freshness && <Age freshness={component.freshness} />,
     Health: managed && (
       <>
         {health.state}

@@ -10,6 +10,7 @@ import { StartButton } from "../start/start-dialog.tsx";
 import { Badge } from "../ui/badge.tsx";
 import { Card, Facts } from "../ui/layout.tsx";
 import { Empty, Failure, Loaded, useDoubt } from "../ui/states.tsx";
+import { Age } from "../ui/time.tsx";
 import { ComponentPanel } from "./component-panel.tsx";
 import { Elevation } from "./elevation.tsx";
 
@@ -27,6 +28,7 @@ function About({ rack }: Pick<RackData, "rack">): ReactNode {
                 {plural(componentCount, "component")}, {state}
               </p>
             )),
+          "Known as of": rack.freshness && <Age freshness={rack.freshness} />,
           Model: [rack.manufacturer, rack.model].filter(Boolean).join(" "),
           Serial: rack.serial,
           Location: Object.values(rack.location).filter(Boolean).join(" / "),

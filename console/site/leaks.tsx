@@ -1,20 +1,21 @@
 import { Droplets } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
-import { plural } from "../../client/words.ts";
+import { ago, plural } from "../../client/words.ts";
 import type { LatchView } from "../../shared/leaks/views.ts";
 import { listSome } from "../../shared/operations/outcomes.ts";
 import { useLeaks } from "../api/queries.ts";
 import { rackLink } from "../navigation.ts";
 import { Card } from "../ui/layout.tsx";
 import { Failure, Notice, useDoubt } from "../ui/states.tsx";
+import { Ago } from "../ui/time.tsx";
 
 const MOST_LISTED = 4;
 
-function powerText({ response, notOff, covers }: LatchView): string {
+function powerText({ response, notOff, covers, seenOffAt }: LatchView): string {
   if (response === "alert") return "This site only alerts, so power was left as it was.";
   if (notOff.length > 0) return `Not seen off yet: ${listSome(notOff.map(({ name }) => name))}.`;
-  return `${plural(covers.length, "component")} seen off.`;
+  return `${plural(covers.length, "component")} seen off${seenOffAt ? ` ${ago(seenOffAt)}` : ""}.`;
 }
 
 /** No banner, since on hardware without detectors it never ends. */
@@ -40,11 +41,25 @@ export function Unwatched(): ReactNode {
 export function LeakBanner(): ReactNode {
   const query = useLeaks();
   const error = useDoubt(query);
-  const { latches = [], alerts = [] } = query.data ?? {};
+  const { latches = [], alerts = [], detection } = query.data ?? {};
   const worstFirst = latches.toSorted((a, b) => b.notOff.length - a.notOff.length);
   return (
     <>
       {error && <Failure title="Cannot check for leaks" error={error} />}
+      {detection?.blind && (
+        <Notice tone="bad" role="alert" title="Leak detection is blind">
+          <p>
+            <bdi>{detection.cause}</bdi>{" "}
+            {detection.at ? (
+              <>
+                NICo last answered <Ago time={detection.at} />.
+              </>
+            ) : (
+              "NICo has not been asked yet."
+            )}
+          </p>
+        </Notice>
+      )}
       {latches.length > 0 && (
         <Notice tone="alarm" Icon={Droplets} role="alert" title={`${plural(latches.length, "leak")} latched`}>
           {worstFirst.slice(0, MOST_LISTED).map((latch) => (

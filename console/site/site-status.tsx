@@ -12,12 +12,15 @@ import { STANDINGS } from "./standing.ts";
 
 const MOST_LISTED = 5;
 
-function Problem({ problem: { level, message, remedy, racks } }: { problem: ProblemView }): ReactNode {
+/** One without a level degrades nothing. */
+function Problem({ problem }: { problem: Omit<ProblemView, "level"> & Partial<ProblemView> }): ReactNode {
+  const { level, reason, message, remedy, racks } = problem;
+  const appearance = level === "Leak" ? STANDINGS.leak : level ? STANDINGS.degraded : STANDINGS.unavailable;
   const more = racks.length - MOST_LISTED;
   return (
     <li>
       <div className="spread">
-        <Badge {...(level === "Leak" ? STANDINGS.leak : STANDINGS.degraded)}>{spaced(level)}</Badge>
+        <Badge {...appearance}>{spaced(reason).replace(/^Nico/, "NICo").replace(/^Bmc/, "BMC")}</Badge>
         {racks.length > 1 && <span className="muted">{plural(racks.length, "rack")}</span>}
       </div>
       <p className="links">
@@ -41,16 +44,23 @@ function Problem({ problem: { level, message, remedy, racks } }: { problem: Prob
 }
 
 /** What is wrong and what is under way in the whole site, whatever the grid's filters hide. */
-export function SiteStatus({ status: { problems, operations } }: { status: StatusView }): ReactNode {
+export function SiteStatus({ status }: { status: StatusView }): ReactNode {
+  const { operations, notices = [], leakDetection } = status;
+  const problems = [...status.problems, ...notices];
   return (
     <>
       <Card title="Needs attention">
         {problems.length === 0 && <p className="muted">No problem is reported.</p>}
         <ul className="rows">
           {problems.map((problem) => (
-            <Problem key={problem.level + problem.reason + problem.message} problem={problem} />
+            <Problem key={problem.reason + problem.message} problem={problem} />
           ))}
         </ul>
+        {leakDetection && (
+          <p className="muted">
+            {leakDetection.armed ? "Leak shutdown is armed." : "Leak shutdown is not armed: a leak only alerts."}
+          </p>
+        )}
       </Card>
       <Unwatched />
       {operations.length > 0 && (

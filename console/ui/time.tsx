@@ -1,5 +1,6 @@
 import { type ReactNode, useEffect, useState } from "react";
 import { ago, localTime } from "../../client/words.ts";
+import type { Freshness } from "../../shared/platform/freshness.ts";
 
 /** Keeps ages moving while the data stands still. */
 export function useNow(): number {
@@ -16,5 +17,19 @@ export function Ago({ time }: { time: string }): ReactNode {
     <time dateTime={time} title={localTime(time)}>
       {ago(time, useNow())}
     </time>
+  );
+}
+
+export function Age({ freshness: { at, stale, cause } }: { freshness: Freshness }): ReactNode {
+  return (
+    <>
+      {at ? <Ago time={at} /> : "never read"}
+      {stale && (
+        <b>
+          {" "}
+          · out of date. <bdi>{cause}</bdi>
+        </b>
+      )}
+    </>
   );
 }

@@ -1,7 +1,6 @@
 // The console when things go wrong, and in a second operator's hands.
 import type { Page } from "playwright-core";
 import { expect, test } from "vitest";
-import { watchPass } from "../../shared/leaks/index.ts";
 import { button, expectAccessible, tabTo, text, useBrowser } from "./console-page.ts";
 import { serveWorld } from "./served-world.ts";
 
@@ -79,12 +78,36 @@ test("an unhealthy or outdated tray looks it, and a failed read's error goes wit
   await text(panel(page)).not.toContain("gave no reading");
 });
 
+test("a held tray keeps its rack from looking plainly well, and a filter finds it", async () => {
+  const { api, world, inTurn, assess } = await serveWorld({ racks: 2 });
+  const mac = world.mac("compute");
+  world.fault("bmc_down", mac);
+  await inTurn(() => world.ok("PUT", `/v1/components/${mac}/hold`, { reason: "Dead BMC" }));
+  await assess();
+  const { page } = await open(api);
+  await page.getByRole("option", { name: "r001, Has holds" }).waitFor();
+  await text(page.getByRole("region", { name: "Needs attention" })).toMatch(/held/i);
+  await button(page, "Has holds 1").click();
+  await text(page.locator(".tile")).toBe("r001");
+});
+
+test("with NICo down, every page says that leak detection is blind, and no rack is green", async () => {
+  const { api, world, assess } = await serveWorld();
+  world.fault("nico_down");
+  await assess();
+  const { page } = await open(api);
+  await text(page.getByRole("alert")).toContain("Leak detection is blind");
+  await text(page.getByRole("region", { name: "Needs attention" })).toMatch(/^Needs attentionNICo unreachable/);
+  await page.locator(".tile:not([data-tone=good])").waitFor();
+  await page.getByRole("link", { name: "Operations" }).click();
+  await text(page.getByRole("alert")).toContain("Leak detection is blind");
+});
+
 test("a leak is cleared from its panel, but not while it is wet", async () => {
-  const { api, world, inTurn, assess } = await serveWorld();
+  const { api, world, assess } = await serveWorld();
   const mac = world.mac("compute", 1);
   world.fault("leak", mac);
   await assess();
-  await inTurn(() => world.clock.run(watchPass(world.ports)));
   const { page } = await open(api, `/racks/r001?component=${mac}`);
   await text(panel(page)).toContain(`rackwright leaks clear ${mac} --reason`);
   await button(page, "Clear leak").click();

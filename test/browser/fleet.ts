@@ -69,6 +69,7 @@ function statusOf(racks: RackView[]): StatusView {
 /** Answers the fleet page's reads, in pages of 200. */
 export function answerFleet(racks: RackView[], { path, query }: Seen): Answer {
   if (path === "/v1/leaks") return { body: { items: [], next: null, alerts: [] } };
+  if (path === "/v1/search") return page([]);
   if (path === "/v1/status") return { body: statusOf(racks) };
   if (path !== "/v1/racks") return problem(404, `No script for ${path}`);
   const from = Number(query.get("next"));

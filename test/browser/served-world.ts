@@ -1,6 +1,7 @@
 // The feature code behind an HTTP address, in simulated time that moves only when a test moves it.
 import { assessHealth } from "../../shared/health/conditions/assess-health.ts";
 import { syncInventory } from "../../shared/inventory/sync/sync.ts";
+import { watchPass } from "../../shared/leaks/index.ts";
 import { scriptedApi } from "../cli/scripted-api.ts";
 import { smallWorld } from "../operations/helpers.ts";
 import type { WorldOptions } from "../simulation/world.ts";
@@ -20,6 +21,7 @@ export async function serveWorld(options: WorldOptions = {}) {
     inTurn(async () => {
       await world.clock.advance(5 * 60_000);
       await world.clock.run(syncInventory(world.ports));
+      await world.clock.run(watchPass(world.ports));
       await world.clock.run(assessHealth(world.ports));
     });
 

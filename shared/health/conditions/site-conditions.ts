@@ -50,16 +50,18 @@ export function siteProblems(facts: SiteFacts, now: number): ProblemView[] {
   const own = (...problems: (Problem | undefined)[]): ProblemView[] =>
     problems.flatMap((each) => (each ? [view(each)] : []));
   const found = racks.flatMap(({ rack, problems }) => problems.map((problem) => ({ rack: rack.name, problem })));
-  const ofRacks = [...groupBy(found, ({ problem }) => problem.reason).values()].flatMap((group) =>
-    group[0]
-      ? [
-          view(
-            group[0].problem,
-            group.map(({ rack }) => rack),
-          ),
-        ]
-      : [],
-  );
+  const ofRacks = [...groupBy(found, ({ problem }) => problem.reason).values()].flatMap(([first, ...others]) => {
+    if (!first) return [];
+    // Advice that names the first rack's hardware would leave the others out.
+    const differing = others.filter(({ problem }) => problem.remedy !== first.problem.remedy).map(({ rack }) => rack);
+    const more =
+      differing.length > 0 ? `; for ${listSome([...new Set(differing)])}, see rackwright racks show RACK` : "";
+    const remedy = more ? first.problem.remedy.replace(/\.$/, "") + more : first.problem.remedy;
+    return view(
+      { ...first.problem, remedy },
+      [first, ...others].map(({ rack }) => rack),
+    );
+  });
   const names = new Set(racks.map(({ rack }) => rack.name));
   const unplaced = [
     ...groupBy(
