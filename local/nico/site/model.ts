@@ -31,6 +31,7 @@ export type DeviceFlag =
   | "preingestion_flash"
   | "instance_fails"
   | "instance_never_boots"
+  | "instance_setup_hangs"
   | "unhealthy_host";
 export type SiteFlag =
   | "nico_down"
@@ -98,6 +99,8 @@ export interface Expected {
   skuId?: string | undefined;
   dpuSerials?: string[];
   retainCredentials?: boolean | undefined;
+  /** A host's settings that are only kept, and given back. */
+  hostSettings?: object;
   nvos?: { macs: string[]; user?: string | undefined; password?: string | undefined; ip?: string | undefined };
 }
 
