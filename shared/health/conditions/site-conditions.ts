@@ -40,6 +40,8 @@ function asOne([first, ...more]: readonly Problem[]): Problem | undefined {
   return first && more.length > 0 ? { ...first, message: `${first.message} And ${more.length} more.` } : first;
 }
 
+const MOST_REMEDIES = 5;
+
 /** The site's own problems, and one entry for each reason that racks have. */
 export function siteProblems(facts: SiteFacts, now: number): ProblemView[] {
   const { link, alerts, racks, failedRuns } = facts;
@@ -53,10 +55,13 @@ export function siteProblems(facts: SiteFacts, now: number): ProblemView[] {
   const ofRacks = [...groupBy(found, ({ problem }) => problem.reason).values()].flatMap(([first, ...others]) => {
     if (!first) return [];
     // Advice that names the first rack's hardware would leave the others out.
-    const differing = others.filter(({ problem }) => problem.remedy !== first.problem.remedy).map(({ rack }) => rack);
-    const more =
-      differing.length > 0 ? `; for ${listSome([...new Set(differing)])}, see rackwright racks show RACK` : "";
-    const remedy = more ? first.problem.remedy.replace(/\.$/, "") + more : first.problem.remedy;
+    const advice = [...groupBy([first, ...others], ({ problem }) => problem.remedy).values()].flatMap(
+      ([one]) => one ?? [],
+    );
+    const each = advice.slice(0, MOST_REMEDIES).map(({ rack, problem }) => `For ${rack}: ${problem.remedy}`);
+    const rest = advice.slice(MOST_REMEDIES).map(({ rack }) => rack);
+    const likewise = rest.length > 0 ? [`Likewise for ${listSome(rest)}.`] : [];
+    const remedy = advice.length > 1 ? [...each, ...likewise].join(" · ") : first.problem.remedy;
     return view(
       { ...first.problem, remedy },
       [first, ...others].map(({ rack }) => rack),

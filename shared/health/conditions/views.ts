@@ -22,7 +22,7 @@ export type Level = z.infer<typeof levelSchema>;
 export const problemViewSchema = z.object({
   level: levelSchema,
   reason: z.string(),
-  /** Where several racks have the problem, this and `remedy` are those of the first. */
+  /** Where several racks have the problem, this is that of the first. `remedy` speaks for each. */
   message: z.string(),
   remedy: z.string(),
   /** Empty for a problem of the site itself. */

@@ -48,6 +48,18 @@ describe("a failed operation", () => {
     ]);
   });
 
+  it("is advised on for each rack that has one", async () => {
+    const { world, pass, status } = await healthSite({ racks: 2 });
+    for (const { mac, type } of world.simulator.truth()) if (type === "compute") world.fault("ignores_power", mac);
+
+    const first = await world.run({ action: "force_power_off", target: { racks: ["r001"], types: ["compute"] } });
+    const second = await world.run({ action: "force_power_off", target: { racks: ["r002"], types: ["compute"] } });
+    await pass();
+
+    const [problem] = (await status()).problems;
+    expect(problem?.remedy).toMatch(new RegExp(`^For r001: .*${first.id}.* · For r002: .*${second.id}`));
+  });
+
   it("is cleared by a retry of the failed components", async () => {
     const site = await afterFailedPowerOff(0, 1);
 
