@@ -45,7 +45,8 @@ const MOST_UNDO_CALLS = 10;
 export async function cleanUp(attempt: Attempt, order: OrderOf<"clean_up">): Promise<Done> {
   const { ports, task, member, record } = attempt;
   const beginBy = await attempt.lease({}, MOST_UNDO_CALLS);
-  const isLatched = latchOver(await getLatches(ports.store, task.rack), member) !== undefined;
+  // A task that has given up its rack only takes its marks off. The leak's own shutdown sees to the rest.
+  const isLatched = !task.hasLingered && latchOver(await getLatches(ports.store, task.rack), member) !== undefined;
   attempt.requireBefore(beginBy);
   const failures: unknown[] = [];
   for (const [index, { undo, change }] of undosDue(record, order, isLatched).entries()) {
