@@ -21,6 +21,8 @@ export interface MadeCall extends Call {
   task: TaskHistory | undefined;
   /** For the removal of a task's mark: what was being flashed in its rack. */
   flashingAround?: string[];
+  /** For a command to a tray in mid-update: it is off between two flashes, and NICo cannot go on until it is on. */
+  awaitsPower?: boolean;
 }
 
 export interface OperationHistory {
@@ -87,6 +89,16 @@ export class Ledger {
       made.flashingAround = this.region()
         .simulator.truth(task.latest.rack)
         .flatMap(({ mac, flashing }) => (flashing ? mac : []));
+    if (task && call.rpc === "AdminPowerControl")
+      made.awaitsPower = this.region()
+        .simulator.truth(task.latest.rack)
+        .some(({ mac, power, nicoState }) => {
+          return (
+            mac === (by.input as CommandMessage).component &&
+            power === "off" &&
+            /CheckingFirmware/.test(nicoState ?? "")
+          );
+        });
     task?.calls.push(made);
     this.calls.push(made);
     return made;

@@ -91,7 +91,7 @@ export class Trial {
       },
       delayed: (body, ms) => {
         trace?.(`a message is ${ms} ms late: ${JSON.stringify(body).slice(0, 160)}`);
-        setbacks.push(setbackOf("late_message", now(), body));
+        setbacks.push(setbackOf("late_message", now(), body, { lateMs: ms }));
       },
       broke: (how, input) => {
         trace?.(`an execution is ${how}: ${JSON.stringify(input)}`);

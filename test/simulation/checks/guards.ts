@@ -30,7 +30,7 @@ function* faultsOf(evidence: Evidence, call: MadeCall, { request, targets }: Ask
     name === "hold" && path.includes(mac) && from <= (call.task?.latest.createdAt ?? 0);
   const isPassed = request.target.components && evidence.exchanges.some(isOlder);
   if (isHeld && !isPassed && !call.rpc.startsWith("AddExpected")) yield "went to a held component";
-  if (signal && call.flashing) yield "went to a component that was flashing";
+  if (signal && call.flashing && !(signal === "on" && call.awaitsPower)) yield "went to a component that was flashing";
 
   const disrupts = signal === "off" || signal === "reset" || call.rpc === "UpdateComponentFirmware";
   if (disrupts && !request.override) {

@@ -32,6 +32,7 @@ const OF_THE_COMPONENT: Bearing = {
   firmware_never_starts: (work) => flashes(work) || flashesDevice(work),
   rms_errs_midway: flashesDevice,
   nvos_job_fails: flashesDevice,
+  preingestion_flash: ({ request, component }) => request.action !== "ingest" && !component.ingested,
 };
 
 const OF_THE_SITE: Bearing = {

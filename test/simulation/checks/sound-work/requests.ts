@@ -1,4 +1,5 @@
 // A request that never became an operation has no results to judge, so it is judged whole.
+import type { Truth } from "../../../../local/nico/index.ts";
 import type { Ask, Exchange } from "../../workload.ts";
 import { type Evidence, when } from "../evidence.ts";
 import { hasRival } from "./rivals.ts";
@@ -11,7 +12,9 @@ function isUnsound(evidence: Evidence, ask: Ask, until: number): boolean {
   const met = (fault: string): boolean => evidence.periods.overlaps(`${fault} site`, askedAt, until);
   // A firmware rollout is checked against NICo, in which a rival may have turned auto-update on.
   const asksNico = rollout !== undefined && firmware !== undefined;
+  const isHeld = ({ mac }: Truth): boolean => evidence.ledger.holds.overlaps(mac, askedAt, until);
   return (
+    (!target.components && !request.includeHeld && targets.every(isHeld)) ||
     targets.length < (target.components?.length ?? 1) ||
     (rule !== undefined && !evidence.exchanges.some(hasRule)) ||
     (firmware?.window !== undefined && Date.parse(firmware.window.end) <= until) ||
@@ -25,6 +28,12 @@ function isUnsound(evidence: Evidence, ask: Ask, until: number): boolean {
 const wasStruck = ({ setbacks }: Evidence, { reply, from, to }: Exchange): boolean =>
   reply.status >= 500 && setbacks.some(({ by, at }) => by?.name === "api" && from <= at && at <= to);
 
+const OLDEST_EVENT_MS = 15 * 60_000;
+
+/** An event is refused once it is stale, however sound it was when it was sent. */
+const cameTooLate = ({ setbacks }: Evidence, { eventIds }: Ask): boolean =>
+  setbacks.some(({ eventId = "", lateMs = 0 }) => eventIds.includes(eventId) && lateMs >= OLDEST_EVENT_MS);
+
 export function* soundRequestsAreAdmitted(evidence: Evidence): Generator<string> {
   const admitted = new Set([...evidence.answers.values()].map(({ operation }) => operation.reason));
   for (const ask of evidence.asks.values()) {
@@ -35,7 +44,7 @@ export function* soundRequestsAreAdmitted(evidence: Evidence): Generator<string>
     // An event or a schedule is for a later time, which its sender does not learn.
     const refusal = failures.findLast(({ reply }) => reply.status >= 300);
     const until = refusal && refusal.name !== "schedule" ? refusal.to : Number.POSITIVE_INFINITY;
-    if (isUnsound(evidence, ask, until)) continue;
+    if (isUnsound(evidence, ask, until) || cameTooLate(evidence, ask)) continue;
     const answer = refusal ? ` It got ${refusal.reply.status}: ${refusal.reply.body?.detail}` : "";
     yield `"${ask.reason}" (${ask.request.action}) of ${when(ask.askedAt)} was sound, and was not admitted.${answer}`;
   }
