@@ -92,10 +92,14 @@ test("a held tray keeps its rack from looking plainly well, and a filter finds i
 });
 
 test("with NICo down, every page says that leak detection is blind, and no rack is green", async () => {
-  const { api, world, assess } = await serveWorld();
-  world.fault("nico_down");
-  await assess();
+  const { api, world, watch, assess } = await serveWorld();
   const { page } = await open(api);
+  await page.getByRole("option", { name: "r001, Available" }).waitFor();
+  expect(await page.getByRole("alert").count()).toBe(0);
+
+  world.fault("nico_down");
+  watch.running = false;
+  await assess();
   await text(page.getByRole("alert")).toContain("Leak detection is blind");
   await text(page.getByRole("region", { name: "Needs attention" })).toMatch(/^Needs attentionNICo unreachable/);
   await page.locator(".tile:not([data-tone=good])").waitFor();

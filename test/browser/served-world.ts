@@ -3,11 +3,13 @@ import { assessHealth } from "../../shared/health/conditions/assess-health.ts";
 import { syncInventory } from "../../shared/inventory/sync/sync.ts";
 import { watchPass } from "../../shared/leaks/index.ts";
 import { scriptedApi } from "../cli/scripted-api.ts";
+import { quietWatch } from "../leaks/quiet-watch.ts";
 import { smallWorld } from "../operations/helpers.ts";
 import type { WorldOptions } from "../simulation/world.ts";
 
 export async function serveWorld(options: WorldOptions = {}) {
   const world = await smallWorld(options);
+  const watch = quietWatch(world);
   const link = { hangs: false };
   let last: Promise<unknown> = Promise.resolve();
 
@@ -31,5 +33,5 @@ export async function serveWorld(options: WorldOptions = {}) {
       : inTurn(() => world.api(method, url.replaceAll("%3A", ":"), body, headers as Record<string, string>)),
   );
   await assess();
-  return { world, api, link, inTurn, assess };
+  return { world, api, link, watch, inTurn, assess };
 }
