@@ -355,7 +355,7 @@ const CASES: Case[] = [
   {
     without: "a hold that came after its component was named",
     caught: ["guards", /went to a held component/],
-    adapt: misreading(/task|worker/, "component", () => ({ hold: undefined })),
+    adapt: misreading(/task|worker/, "component", ({ hold }) => ({ hold: hold && { ...hold, at: 0 } })),
     async play(script) {
       const mac = script.mac("compute");
       await script.submit({ action: "restart", target: { components: [mac] } });
