@@ -125,6 +125,11 @@ test.each(["finishes", "is cancelled"])(
 
     if (end === "is cancelled") await world.ok("POST", `/v1/operations/${id}/cancel`);
     expect((await world.finished(id)).results).toHaveLength(1);
+    // A cancel does not stop the flash.
+    const isFlashing = () => world.truth({ flashing: true }).length > 0;
+    expect([isFlashing(), world.leftovers().length > 0]).toEqual([end === "is cancelled", end === "is cancelled"]);
+    await world.until(() => !isFlashing());
+    await world.clock.advance(2 * MINUTE);
     expect(world.leftovers()).toEqual([]);
     expect(world.simulator.tryAllocate(world.mac("compute"))).toBe(true);
   },
