@@ -7,7 +7,7 @@ const packageRoot = dirname(createRequire(import.meta.url).resolve("rackwright/p
 export const STACK_NAME = "Rackwright";
 
 /** The template of the project's own app, as `npm run build` leaves it. */
-export const TEMPLATE_DIRECTORY = join(packageRoot, "dist", "template");
+const TEMPLATE_DIRECTORY = join(packageRoot, "dist", "template");
 export const TEMPLATE_FILE = join(TEMPLATE_DIRECTORY, `${STACK_NAME}.template.json`);
 
 /** In the template, each function's `Metadata` has this key, with the name to give to `bundleDirectory`. */

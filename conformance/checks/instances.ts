@@ -6,9 +6,9 @@ import type { MessageInitShape } from "@bufbuild/protobuf";
 import { Code } from "@connectrpc/connect";
 import { unlessNotFound } from "../../shared/nico/errors.ts";
 import {
+  Forge,
   type Instance,
   type InstanceAllocationRequestSchema,
-  Forge as Tenant,
   TenantState,
 } from "../../shared/nico/wire-forge.ts";
 import { type Check, changing, eventually, NOWHERE, reading, refused } from "../check.ts";
@@ -17,7 +17,7 @@ import { needed } from "../site.ts";
 import { readHost, withReport } from "./machines.ts";
 import { deleteSegment, readySegment, TENANT } from "./networks.ts";
 
-const { method } = Tenant;
+const { method } = Forge;
 const USER_DATA = "#cloud-config\n";
 
 type Allocation = MessageInitShape<typeof InstanceAllocationRequestSchema>;

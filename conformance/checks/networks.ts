@@ -5,13 +5,13 @@ import { randomUUID } from "node:crypto";
 import { Code } from "@connectrpc/connect";
 import ipaddr from "ipaddr.js";
 import { unlessNotFound } from "../../shared/nico/errors.ts";
-import { type NetworkSegment, Forge as Tenant, TenantState, type Vpc } from "../../shared/nico/wire-forge.ts";
+import { Forge, type NetworkSegment, TenantState, type Vpc } from "../../shared/nico/wire-forge.ts";
 import { type Check, changing, eventually, NOWHERE, refused } from "../check.ts";
 import type { Site } from "../site.ts";
 import { needed } from "../site.ts";
 
 export const TENANT = "rackwright-conformance";
-const { method } = Tenant;
+const { method } = Forge;
 
 function createVpc(site: Site, value: string, name = TENANT): Promise<Vpc> {
   return site.siteAgent.send(method.createVpc, { id: { value }, tenantOrganizationId: TENANT, metadata: { name } });

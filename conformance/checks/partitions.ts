@@ -3,12 +3,12 @@ import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
 import { Code } from "@connectrpc/connect";
 import { unlessNotFound } from "../../shared/nico/errors.ts";
-import { type NVLinkLogicalPartition, Forge as Tenant, TenantState } from "../../shared/nico/wire-forge.ts";
+import { Forge, type NVLinkLogicalPartition, TenantState } from "../../shared/nico/wire-forge.ts";
 import { type Check, changing, NOWHERE, refused } from "../check.ts";
 import type { Site } from "../site.ts";
 import { TENANT } from "./networks.ts";
 
-const { method } = Tenant;
+const { method } = Forge;
 
 function create({ privileged }: Site, value: string): Promise<unknown> {
   const config = { tenantOrganizationId: TENANT, metadata: { name: `conformance-${value}` } };

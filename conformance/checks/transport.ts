@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { Code } from "@connectrpc/connect";
 import { asIds } from "../../shared/nico/client.ts";
-import { Forge as Tenant } from "../../shared/nico/wire-forge.ts";
+import { Forge } from "../../shared/nico/wire-forge.ts";
 import { type Check, NOWHERE, reading, refused } from "../check.ts";
 import type { Site } from "../site.ts";
 import { needed } from "../site.ts";
@@ -34,23 +34,23 @@ const LOOK_UPS: Record<string, [string, (site: Site, ids: string[]) => Promise<u
   ],
   FindVpcsByIds: [
     NOWHERE.uuid,
-    async ({ privileged }, ids) => (await privileged.send(Tenant.method.findVpcsByIds, { vpcIds: values(ids) })).vpcs,
+    async ({ privileged }, ids) => (await privileged.send(Forge.method.findVpcsByIds, { vpcIds: values(ids) })).vpcs,
   ],
   FindNetworkSegmentsByIds: [
     NOWHERE.uuid,
     async ({ privileged }, ids) =>
-      (await privileged.send(Tenant.method.findNetworkSegmentsByIds, { networkSegmentsIds: values(ids) }))
+      (await privileged.send(Forge.method.findNetworkSegmentsByIds, { networkSegmentsIds: values(ids) }))
         .networkSegments,
   ],
   FindNVLinkLogicalPartitionsByIds: [
     NOWHERE.uuid,
     async ({ privileged }, ids) =>
-      (await privileged.send(Tenant.method.findNVLinkLogicalPartitionsByIds, { partitionIds: values(ids) })).partitions,
+      (await privileged.send(Forge.method.findNVLinkLogicalPartitionsByIds, { partitionIds: values(ids) })).partitions,
   ],
   FindInstancesByIds: [
     NOWHERE.uuid,
     async ({ privileged }, ids) =>
-      (await privileged.send(Tenant.method.findInstancesByIds, { instanceIds: values(ids) })).instances,
+      (await privileged.send(Forge.method.findInstancesByIds, { instanceIds: values(ids) })).instances,
   ],
 };
 
@@ -69,7 +69,7 @@ export const transportChecks: Check[] = [
   }),
 
   reading("A call that Core lacks is denied, and not called unimplemented", async ({ flow }) => {
-    const unknown = { ...Tenant.method.findVpcsByIds, name: "FindWhatNoCoreHas" };
+    const unknown = { ...Forge.method.findVpcsByIds, name: "FindWhatNoCoreHas" };
     await refused(flow.send(unknown, {}), Code.PermissionDenied);
   }),
 
@@ -97,7 +97,7 @@ export const transportChecks: Check[] = [
   }),
 
   reading("A malformed UUID is INTERNAL", ({ privileged }) =>
-    refused(privileged.send(Tenant.method.findVpcsByIds, { vpcIds: values(["nope"]) }), Code.Internal, /invalid uuid/),
+    refused(privileged.send(Forge.method.findVpcsByIds, { vpcIds: values(["nope"]) }), Code.Internal, /invalid uuid/),
   ),
 
   reading("An empty machine id is merely unknown", async ({ flow }) => {

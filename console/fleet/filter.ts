@@ -3,7 +3,7 @@ import type { RackView } from "../../shared/api/racks/views.ts";
 export const byName = new Intl.Collator("en", { numeric: true }).compare;
 
 /** What a rack can be grouped and filtered by: its place, its power domain and its labels. */
-export function facetsOf({ location, powerDomain, labels }: RackView): Map<string, string> {
+function facetsOf({ location, powerDomain, labels }: RackView): Map<string, string> {
   const { region, datacenter, room } = location;
   const facets = [...Object.entries({ region, datacenter, room, powerDomain }), ...Object.entries(labels)];
   return new Map(facets.filter((facet): facet is [string, string] => Boolean(facet[1])));

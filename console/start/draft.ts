@@ -5,7 +5,7 @@ import { isJsonManifest } from "../../shared/managers/firmware-manifest.ts";
 import { type Action, adminRequestSchema, manifestTypeSchema, type Target } from "../../shared/operations/request.ts";
 
 /** Each text field is named by its path in the request, so that an error finds its field. */
-export const TEXT_FIELDS = [
+const TEXT_FIELDS = [
   "firmware.versions.compute",
   "firmware.versions.nvswitch",
   "firmware.versions.powershelf",

@@ -24,7 +24,7 @@ export interface Appearance {
 
 export type State = OperationState | TaskState | Outcome;
 
-export const STATE_APPEARANCES: Record<State, Appearance> = {
+const STATE_APPEARANCES: Record<State, Appearance> = {
   succeeded: { tone: "good", Icon: Check },
   done: { tone: "good", Icon: Check },
   unchanged: { tone: "good", Icon: Equal },

@@ -7,7 +7,7 @@ import { type LambdaFunction, REQUEST_TOO_LARGE, THROTTLED } from "./lambda-func
 import { functionAt, type Wiring } from "./wiring.ts";
 
 /** Whoever knows the API's random path is this user. */
-export const CALLER_ARN = arnOf("iam", "user/local");
+const CALLER_ARN = arnOf("iam", "user/local");
 
 const TEXT_TYPE = /^(text\/|application\/(json|xml|javascript))/i;
 

@@ -27,7 +27,7 @@ export interface DeadLetter {
   body: unknown;
 }
 
-export const queueNameOf = (arnOrUrl: string): string => arnOrUrl.replace(/.*[:/]/, "");
+const queueNameOf = (arnOrUrl: string): string => arnOrUrl.replace(/.*[:/]/, "");
 
 export class Sqs implements AwsService {
   /** The ARNs of the queues that something names as its dead-letter queue. */

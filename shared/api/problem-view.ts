@@ -1,6 +1,6 @@
 import { z } from "zod";
 
-export const fieldErrorSchema = z.object({
+const fieldErrorSchema = z.object({
   /** Where in the body or query the mistake is, as keys and indexes. */
   path: z.array(z.union([z.string(), z.number()])),
   message: z.string(),

@@ -30,7 +30,7 @@ export type LatchFields = z.infer<typeof latchFieldsSchema>;
 
 const responseSchema = z.enum(["shutdown", "alert"]);
 
-export const latchViewSchema = latchFieldsSchema.extend({
+const latchViewSchema = latchFieldsSchema.extend({
   response: responseSchema,
   /** The detectors that NICo has shown wet. */
   detectors: z.array(z.string()).default([]),
@@ -43,7 +43,7 @@ export const latchViewSchema = latchFieldsSchema.extend({
 });
 export type LatchView = z.infer<typeof latchViewSchema>;
 
-export const alertKindSchema = z.enum(["sensor_fault", "unknown_hardware", "bad_report"]);
+const alertKindSchema = z.enum(["sensor_fault", "unknown_hardware", "bad_report"]);
 
 /** Something that needs a person and latches nothing. */
 export const alertViewSchema = z.object({

@@ -43,7 +43,7 @@ export const presenceSchema = z.object({
 });
 export type Presence = z.infer<typeof presenceSchema>;
 
-export const powerReadingSchema = z.discriminatedUnion("state", [
+const powerReadingSchema = z.discriminatedUnion("state", [
   z.object({
     state: z.enum(["on", "off", "changing"]),
     /** When NICo wrote the report, by NICo's clock. */
@@ -61,7 +61,7 @@ export const powerReadingSchema = z.discriminatedUnion("state", [
 ]);
 export type PowerReading = z.infer<typeof powerReadingSchema>;
 
-export const firmwareStatusSchema = z.object({
+const firmwareStatusSchema = z.object({
   /**
    * `outdated`: differs, and no update is running. `queued`: NICo has taken the update of a switch or shelf.
    * `unsupported`: NICo cannot bring this component to the wanted versions. `unknown`: nothing to judge by.

@@ -92,7 +92,7 @@ function withResult(failures: readonly Failure[], task: Task, at: number): Failu
 }
 
 /** Takes in a task as it stands. An earlier or repeated state of the task changes nothing. */
-export function withTask(activity: RackActivity, task: Task): RackActivity {
+function withTask(activity: RackActivity, task: Task): RackActivity {
   const { id: taskId, operationId, action, finishedAt: at = task.createdAt } = task;
   const known = activity.open.find((entry) => entry.taskId === taskId);
   const hasEnded = known?.stage === "ended" || activity.ended.some((entry) => entry.taskId === taskId);

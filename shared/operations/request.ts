@@ -13,7 +13,7 @@ export type Action = z.infer<typeof actionSchema>;
 
 const name = z.string().min(1, "must not be empty").max(256);
 const NOT_EMPTY = "must name at least one";
-export const reasonText = z.string().trim().min(1, "must not be empty").max(500);
+const reasonText = z.string().trim().min(1, "must not be empty").max(500);
 
 const SELECTORS = ["racks", "components", "labels", "all"] as const;
 
@@ -50,7 +50,7 @@ export const manifestTypeSchema = z.enum(NAMED_TYPES);
 const manifestsSchema = z.strictObject(byType(NAMED_TYPES, () => firmwareManifestSchema.optional()));
 export type Manifests = z.infer<typeof manifestsSchema>;
 
-export const firmwareRequestSchema = z.strictObject({
+const firmwareRequestSchema = z.strictObject({
   /** By type, then by part. A switch's bundle or a shelf's PMC version may be given as plain text. */
   versions: z
     .strictObject({

@@ -59,13 +59,13 @@ export function standingOf(turn: Turn, taskId: string): "running" | "waiting" | 
 }
 
 /** Leaves the turn as it is when the task would have to wait and may not, or when the line is full. */
-export function withEntry(turn: Turn, entry: TurnEntry, mayWait: boolean): Turn {
+function withEntry(turn: Turn, entry: TurnEntry, mayWait: boolean): Turn {
   if (standingOf(turn, entry.taskId) !== "absent") return turn;
   if (blockersOf(turn, entry).length === 0) return { ...turn, running: [...turn.running, entry] };
   return mayWait && turn.waiting.length < MOST_WAITING_TASKS ? { ...turn, waiting: [...turn.waiting, entry] } : turn;
 }
 
-export function withoutTask(turn: Turn, taskId: string): Turn {
+function withoutTask(turn: Turn, taskId: string): Turn {
   if (standingOf(turn, taskId) === "absent") return turn;
   const stays = (entry: TurnEntry): boolean => entry.taskId !== taskId;
   const start: Turn = { ...turn, running: turn.running.filter(stays), waiting: [] };

@@ -90,7 +90,7 @@ export const resultViewSchema = z.object({
 });
 export type ResultView = z.infer<typeof resultViewSchema>;
 
-export const refusalViewSchema = causeSchema.extend({ rack: z.string(), component: z.string(), name: z.string() });
+const refusalViewSchema = causeSchema.extend({ rack: z.string(), component: z.string(), name: z.string() });
 export type RefusalView = z.infer<typeof refusalViewSchema>;
 
 export const dryRunViewSchema = z.object({

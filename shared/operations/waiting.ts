@@ -1,7 +1,7 @@
 import { z } from "zod";
 
 /** In the order in which they are worth telling a person: when work waits on several things, the first is shown. */
-export const waitReasonSchema = z.enum([
+const waitReasonSchema = z.enum([
   "nico_unreachable",
   "clean_up",
   "paused",

@@ -6,7 +6,7 @@ import { messageOf } from "./errors.ts";
 import type { Key, OutgoingEvent, Ports } from "./ports.ts";
 
 export const EVENT_SOURCE = "rackwright";
-export const EVENT_SCHEMA_VERSION = 1;
+const EVENT_SCHEMA_VERSION = 1;
 
 /** The fields that every published event carries. */
 export const eventEnvelope = z.object({ eventId: z.string(), schemaVersion: z.number() });

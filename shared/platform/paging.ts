@@ -20,7 +20,7 @@ export interface Scope {
 const tokenSchema = z.tuple([z.string(), z.string(), z.string(), z.string(), z.string()]);
 
 export const isPartitionKey = (text: string): boolean => text !== "" && Buffer.byteLength(text) <= MOST_PARTITION_BYTES;
-export const isSortKey = (text: string): boolean => text !== "" && Buffer.byteLength(text) <= MOST_SORT_BYTES;
+const isSortKey = (text: string): boolean => text !== "" && Buffer.byteLength(text) <= MOST_SORT_BYTES;
 
 /** DynamoDB refuses other keys, so nothing is stored under one. */
 export const isKey = ({ pk, sk }: Key): boolean => isPartitionKey(pk) && isSortKey(sk);

@@ -2,9 +2,9 @@
 import ipaddr from "ipaddr.js";
 import { z } from "zod";
 
-export const MOST_RESOURCES = 32;
+const MOST_RESOURCES = 32;
 export const MOST_HOSTS = 256;
-export const MOST_SEGMENTS = 16;
+const MOST_SEGMENTS = 16;
 /** One of NICo's ten is ours. */
 const MOST_LABELS = 9;
 

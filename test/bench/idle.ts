@@ -31,14 +31,14 @@ async function meterJob(cloud: Cloud, name: JobName, runs: number) {
   for (const item of memory.store.items) meter.write(item, { ...item, bytes: bytesOf(item) }, true);
   meter.reset();
   let logBytes = 0;
-  const witness = {
+  const recorder = {
     wrote(channel: string, json: string): void {
       if (channel === "log") logBytes += json.length;
     },
   };
   const handle = (deadline: number, ports: SitePorts): Promise<unknown> =>
     JOBS[name].run(ports, () => deadline - clock.now());
-  const region = Object.create(cloud, { meter: { value: meter }, witness: { value: witness } });
+  const region = Object.create(cloud, { meter: { value: meter }, recorder: { value: recorder } });
   const lambda = new Lambda(region, { name, timeout, handle });
 
   const [cpu, metrics] = [process.cpuUsage(), memory.log.metrics.length];

@@ -10,7 +10,7 @@ const PASS_MS = 130;
 
 export async function measure(): Promise<Figure[]> {
   const cloud = await importedSite({ site: { racks: FLEET }, jobs: ["sweeper", "leakWatch"] });
-  const { clock, simulator, queues, witness } = cloud;
+  const { clock, simulator, queues, recorder } = cloud;
   const racks = simulator.rackNames();
   // One operation for all would start its racks a few at a time, and leave the queue short.
   await submitEach(
@@ -21,7 +21,7 @@ export async function measure(): Promise<Figure[]> {
 
   let calls: Call[] = [];
   let onPass = (): void => {};
-  witness.called = (call, by) => {
+  recorder.called = (call, by) => {
     if (by.name === "leakWorker") calls.push(call);
     if (by.name === "leakWatch" && call.rpc === "FindRackIds") onPass();
   };

@@ -6,7 +6,7 @@ import { type Answer, anOperation, aResult, aTask, page, problem, type Seen } fr
 
 const AT = new Date(Date.now() - 3_600_000).toISOString();
 
-export const aCondition = (type: string, status: Condition["status"], message = "As expected"): Condition => ({
+const aCondition = (type: string, status: Condition["status"], message = "As expected"): Condition => ({
   ...{ type, status, message },
   reason: "Scripted",
   lastTransitionTime: AT,

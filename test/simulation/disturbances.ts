@@ -16,7 +16,7 @@ export const HARDWARE_FAULTS = [
   ...(["new_id", "powered_on_by_hand", "powered_off_by_hand"] as const),
 ] satisfies FaultName[];
 export const UPDATE_FAULTS = ["rms_errs_midway", "nvos_job_fails", "no_switch_bundles"] satisfies FaultName[];
-export const DISTURBANCES = [
+const DISTURBANCES = [
   "hardwareFault",
   "outage",
   "backendFault",

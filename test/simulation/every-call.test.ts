@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
 import { allStrikes, runStrike } from "./every-call.ts";
-import { report } from "./verdict.ts";
+import { report } from "./run-result.ts";
 
 // The soak strikes every call with every fault. This strikes each place in the code once, with the two crashes.
 it.each(["crash_before", "crash_after"] as const)(
@@ -11,9 +11,9 @@ it.each(["crash_before", "crash_after"] as const)(
     const firsts = new Map(strikes.toReversed().map((strike) => [strike.place, strike]));
     const failures: string[] = [];
     for (const [place, strike] of firsts) {
-      const verdict = await runStrike(strike);
-      expect(verdict.places.at(-1)).toBe(place);
-      if (verdict.violations.length > 0) failures.push(report(verdict));
+      const result = await runStrike(strike);
+      expect(result.places.at(-1)).toBe(place);
+      if (result.violations.length > 0) failures.push(report(result));
     }
 
     expect(failures.join("\n")).toBe("");

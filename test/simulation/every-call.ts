@@ -1,9 +1,9 @@
 // One fault at a time, at every call that a play makes. The seeds mix faults but pick their calls by chance.
 import { FAIR_WEATHER, type Invocation, type Mishap } from "./cloud/hooks.ts";
 import { PLAY_NAMES, PLAYS, type Play, type PlayName } from "./plays.ts";
+import type { RunResult } from "./run-result.ts";
 import { runScript } from "./script.ts";
 import type { TrialOptions } from "./trial.ts";
-import type { Verdict } from "./verdict.ts";
 
 /** Outlasts a worker's lease, but not its function's timeout. */
 const STALL_MS = 45_000;
@@ -28,7 +28,7 @@ export interface Strike {
   call: number;
 }
 
-interface Struck extends Verdict {
+interface Struck extends RunResult {
   /** Where in the code each call up to the struck one was made, as far as that shows from outside. */
   places: string[];
 }

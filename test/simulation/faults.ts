@@ -5,7 +5,7 @@ import { count } from "./cloud/meter.ts";
 import type { Region } from "./cloud/region.ts";
 import type { Dice } from "./dice.ts";
 
-export const CALL_FAULTS = [
+const CALL_FAULTS = [
   "crash_before",
   "crash_after",
   "throttled",

@@ -4,14 +4,14 @@ import { count } from "./cloud/meter.ts";
 /** How often each thing happened, to show that the runs are not empty. */
 export type Tally = Record<string, number>;
 
-export interface Verdict {
+export interface RunResult {
   /** The option of `npm run soak` that names this run. */
   replayWith: string;
   violations: Violation[];
   tally: Tally;
 }
 
-export const report = ({ replayWith, violations }: Verdict): string =>
+export const report = ({ replayWith, violations }: RunResult): string =>
   [
     `A run fails. Replay it with: npm run soak -- ${replayWith}`,
     ...violations.slice(0, 5).map(({ check, message }) => `  ${check}: ${message}`),

@@ -1,4 +1,4 @@
-// One seed from start to verdict. The same seed always gives the same run.
+// One seed from start to result. The same seed always gives the same run.
 import { askedTasks, type Evidence } from "./checks/evidence.ts";
 import { judge } from "./checks/index.ts";
 import { hearings } from "./checks/sound-work/index.ts";
@@ -7,9 +7,9 @@ import { count } from "./cloud/meter.ts";
 import { Dice } from "./dice.ts";
 import { Disturbances } from "./disturbances.ts";
 import { Storm } from "./faults.ts";
+import { addTally, type RunResult, type Tally } from "./run-result.ts";
 import { drawScenario } from "./scenario.ts";
 import { Trial, type TrialOptions } from "./trial.ts";
-import { addTally, type Tally, type Verdict } from "./verdict.ts";
 
 function tallyOf(evidence: Evidence): Tally {
   const { cloud, ledger, answers } = evidence;
@@ -37,7 +37,7 @@ function tallyOf(evidence: Evidence): Tally {
   return tally;
 }
 
-export async function runSeed(seed: number, options: TrialOptions = {}): Promise<Verdict> {
+export async function runSeed(seed: number, options: TrialOptions = {}): Promise<RunResult> {
   const dice = new Dice(seed, 1);
   const scenario = drawScenario(dice);
   const trial = new Trial(seed, scenario, options);
@@ -45,7 +45,7 @@ export async function runSeed(seed: number, options: TrialOptions = {}): Promise
   const { clock } = cloud;
   const storm = new Storm(cloud, new Dice(seed, 3));
 
-  async function live(): Promise<Verdict> {
+  async function live(): Promise<RunResult> {
     await trial.importRacks();
     const disturbances = new Disturbances(cloud, scenario, workload, ledger, new Dice(seed, 4), trace);
     trace?.(JSON.stringify({ ...scenario, faults: storm.rates, disturbances: disturbances.kinds }));

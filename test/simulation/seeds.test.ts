@@ -2,9 +2,9 @@ import { expect, it } from "vitest";
 import { actionSchema } from "../../shared/operations/request.ts";
 import { HARDWARE_FAULTS, UPDATE_FAULTS } from "./disturbances.ts";
 import { OTHER_FAULTS } from "./faults.ts";
+import { addTally, report, type Tally } from "./run-result.ts";
 import { runSeed } from "./run-seed.ts";
 import { runScript } from "./script.ts";
-import { addTally, report, type Tally } from "./verdict.ts";
 
 const SEEDS = 300;
 
@@ -50,9 +50,9 @@ it(`keeps every promise in ${SEEDS} seeded runs, which meet every kind of fault`
   const total: Tally = {};
   const failures: string[] = [];
   for (let seed = 1; seed <= SEEDS; seed++) {
-    const verdict = await runSeed(seed);
-    addTally(total, verdict.tally);
-    if (verdict.violations.length > 0) failures.push(report(verdict));
+    const result = await runSeed(seed);
+    addTally(total, result.tally);
+    if (result.violations.length > 0) failures.push(report(result));
   }
 
   expect(failures.join("\n")).toBe("");

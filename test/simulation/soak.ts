@@ -6,9 +6,9 @@ import { z } from "zod";
 import { when } from "./checks/evidence.ts";
 import { allStrikes, FAULTS, runStrike, type Strike } from "./every-call.ts";
 import { PLAY_NAMES } from "./plays.ts";
+import { addTally, type RunResult, report, type Tally } from "./run-result.ts";
 import { runSeed } from "./run-seed.ts";
 import type { TrialOptions } from "./trial.ts";
-import { addTally, report, type Tally, type Verdict } from "./verdict.ts";
 
 /** Nearly all that a run allocates dies young, so this saves a twentieth of its time. */
 const ROOMY_NURSERY = ["--min-semi-space-size=64", "--max-semi-space-size=64"];
@@ -41,7 +41,7 @@ function strikeNamed(text: string): Strike {
   return { play, fault, call: wholeNumber(call) };
 }
 
-async function carryOut(run: Run, options?: TrialOptions): Promise<Verdict> {
+async function carryOut(run: Run, options?: TrialOptions): Promise<RunResult> {
   const { replayWith, violations, tally } = await (typeof run === "number"
     ? runSeed(run, options)
     : runStrike(run, options));
@@ -50,11 +50,11 @@ async function carryOut(run: Run, options?: TrialOptions): Promise<Verdict> {
 
 async function replay(run: Run): Promise<boolean> {
   const lines: { time: number; line: string }[] = [];
-  const verdict = await carryOut(run, { trace: (time, line) => lines.push({ time, line }) });
+  const result = await carryOut(run, { trace: (time, line) => lines.push({ time, line }) });
   for (const { time, line } of lines.sort((a, b) => a.time - b.time))
     console.log(`${when(time).padStart(11)}  ${line}`);
-  console.log(verdict.violations.length > 0 ? report(verdict) : "This run keeps every promise.");
-  return verdict.violations.length === 0;
+  console.log(result.violations.length > 0 ? report(result) : "This run keeps every promise.");
+  return result.violations.length === 0;
 }
 
 async function soak({ seeds, from, everyCall, workers, tally }: Options): Promise<boolean> {
@@ -73,10 +73,10 @@ async function soak({ seeds, from, everyCall, workers, tally }: Options): Promis
       const index = counts.given++;
       run = strikes?.[index] ?? from + index;
       child.send(run);
-      const [verdict] = (await once(child, "message")) as [Verdict];
-      addTally(total, verdict.tally);
-      if (verdict.violations.length > 0) console.log(report(verdict));
-      counts.failed += Number(verdict.violations.length > 0);
+      const [result] = (await once(child, "message")) as [RunResult];
+      addTally(total, result.tally);
+      if (result.violations.length > 0) console.log(report(result));
+      counts.failed += Number(result.violations.length > 0);
       if (++counts.judged % 100 === 0) console.error(`${counts.judged} of ${runs} ${unit}, ${counts.failed} failed`);
     }
     child.disconnect();

@@ -1,10 +1,10 @@
-// One run: a site, the witnesses around it, and the wait for it to come to rest.
+// One run: a site, the recorders around it, and the wait for it to come to rest.
 import { isFinal } from "../../shared/operations/outcomes.ts";
 import { messageOf } from "../../shared/platform/errors.ts";
 import { describe, type Evidence } from "./checks/evidence.ts";
 import { passwordPattern } from "./checks/secrets.ts";
 import { Cloud, type CloudOptions } from "./cloud/cloud.ts";
-import type { Witness } from "./cloud/hooks.ts";
+import type { Recorder } from "./cloud/hooks.ts";
 import type { JobName } from "./cloud/jobs.ts";
 import { Dice } from "./dice.ts";
 import { Ledger, type MadeCall } from "./ledger.ts";
@@ -50,7 +50,7 @@ export class Trial {
     const { adapt, trace } = options;
     this.trace = trace && ((line) => trace(this.cloud.clock.now(), line));
     this.ledger = new Ledger(() => this.cloud, this.trace);
-    this.cloud = new Cloud({ ...scenario, seed, adapt, jobs: jobsOf(scenario), witness: this.witness() });
+    this.cloud = new Cloud({ ...scenario, seed, adapt, jobs: jobsOf(scenario), recorder: this.recorder() });
     this.workload = new Workload(this.cloud, scenario, new Dice(seed, 2), this.trace);
     const { simulator } = this.cloud;
     simulator.setFault({ fault: "no_refresh_rpc", active: !scenario.hasRefreshRpc });
@@ -59,7 +59,7 @@ export class Trial {
     this.passwords = passwordPattern(simulator);
   }
 
-  private witness(): Witness {
+  private recorder(): Recorder {
     const { ledger, trace, setbacks } = this;
     const now = () => this.cloud.clock.now();
     return {

@@ -48,7 +48,7 @@ export class World {
     this.cloud = new Cloud({
       ...{ seed, site, settings, indexLag: 0, jobs: [], hop: HOP_MS },
       adapt: () => this.ports,
-      witness: { threw: (error) => this.errors.push(error), stepped: (next) => this.states.push(next) },
+      recorder: { threw: (error) => this.errors.push(error), stepped: (next) => this.states.push(next) },
     });
     this.clock = this.cloud.clock;
     this.simulator = this.cloud.simulator;

@@ -21,7 +21,7 @@ export function bmcError(site: SiteState, device: Device): BmcError | undefined 
   return expected.user === BMC_USER && expected.password === device.password ? undefined : "Unauthorized";
 }
 
-export function redfishPower(device: Device): RedfishPower {
+function redfishPower(device: Device): RedfishPower {
   if (device.transition) return device.transition.to ? "PoweringOn" : "PoweringOff";
   return device.on ? "On" : "Off";
 }

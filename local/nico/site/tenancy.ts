@@ -7,7 +7,7 @@ import type { SiteState } from "./state.ts";
 export const SITE_FABRIC_PREFIX = "172.16.0.0/12";
 /** The one image in the site's catalogue. */
 export const OS_IMAGE_ID = "0b5e7a1c-24d4-4c04-9a3e-6f1d2b8c7e50";
-export const GPUS_PER_TRAY = 4;
+const GPUS_PER_TRAY = 4;
 
 /** The states between Ready and Assigned. NICo calls an instance INVALID while its host is in one. */
 export const ASSIGNMENT_STEPS = ["PreAssignedMeasuring/SpdmMeasuring", "StartAssignmentCycle"];

@@ -19,7 +19,7 @@ export const levelSchema = z.enum([
 ]);
 export type Level = z.infer<typeof levelSchema>;
 
-export const problemViewSchema = z.object({
+const problemViewSchema = z.object({
   level: levelSchema,
   reason: z.string(),
   /** Where several racks have the problem, this is that of the first. `remedy` speaks for each. */

@@ -3,7 +3,7 @@
 import { z } from "zod";
 import { leakDetectionSchema } from "../../leaks/views.ts";
 
-export const checkSchema = z.object({
+const checkSchema = z.object({
   /** Stable and in snake case, such as `nico_route`. */
   id: z.string(),
   title: z.string(),

@@ -4,7 +4,7 @@ import { manifestSchema } from "../manifest/schema.ts";
 
 const namedSchema = z.object({ id: z.string(), name: z.string() });
 
-export const adoptableRackSchema = z.object({
+const adoptableRackSchema = z.object({
   /** NICo's rack id. */
   name: z.string(),
   /** What is stored of the rack, and what NICo has besides. Null if the rack cannot be adopted. */

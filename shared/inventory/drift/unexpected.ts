@@ -25,7 +25,7 @@ const WRITES_AT_ONCE = 16;
 
 /** Starts the keys of one rack's strangers. NICo's rack ids are free text. */
 export const strangersOf = (rack = ""): string => `${encodeURIComponent(rack)} `;
-export const strangerKey = ({ rack, id, source }: Stranger): Key => ({
+const strangerKey = ({ rack, id, source }: Stranger): Key => ({
   pk: PARTITION,
   sk: `${strangersOf(rack)}${id} ${source}`,
 });

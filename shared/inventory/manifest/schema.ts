@@ -6,7 +6,7 @@ import { infoSchema, manifestComponentSchema } from "./component.ts";
 import { crossCheck } from "./cross-checks.ts";
 import * as field from "./fields.ts";
 
-export const MOST_COMPONENTS = 256;
+const MOST_COMPONENTS = 256;
 const MOST_LABELS = 32;
 
 export const labelKey = z

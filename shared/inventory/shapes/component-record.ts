@@ -5,7 +5,7 @@ import { outboxSchema } from "../../platform/outbox.ts";
 import { hardwareSchema, surroundingsSchema } from "./node-record.ts";
 import { componentSpecSchema } from "./rack-spec.ts";
 
-export const powerSchema = z.object({
+const powerSchema = z.object({
   /** What the last operation asked for. */
   desired: onOffSchema.optional(),
   /** What NICo's power manager has been told to keep. */

@@ -54,7 +54,3 @@ export const rackStatuses = new Collection<RackStatus>({
 export function getRackStatus(store: Store, rack: string): Promise<RackStatus | undefined> {
   return rackStatuses.get(store, rackStatusKey(rack));
 }
-
-export function listRackStatuses(store: Store): Promise<RackStatus[]> {
-  return rackStatuses.all(store, STATUSES);
-}

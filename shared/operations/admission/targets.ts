@@ -64,7 +64,7 @@ function checkRackCount(count: number): void {
   if (count > MOST_RACKS) throw invalid(`target: matches ${count} racks, and an operation takes 2,000 at most`);
 }
 
-export async function racksNamed(store: Store, names: readonly string[]): Promise<Rack[]> {
+async function racksNamed(store: Store, names: readonly string[]): Promise<Rack[]> {
   const unique = [...new Set(names)];
   checkRackCount(unique.length);
   const found = await pMap(unique, (name) => getRack(store, name), CONCURRENCY);

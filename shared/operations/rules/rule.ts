@@ -38,7 +38,7 @@ export const stepSchema = z.strictObject({
 export type RuleStep = z.infer<typeof stepSchema>;
 
 /** Flow's names have spaces and brackets. Only what cannot stand in a URL's path is ruled out. */
-export const ruleNameSchema = z
+const ruleNameSchema = z
   .string()
   .trim()
   .min(1, "must not be empty")

@@ -8,8 +8,7 @@ import { joinTurn, leaveTurn, readTurn } from "../turn.ts";
 import type { TaskCursor } from "./cursor.ts";
 import { getTask, taskKey, tasks, turnEntryOf } from "./store.ts";
 
-export const hasLeftTurn = ({ phase }: Task): boolean =>
-  phase === "lingering" || phase === "closing" || phase === "closed";
+const hasLeftTurn = ({ phase }: Task): boolean => phase === "lingering" || phase === "closing" || phase === "closed";
 const isDriven = ({ phase }: Task): boolean => phase !== "closed" && phase !== "external" && phase !== "unreleased";
 
 function nextGeneration({ clock, settings }: Ports, task: Task): Task {

@@ -4,7 +4,7 @@ const gauge = (name: string, help: string): DcgmField => ({ name: `DCGM_FI_${nam
 const counter = (name: string, help: string): DcgmField => ({ name: `DCGM_FI_${name}`, type: "counter", help });
 
 /** The exporter does not start on a name that it does not know, so these follow the default image. */
-export const DEFAULT_DCGM_FIELDS: readonly DcgmField[] = [
+const DEFAULT_DCGM_FIELDS: readonly DcgmField[] = [
   gauge("DEV_GPU_UTIL", "Percent of time that a kernel ran"),
   gauge("DEV_MEM_COPY_UTIL", "Percent of time that memory was read or written"),
   gauge("DEV_FB_FREE", "Free GPU memory in MiB"),

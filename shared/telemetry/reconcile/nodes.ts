@@ -27,7 +27,7 @@ export interface NodeReport {
 }
 
 /** What may name a node's host, surest first. A host that is named outright is not guessed at. */
-export function hostRefs({ metadata: { name, labels, annotations } }: Live): string[] {
+function hostRefs({ metadata: { name, labels, annotations } }: Live): string[] {
   const named = annotations[HOST_KEY] ?? labels[HOST_KEY];
   if (named) return [named];
   const [short = name] = name.split(".");
@@ -49,7 +49,7 @@ async function findHost(store: Store, node: Live): Promise<Component | undefined
   return undefined;
 }
 
-export function wantedLabels(node: Live, host: Component | undefined): Labels {
+function wantedLabels(node: Live, host: Component | undefined): Labels {
   const hasNvidia = host?.hardware?.gpus.some(({ vendor }) => /nvidia/i.test(vendor));
   const offered = DEVICE_RESOURCES.find(([, resource]) => Number(dig(node.status, "capacity", resource)) > 0);
   const accelerator = hasNvidia ? "nvidia" : offered?.[0];

@@ -13,7 +13,7 @@ import {
   regionSchema,
 } from "./fields.ts";
 
-export const MODES = ["deployment", "daemonset", "statefulset", "sidecar"] as const;
+const MODES = ["deployment", "daemonset", "statefulset", "sidecar"] as const;
 export type Mode = (typeof MODES)[number];
 
 const portSchema = z.strictObject({

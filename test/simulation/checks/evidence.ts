@@ -60,7 +60,7 @@ export function signalOf({ rpc, action }: MadeCall): "on" | "off" | "reset" | un
 }
 
 /** Changes hardware, or lets NICo change it. Everything else is a read, a mark, a desired state or a clean-up. */
-export const isCommand = ({ rpc, action }: MadeCall): boolean =>
+const isCommand = ({ rpc, action }: MadeCall): boolean =>
   /PowerControl$|^UpdateComponentFirmware$|^AllowIngestion|^AddExpected/.test(rpc) ||
   (rpc === "MachineSetAutoUpdate" && action === "Enable");
 
@@ -76,7 +76,7 @@ export function isLeakShutdown({ ledger }: Evidence, call: MadeCall): boolean {
 export const commandsOf = (evidence: Evidence, task: TaskHistory, mac?: string): MadeCall[] =>
   task.calls.filter((call) => isCommand(call) && (!mac || call.macs.includes(mac)) && !isLeakShutdown(evidence, call));
 
-export function askOf({ ledger, asks }: Evidence, { latest }: TaskHistory): Ask | undefined {
+function askOf({ ledger, asks }: Evidence, { latest }: TaskHistory): Ask | undefined {
   return asks.get(ledger.operations.get(latest.operationId)?.latest.reason ?? "");
 }
 

@@ -14,7 +14,7 @@ import { toTimestamp } from "../../../shared/platform/clock.ts";
 import type { Settings, SettingsInput } from "../../../shared/platform/settings.ts";
 import { apiEvent } from "../api-event.ts";
 import { Dice } from "../dice.ts";
-import { FAIR_WEATHER, type FunctionName, type Weather, type Witness } from "./hooks.ts";
+import { FAIR_WEATHER, type FunctionName, type Recorder, type Weather } from "./hooks.ts";
 import { JOB_PERIOD_MS, JOBS, type JobName } from "./jobs.ts";
 import { type FunctionSpec, Lambda } from "./lambda.ts";
 import { Meter } from "./meter.ts";
@@ -34,7 +34,7 @@ export interface CloudOptions {
   jobs?: readonly JobName[];
   /** The time of every hop between AWS services, in milliseconds. Without it each is drawn, from 20 to 80. */
   hop?: number;
-  witness?: Witness;
+  recorder?: Recorder;
   adapt?: FunctionSpec<unknown, unknown>["adapt"];
 }
 
@@ -59,7 +59,7 @@ export class Cloud implements Region {
   readonly simulator;
   readonly memory;
   readonly meter = new Meter(() => this.clock.now());
-  readonly witness: Witness;
+  readonly recorder: Recorder;
   weather: Weather = FAIR_WEATHER;
   readonly machine;
   readonly queues;
@@ -69,10 +69,10 @@ export class Cloud implements Region {
   private readonly latency: Dice;
 
   constructor(private readonly options: CloudOptions = {}) {
-    const { seed = 1, site, settings, indexLag = 500, jobs = ["sweeper"], witness = {} } = options;
+    const { seed = 1, site, settings, indexLag = 500, jobs = ["sweeper"], recorder = {} } = options;
     this.clock = new VirtualClock({ seed });
     this.latency = new Dice(seed, 0);
-    this.witness = witness;
+    this.recorder = recorder;
     this.simulator = new NicoSimulator({ clock: this.clock, profile: "realistic", seed, ...site });
     this.memory = createMemoryPorts({ clock: this.clock, settings, indexLag });
     this.memory.store.sharesReads = true;
@@ -119,7 +119,7 @@ export class Cloud implements Region {
     const ending = await this.api.invoke(event);
     if (ending.how !== "returned") return { status: 504, body: undefined };
     const { statusCode, body: text } = ending.value;
-    if (text) this.witness.wrote?.("reply", text);
+    if (text) this.recorder.wrote?.("reply", text);
     return { status: statusCode, body: text && JSON.parse(text) };
   }
 

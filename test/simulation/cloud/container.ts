@@ -15,7 +15,7 @@ interface Running {
 }
 
 /** What the AWS SDK throws when its own retries are used up. */
-export class InjectedError extends Error {
+class InjectedError extends Error {
   override readonly name = "InjectedError";
 }
 
@@ -56,7 +56,7 @@ export class Container {
     const { running } = this;
     this.dead = true;
     if (running) {
-      if (how === "timed_out") this.region.witness.suffered?.(how, detail, running.invocation);
+      if (how === "timed_out") this.region.recorder.suffered?.(how, detail, running.invocation);
       running.end({ how: "died" });
     }
     return new Promise(() => {});
@@ -81,12 +81,12 @@ export class Container {
 
   /** Counts a call, and asks the weather about it. */
   begin(service: Service, name: string, invocation: Invocation, about = ""): Mishap | undefined {
-    const { weather, witness, meter, clock } = this.region;
+    const { weather, recorder, meter, clock } = this.region;
     const mishap = weather.mishap(service, invocation, name + about);
     if (mishap?.kind !== "crash_before") meter.request(`${service}.${name}`);
     if (!mishap) return undefined;
     invocation.struck = true;
-    witness.suffered?.(
+    recorder.suffered?.(
       mishap.kind,
       `${service}.${name}${about}${"ms" in mishap ? ` ${mishap.ms} ms` : ""}`,
       invocation,

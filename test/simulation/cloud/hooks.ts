@@ -1,4 +1,4 @@
-// The two ways into the model: `Weather` decides what goes wrong, and a `Witness` is told what happened.
+// The two ways into the model: `Weather` decides what goes wrong, and a `Recorder` is told what happened.
 import type { Call } from "../../../local/nico/index.ts";
 import type { Item } from "../../../shared/platform/ports.ts";
 
@@ -54,7 +54,7 @@ export const FAIR_WEATHER: Weather = {
 
 export type Channel = "item" | "message" | "event" | "execution" | "log" | "reply";
 
-export interface Witness {
+export interface Recorder {
   /** All that leaves a function for AWS, except what goes to Secrets Manager. */
   wrote?(channel: Channel, json: string, by?: Invocation): void;
   /** A write that the table has accepted. */

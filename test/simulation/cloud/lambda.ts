@@ -25,7 +25,7 @@ export class Lambda<Input = unknown, Output = unknown> {
   ) {}
 
   async invoke(input: Input): Promise<Ending<Output>> {
-    const { clock, meter, witness } = this.region;
+    const { clock, meter, recorder } = this.region;
     const { name, timeout, handle } = this.spec;
     const environment = this.warm.pop() ?? this.coldStart();
     const invocation: Invocation = { id: ++this.invocations, name, input, startedAt: clock.now(), stalls: [] };
@@ -35,7 +35,7 @@ export class Lambda<Input = unknown, Output = unknown> {
     count(meter.usage.invocations, name);
     count(meter.usage.lambdaMs, name, Math.max(1, clock.now() - invocation.startedAt));
     if (ending.how !== "died") this.warm.push(environment);
-    if (ending.how === "threw") witness.threw?.(ending.error, invocation);
+    if (ending.how === "threw") recorder.threw?.(ending.error, invocation);
     return ending;
   }
 

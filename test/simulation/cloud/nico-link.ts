@@ -5,7 +5,7 @@ import type { Container } from "./container.ts";
 const timedOut = (): ConnectError => new ConnectError("the operation timed out", Code.DeadlineExceeded);
 
 export function nicoLink(container: Container, identity: "flow" | "admin" = "flow"): Transport {
-  const { simulator, clock, meter, witness } = container.region;
+  const { simulator, clock, meter, recorder } = container.region;
   const direct = simulator.transport(identity);
   const { calls } = simulator.service;
   const slowestCall = Math.max(simulator.timings.bmcCommand, simulator.timings.freshRead);
@@ -32,7 +32,7 @@ export function nicoLink(container: Container, identity: "flow" | "admin" = "flo
       const known = calls.length;
       const reply = direct.unary(method, signal, deadline - clock.now(), header, input);
       const call = calls[known];
-      if (call) witness.called?.(call, by);
+      if (call) recorder.called?.(call, by);
       if (mishap?.kind === "crash_after") void container.die(mishap.kind, method.name);
       if (mishap?.kind !== "slow_reply" && mishap?.kind !== "reply_lost") return await reply;
 

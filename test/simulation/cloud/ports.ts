@@ -1,4 +1,4 @@
-// The ports as code in one container sees them: each call is a hop that is metered, witnessed and exposed to the weather.
+// The ports as code in one container sees them: each call is a hop that is metered, recorded and exposed to the weather.
 
 import { createRegistry } from "../../../shared/managers/registry.ts";
 import type { SitePorts } from "../../../shared/managers/site-ports.ts";
@@ -9,7 +9,7 @@ import type { Container } from "./container.ts";
 import { nicoLink } from "./nico-link.ts";
 
 function storeOf(container: Container): Store {
-  const { memory, meter, witness } = container.region;
+  const { memory, meter, recorder } = container.region;
   const { store } = memory;
   return {
     get: (key) =>
@@ -30,8 +30,8 @@ function storeOf(container: Container): Store {
         async (by) => {
           const revision = await store.put(item, expected);
           meter.write(item, { bytes: json.length, work: item.work, list: item.list }, revision !== undefined);
-          witness.wrote?.("item", json, by);
-          if (revision !== undefined) witness.stored?.(item, by);
+          recorder.wrote?.("item", json, by);
+          if (revision !== undefined) recorder.stored?.(item, by);
           return revision;
         },
         item,
@@ -70,13 +70,13 @@ async function sendInBatches<T>(
   entries: readonly T[],
   send: (batch: T[]) => Promise<void>,
 ): Promise<void> {
-  const { meter, witness } = container.region;
+  const { meter, recorder } = container.region;
   for (const batch of toBatches(entries)) {
     await container.call(service, "send", (by, mishap) => {
       const passed = mishap?.kind === "partial" ? batch.filter(mishap.passes) : batch;
       for (const json of passed.map((entry) => JSON.stringify(entry))) {
         meter.saw(service === "bus" ? "eventBytes" : "messageBytes", json.length);
-        witness.wrote?.(service === "bus" ? "event" : "message", json, by);
+        recorder.wrote?.(service === "bus" ? "event" : "message", json, by);
       }
       if (service === "bus") meter.usage.events += passed.length;
       return send(passed);
@@ -85,9 +85,9 @@ async function sendInBatches<T>(
 }
 
 function logOf(container: Container): Log {
-  const { memory, witness } = container.region;
+  const { memory, recorder } = container.region;
   const at = (level: "info" | "warn" | "error") => (message: string, fields?: LogFields) => {
-    witness.wrote?.("log", JSON.stringify({ level, message, ...fields }), container.invocation);
+    recorder.wrote?.("log", JSON.stringify({ level, message, ...fields }), container.invocation);
     if (level !== "info") memory.log[level](message, fields);
   };
   return { info: at("info"), warn: at("warn"), error: at("error"), metric: (...args) => memory.log.metric(...args) };

@@ -28,9 +28,9 @@ export class SimulatedQueue {
   ) {}
 
   add(message: Message): void {
-    const { clock, weather, witness } = this.region;
+    const { clock, weather, recorder } = this.region;
     const late = weather.lateness();
-    if (late > 0) witness.delayed?.(message.body, late);
+    if (late > 0) recorder.delayed?.(message.body, late);
     const repeatAfter = weather.repeatAfter();
     this.track(late > 0 ? clock.sleep(late).then(() => this.enqueue(message)) : this.enqueue(message));
     if (repeatAfter !== undefined) this.track(clock.sleep(repeatAfter).then(() => this.deliver(message)));

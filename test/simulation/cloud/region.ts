@@ -1,6 +1,6 @@
 import type { MemoryPorts, VirtualClock } from "../../../local/memory/index.ts";
 import type { NicoSimulator } from "../../../local/nico/index.ts";
-import type { Weather, Witness } from "./hooks.ts";
+import type { Recorder, Weather } from "./hooks.ts";
 import type { Meter } from "./meter.ts";
 
 /** What every part of the model shares. */
@@ -11,7 +11,7 @@ export interface Region {
   readonly memory: MemoryPorts;
   readonly meter: Meter;
   weather: Weather;
-  readonly witness: Witness;
+  readonly recorder: Recorder;
   /** The time of one hop between AWS services, in milliseconds. */
   hop(): number;
 }

@@ -23,10 +23,10 @@ export class SimulatedStateMachine {
   ) {}
 
   async execute(name: string, input: unknown): Promise<void> {
-    const { meter, witness } = this.region;
+    const { meter, recorder } = this.region;
     const execution = { history: HISTORY.startAndEnd, isAborted: false };
     this.running.add(execution);
-    witness.started?.(name, input);
+    recorder.started?.(name, input);
     // The start and the end are billed as transitions too.
     meter.usage.transitions += 2;
     this.ended[await this.route(execution, input as object)]++;
@@ -40,26 +40,26 @@ export class SimulatedStateMachine {
   }
 
   private async route(execution: Execution, input: object) {
-    const { clock, meter, witness } = this.region;
+    const { clock, meter, recorder } = this.region;
     const enter = (part: keyof typeof HISTORY): void => {
       meter.usage.transitions++;
       execution.history += HISTORY[part];
     };
     for (let state = "takeTurn", data = input; ; ) {
       if (execution.isAborted || this.region.weather.killsExecution()) {
-        witness.broke?.("killed", input);
+        recorder.broke?.("killed", input);
         return "killed";
       }
       const output = await this.runTask(data, enter);
       if (!output) {
         if (state === "finish") return "failed";
         this.ended.caught++;
-        witness.broke?.("caught", input);
+        recorder.broke?.("caught", input);
         state = "finish";
         data = { ...data, broken: { Error: "States.TaskFailed" } };
         continue;
       }
-      witness.stepped?.(output.next);
+      recorder.stepped?.(output.next);
       enter("choice");
       if (output.next === "stop") {
         meter.usage.transitions++;
@@ -76,9 +76,9 @@ export class SimulatedStateMachine {
   }
 
   private async runTask(data: object, enter: (part: "task" | "retry") => void): Promise<TaskStep | undefined> {
-    const { clock, witness } = this.region;
+    const { clock, recorder } = this.region;
     const json = JSON.stringify(data);
-    witness.wrote?.("execution", json);
+    recorder.wrote?.("execution", json);
     for (let retries = 0; ; retries++) {
       enter(retries === 0 ? "task" : "retry");
       await clock.sleep(this.region.hop());
