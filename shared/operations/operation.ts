@@ -124,9 +124,13 @@ export async function getOwnOperation(
 export type Sequel = "retry" | "restore";
 export const sequelKey = (sequel: Sequel, { admission }: Operation): string => `${sequel}:${admission}`;
 
-/** An operation has one retry and one restore at most, so that a second click cannot run the work twice. */
-export function getSequel(store: Store, sequel: Sequel, operation: Operation): Promise<Operation | undefined> {
-  return getOwnOperation(store, sequelKey(sequel, operation), ({ retryOf }) => retryOf === operation.id);
+/**
+ * The latest. Each has a key that follows from the one before, so that a second click cannot run the work twice. Only a
+ * restore can have a successor.
+ */
+export async function getSequel(store: Store, sequel: Sequel, operation: Operation): Promise<Operation | undefined> {
+  const found = await getOwnOperation(store, sequelKey(sequel, operation), ({ retryOf }) => retryOf === operation.id);
+  return (sequel === "restore" && found?.finished && (await getSequel(store, sequel, found))) || found;
 }
 
 export function getOperation(store: Store, id: string): Promise<Operation | undefined> {

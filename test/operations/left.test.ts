@@ -70,6 +70,77 @@ describe("an operation that ends early", () => {
   });
 });
 
+describe("a sequel", () => {
+  const hold = (world: World, mac: string) => world.ok("PUT", `/v1/components/${mac}/hold`, { reason: "Hands inside" });
+  async function cancelledRestart(world: World, isTime: () => unknown) {
+    const { id } = await world.submit({ action: "restart", target: RACK });
+    await world.until(isTime);
+    await post(world, id, "cancel");
+    return world.finished(id);
+  }
+  const withTraysOff = (world: World) => cancelledRestart(world, () => offMacs(world).length >= 3);
+
+  it("does not pass a hold that came after the request named the tray", async () => {
+    const world = await smallWorld();
+    const tray = world.mac("compute");
+    world.fault("ignores_power", tray);
+    const { id } = await world.run({ action: "force_restart", target: { components: [tray] } });
+    world.fault("ignores_power", tray, false);
+    await hold(world, tray);
+    expect((await post(world, id, "retry")).status).toBe(409);
+    await world.ok("DELETE", `/v1/components/${tray}/hold`);
+    expect((await post(world, id, "retry")).status).toBe(202);
+  });
+
+  it("does not restart again what a cancelled restart had brought back", async () => {
+    const world = await smallWorld();
+    const first = world.mac("compute");
+    const sent = () => world.powerCalls().filter(({ macs }) => macs.includes(first));
+    const ended = await cancelledRestart(world, () => sent().length === 2);
+    expect(resultFor(ended, first)).toMatchObject({ outcome: "cancelled", left: "on" });
+    expect((await post(world, ended.id, "retry", { dryRun: true })).body.leftOut).toContain(first);
+    await world.finished((await post(world, ended.id, "retry")).body.id);
+    expect([sent().length, offMacs(world)]).toEqual([2, []]);
+  });
+
+  it("waits for a tray that may still obey its shutdown", async () => {
+    const world = await smallWorld();
+    const tray = world.mac("compute");
+    world.fault("ignores_graceful", tray);
+    const { id } = await cancelledRestart(world, () => offMacs(world).length >= 2);
+    const { warnings } = (await post(world, id, "restore", { dryRun: true })).body;
+    expect(warnings).toEqual([expect.stringContaining("gpu1-r001 would be left out: it may yet obey its shutdown")]);
+    const first = await world.finished((await post(world, id, "restore")).body.id);
+    expect([first.state, resultFor(first, tray)]).toEqual(["succeeded", undefined]);
+
+    world.fault("powered_off_by_hand", tray);
+    await world.until(() => marked(world).length === 0);
+    const second = await world.finished((await post(world, id, "restore")).body.id);
+    expect([second.results.length, offMacs(world)]).toEqual([1, []]);
+    expect((await world.operation(id)).restoredAs?.id).toBe(second.id);
+  });
+
+  it("restores a tray that was held the first time, once it is released", async () => {
+    const world = await smallWorld();
+    const tray = world.mac("compute");
+    const { id } = await withTraysOff(world);
+    await hold(world, tray);
+    await world.finished((await post(world, id, "restore")).body.id);
+    expect(offMacs(world)).toEqual([tray]);
+    await world.ok("DELETE", `/v1/components/${tray}/hold`);
+    await world.finished((await post(world, id, "restore")).body.id);
+    expect(offMacs(world)).toEqual([]);
+  });
+
+  it("does not undo a later power-off", async () => {
+    const world = await smallWorld();
+    const { id } = await withTraysOff(world);
+    await world.run({ action: "power_off", target: RACK, reason: "Electrician" });
+    const { status, body } = await post(world, id, "restore");
+    expect([status, body.detail]).toEqual([409, expect.stringContaining("switched off on purpose since")]);
+  });
+});
+
 describe("the mark that keeps tenants off", () => {
   it("stays after a timed-out shutdown until the tray is off", async () => {
     const world = await smallWorld();
@@ -241,6 +312,23 @@ describe("a request", () => {
       expect((await ask(["nvswitch"])).status).toBe(202);
     },
   );
+
+  it("for a rack's power is refused a rule with no step for its trays", async () => {
+    const world = await smallWorld();
+    const steps = [{ component_type: "nvswitch", stage: 1 }];
+    const rule = { name: "r", operation_type: "power_control", operation: "power_off", steps };
+    await world.ok("PUT", "/v1/admin/rules/r", rule);
+    const ask = (types?: string[]) =>
+      world.api("POST", "/v1/operations", { action: "power_off", rule: "r", target: { ...RACK, types } });
+    expect(await ask()).toMatchObject({
+      status: 400,
+      body: { detail: expect.stringContaining("no step for compute") },
+    });
+    expect((await ask(["nvswitch"])).status).toBe(202);
+
+    await world.ok("PUT", "/v1/admin/rules/r", { ...rule, steps: [{ component_type: "compute", stage: 1 }] });
+    expect((await ask()).body.targetSummary).toBe("r001, without the switches that its rule omits");
+  });
 
   it("is warned of an exclusion that takes nothing out, and is not titled with it", async () => {
     const world = await smallWorld({ racks: 2 });

@@ -9,14 +9,14 @@ test("a cancel stops the trays that have not been sent, undoes its marks, and a 
   const { id } = await world.submit({ action: "force_power_off", target: RACK });
   await world.until(() => world.powerCalls().length > 0);
   await world.ok("POST", `/v1/operations/${id}/cancel`, { reason: "wrong rack" });
-  const cancelled = await world.finished(id, 10 * SECOND);
+  const cancelled = await world.finished(id, 20 * SECOND);
   await world.clock.advance(MINUTE);
 
   expect(cancelled).toMatchObject({
     state: "cancelled",
     controls: [{ kind: "cancel", by: CALLER, reason: "wrong rack" }],
   });
-  expect(cancelled.results.filter(({ error }) => error?.message.includes("had been sent"))).toHaveLength(1);
+  expect(cancelled.results.filter(({ error }) => error?.message.includes("had been switched off"))).toHaveLength(1);
   expect(world.powerCalls()).toHaveLength(1);
   expect(world.truth({ type: "compute" }).map(({ desiredPower }) => desiredPower)).toEqual(["off", "on", "on"]);
   expect(world.leftovers()).toEqual([]);

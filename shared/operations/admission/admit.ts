@@ -66,7 +66,7 @@ async function store(
   requestHash: string,
   beforeStoring?: BeforeStoring,
 ): Promise<Operation | undefined> {
-  const { racks, options, rollout } = await prepare(ports, orders, selection);
+  const { racks, options, rollout, summary } = await prepare(ports, orders, selection);
   const createdAt = ports.clock.now();
   const startsAt = Math.max(createdAt, options.window?.start ?? 0);
   if (startsAt === createdAt) {
@@ -90,7 +90,7 @@ async function store(
     ports,
     {
       ...{ ...stored, id, admission, requestHash, action, reason, override, createdAt, manifests },
-      targetSummary: selection.summary,
+      targetSummary: summary,
       options: { firmware, rollout, onConflict, queueTimeout, forceAfter, rule, includeHeld },
       namesShelves: selection.namesShelves,
       namesComponents: selection.namesComponents,

@@ -1,7 +1,7 @@
 // Preflight on paper. It reads NICo's database and the explorer's last reports, no BMC, and stores nothing.
 
 import pMap from "p-map";
-import { drawsPower, managedTypeSchema, traitsOf } from "../../hardware/types.ts";
+import { managedTypeSchema } from "../../hardware/types.ts";
 import { withKnownFirmware } from "../../inventory/components/known-firmware.ts";
 import { getLatches } from "../../inventory/latches/latches.ts";
 import { readUpdatePolicy } from "../../managers/compute/update-policy.ts";
@@ -109,16 +109,9 @@ function totalStages(racks: readonly Judged[]): DryRunView["plan"]["stages"] {
   return [...totals.values()];
 }
 
-/** A firmware update leaves out the types that have no version, as is usual. */
-function omissions({ racks, options }: Prepared, { action }: Orders): string[] {
-  const warnings = racks.flatMap(({ chosen, targets, plan }) =>
-    chosen
-      .filter((each) => !targets.includes(each) && drawsPower(each))
-      .filter(({ type }) => action !== "firmware_update" || options.versions[type])
-      .map(
-        ({ type }) =>
-          `Rule ${JSON.stringify(plan.rule)} has no step for the ${traitsOf(type).plural}, so they are left out.`,
-      ),
+function omissionWarnings({ omissions }: Prepared): string[] {
+  const warnings = omissions.map(
+    ({ rule, plural }) => `Rule ${JSON.stringify(rule)} has no step for the ${plural}, so they are left out.`,
   );
   return [...new Set(warnings)];
 }
@@ -155,7 +148,7 @@ export async function dryRun(ports: SitePorts, orders: Orders, selection: Select
   return {
     dryRun: true,
     action: orders.action,
-    targetSummary: selection.summary,
+    targetSummary: prepared.summary,
     racks: racks.length,
     components: countTargets(racks),
     refusedComponents: countTargets(racks) - countTargets(going),
@@ -165,7 +158,7 @@ export async function dryRun(ports: SitePorts, orders: Orders, selection: Select
     refusedRacks: racks.filter(({ refusals }) => refusals.length > 0).map(({ rack }) => rack.name),
     warnings: [
       ...(selection.idleExclusions ?? []).map((ref) => `${ref} is not in the target, so excluding it changes nothing.`),
-      ...omissions(prepared, orders),
+      ...omissionWarnings(prepared),
       ...windowWarnings(prepared, estimate, ports.clock.now()),
       ...racks.flatMap(({ warnings }) => warnings),
     ].slice(0, MOST_LISTED),

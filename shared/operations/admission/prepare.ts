@@ -1,12 +1,13 @@
 // Everything that a dry run and an admission have in common: the racks, their plans, and the checks that need no BMC.
 
 import pMap from "p-map";
-import { suppliesPower } from "../../hardware/types.ts";
+import { carriesTenants, drawsPower, suppliesPower, traitsOf } from "../../hardware/types.ts";
 import { ComponentError } from "../../managers/errors.ts";
 import type { SitePorts } from "../../managers/site-ports.ts";
 import { toMilliseconds } from "../../platform/duration.ts";
 import { conflict, invalid } from "../../platform/errors.ts";
 import { definitionOf } from "../actions/index.ts";
+import { isPowerAction } from "../actions/power/signals.ts";
 import { RACKS_AT_ONCE } from "../advance-operation.ts";
 import { listSome } from "../outcomes.ts";
 import type { AdminRequest, Rollout } from "../request.ts";
@@ -26,6 +27,10 @@ export interface Prepared {
   racks: RackWork[];
   options: TaskOptions;
   rollout?: Rollout;
+  /** What it reaches, for people. */
+  summary: string;
+  /** What the request matches and a rule has no step for. */
+  omissions: { rule: string; plural: string }[];
 }
 
 function checkCapabilities({ managers }: SitePorts, { rule, stages }: Plan): void {
@@ -53,9 +58,12 @@ function checkRuleCovers({ action }: Orders, { types }: Selection, { versions }:
   for (const { type } of work.chosen.filter((component) => !work.targets.includes(component))) {
     if (action === "firmware_update" && !versions[type]) continue;
     const hasVersion = Object.keys(versions[type] ?? {}).length > 0;
+    const rule = `rule ${JSON.stringify(work.plan.rule)}, which applies to ${work.rack.name},`;
+    // A rule for the rest of the rack would cut it from under running trays.
+    if (!types && isPowerAction(action) && !action.endsWith("power_on") && carriesTenants({ type }))
+      throw invalid(`target: ${rule} has no step for ${type}. Add one, or leave ${type} out with target.types.`);
     if (!hasVersion && !types?.includes(type)) continue;
     const field = hasVersion ? `firmware.versions.${type}` : "target.types";
-    const rule = `rule ${JSON.stringify(work.plan.rule)}, which applies to ${work.rack.name},`;
     throw invalid(`${field}: ${rule} has no step for ${type}. Add one, or name another rule.`);
   }
 }
@@ -86,6 +94,14 @@ function checkSomethingIsLeft(orders: Orders, selection: Selection, racks: reado
       "target: every component that it matches is held. Release one, name it in target.components, or set includeHeld.",
     );
   }
+}
+
+/** A firmware update leaves out the types that have no version, as is usual. */
+function omissionsOf({ action }: Orders, { versions }: TaskOptions, work: RackWork): Prepared["omissions"] {
+  return work.chosen
+    .filter((each) => !work.targets.includes(each) && drawsPower(each))
+    .filter(({ type }) => action !== "firmware_update" || versions[type])
+    .map(({ type }) => ({ rule: work.plan.rule, plural: traitsOf(type).plural }));
 }
 
 export async function prepare(ports: SitePorts, orders: Orders, selection: Selection): Promise<Prepared> {
@@ -124,5 +140,8 @@ export async function prepare(ports: SitePorts, orders: Orders, selection: Selec
     orders.rollout && fitRolloutToNico(ports, orders.rollout, racks),
     checkVersions(ports, options.versions, racks, orders.firmware?.manifests),
   ]);
-  return { racks, options, rollout };
+  const omissions = racks.flatMap((work) => omissionsOf(orders, options, work));
+  const omitted = [...new Set(omissions.map(({ plural }) => plural))].join(" and ");
+  const summary = omitted ? `${selection.summary}, without the ${omitted} that its rule omits` : selection.summary;
+  return { racks, options, rollout, summary, omissions };
 }

@@ -1,65 +1,62 @@
 // A retry is a new operation for the components that did not succeed.
 
+import type { Component } from "../../inventory/components/components.ts";
 import type { SitePorts } from "../../managers/site-ports.ts";
 import { digestOf } from "../../platform/canonical.ts";
 import { conflict } from "../../platform/errors.ts";
-import { definitionOf } from "../actions/index.ts";
+import { definitionOf, effectOf } from "../actions/index.ts";
+import { interruptsPower } from "../guards.ts";
 import { getManifests } from "../manifests.ts";
 import { type Operation, sequelKey } from "../operation.ts";
 import { actionsFor } from "../state/plan.ts";
-import { type Member, type Task, targetsOf } from "../state/task.ts";
+import { exempts, targetsOf } from "../state/task.ts";
+import { goalOf } from "../tasks/results.ts";
 import type { RetryDryRunView } from "../views.ts";
 import { admitSelection } from "./admit.ts";
 import { dryRun, MOST_LISTED } from "./dry-run.ts";
 import type { Orders } from "./prepare.ts";
-import { beginSequel, readTasks, selectAmong } from "./sequels.ts";
+import {
+  beginSequel,
+  type Candidate,
+  type Chosen,
+  isEmpty,
+  leftOutWarnings,
+  readTasks,
+  selectAmong,
+} from "./sequels.ts";
 import type { Selection } from "./targets.ts";
 
-interface Unsuccessful {
-  id: string;
-  name: string;
-  /** Why a retry must not repeat it. */
-  why?: string;
-}
-
 /** What may have happened is for a person to ask for again. */
-function whyNotRepeated(task: Task, { outcome, type, error, onceOnly }: Member): string | undefined {
+function whyNotRepeated({ task, member }: Candidate, { hold }: Component): string | undefined {
+  const { outcome, type, error, onceOnly, changed, left } = member;
   if (error?.code === "held") return "it was held";
+  // The request passed only the holds that came before it.
+  if (task.options.includesHeld && exempts(hold, task)) return "it has been held since";
   if (onceOnly) return `it ${onceOnly.isCertain ? "has" : "may have"} been ${onceOnly.done}`;
+  const actions = actionsFor(task.plan, type);
   // Its command was sent, and its task ended before the action had taken the answer.
-  const [done] = actionsFor(task.plan, type).flatMap((action) => definitionOf(action).onceOnly(action) ?? []);
-  return done && outcome === "unconfirmed" ? `it may have been ${done}` : undefined;
+  const [done] = actions.flatMap((action) => definitionOf(action).onceOnly(action) ?? []);
+  if (done && outcome === "unconfirmed") return `it may have been ${done}`;
+  const restarts = goalOf(task, member) === "on" && actions.map(effectOf).some(interruptsPower);
+  return restarts && changed && left === "on" ? "it has been restarted" : undefined;
 }
 
-function unsuccessfulIn(task: Task): Unsuccessful[] {
-  return targetsOf(task)
-    .filter(({ outcome }) => outcome !== "done" && outcome !== "unchanged")
-    .map((member) => ({ id: member.id, name: member.name, why: whyNotRepeated(task, member) }));
-}
-
-interface Leftovers extends Selection {
-  /** Those that did not succeed and are not repeated either. */
-  leftOut: Unsuccessful[];
-}
-
-async function selectLeftovers({ store }: SitePorts, operation: Operation): Promise<Leftovers> {
+async function selectLeftovers({ store }: SitePorts, operation: Operation): Promise<Selection & Chosen> {
   const tasks = await readTasks(store, operation, ({ state }) => state !== "succeeded");
-  const unsuccessful = tasks.flatMap(unsuccessfulIn);
-  const racks = await selectAmong(
-    store,
-    tasks,
-    unsuccessful.filter(({ why }) => !why),
+  const unsuccessful = tasks.flatMap((task) =>
+    targetsOf(task)
+      .filter(({ outcome }) => outcome !== "done" && outcome !== "unchanged")
+      .map((member) => ({ task, member })),
   );
-  const chosen = new Set(racks.flatMap((rack) => rack.chosen.map(({ id }) => id)));
-  if (chosen.size === 0) {
+  const chosen = await selectAmong(store, unsuccessful, whyNotRepeated);
+  if (isEmpty(chosen)) {
     throw conflict(
-      `Operation ${operation.id} has nothing to retry. Held components are left out, as are resets that happened or are unconfirmed.`,
+      `Operation ${operation.id} has nothing to retry. Held components are left out, as are restarts and resets that happened or are unconfirmed.`,
     );
   }
-  const leftOut = unsuccessful.filter(({ id }) => !chosen.has(id));
   const { namesShelves, namesComponents } = operation;
   const summary = operation.retryOf ? operation.targetSummary : `what is left of ${operation.targetSummary}`;
-  return { racks, summary, namesShelves, namesComponents, leftOut };
+  return { ...chosen, summary, namesShelves, namesComponents };
 }
 
 interface Retry {
@@ -71,6 +68,10 @@ interface Retry {
 
 async function planRetry(ports: SitePorts, id: string, reason?: string): Promise<Retry> {
   const { operation, earlier } = await beginSequel(ports.store, "retry", id);
+  if (earlier?.finished) {
+    const advice = earlier.state === "succeeded" ? ", which succeeded." : ". Retry that one.";
+    throw conflict(`Operation ${id} has been retried as ${earlier.id}${advice}`);
+  }
   const windowEnd = operation.options.firmware?.window?.end;
   if (windowEnd && Date.parse(windowEnd) <= ports.clock.now()) {
     throw conflict(`The firmware window of operation ${id} has closed. Make a new request with a new window.`);
@@ -93,12 +94,17 @@ export async function retryOperation(ports: SitePorts, id: string, by: string, r
 export async function dryRunRetry(ports: SitePorts, id: string): Promise<RetryDryRunView> {
   const { operation, orders, earlier } = await planRetry(ports, id);
   if (earlier) throw conflict(`Operation ${id} is being retried as ${earlier.id}.`);
-  const { leftOut, ...selection } = await selectLeftovers(ports, operation);
+  const selection = await selectLeftovers(ports, operation);
   const view = await dryRun(ports, orders, selection);
   const warnings = [
     ...(operation.override ? ["The operation had an override, which a retry does not carry."] : []),
-    ...leftOut.map(({ name, why = "it is no longer in its rack" }) => `${name} would be left out: ${why}.`),
+    ...leftOutWarnings(selection),
     ...view.warnings,
   ];
-  return { ...view, warnings: warnings.slice(0, MOST_LISTED), retryOf: id, leftOut: leftOut.map(({ id }) => id) };
+  return {
+    ...view,
+    warnings: warnings.slice(0, MOST_LISTED),
+    retryOf: id,
+    leftOut: selection.leftOut.map(({ id }) => id),
+  };
 }
