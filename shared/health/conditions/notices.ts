@@ -29,6 +29,14 @@ const KINDS: Kind[] = [
     applies: ({ status }) => conditionOf(status.conditions, "Available")?.reason === "PowerUnknown",
   },
   {
+    reason: "PowerDrifted",
+    message: "Components are not on or off as was last asked, and no operation is working on them.",
+    remedy:
+      'See which with "rackwright drift --rack NAME". If an operation ended early and left them off: rackwright ops restore ID',
+    applies: ({ digest, status }) =>
+      (digest?.drift.power ?? 0) > 0 && conditionOf(status.conditions, "Progressing")?.status !== "True",
+  },
+  {
     reason: "Held",
     message: "Components are held, and their faults are not counted.",
     remedy: 'See which with "rackwright components --rack NAME". After the repair: rackwright release REF',

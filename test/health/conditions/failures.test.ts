@@ -216,3 +216,17 @@ describe("the gate after a soak", () => {
     expect((await site.world.operation(id)).state).toBe("paused");
   });
 });
+
+it("gives notice of what a cancel left off, until it is restored", async () => {
+  const { world, status } = await healthSite();
+  const { id } = await world.submit({ action: "restart", target: rack });
+  await world.until(() => world.truth({ power: "off" })[0]);
+  await world.ok("POST", `/v1/operations/${id}/cancel`);
+  await world.finished(id);
+  expect((await status()).notices).toMatchObject([
+    { reason: "PowerDrifted", racks: ["r001"], remedy: expect.stringContaining("ops restore") },
+  ]);
+
+  await world.finished((await world.ok("POST", `/v1/operations/${id}/restore`)).id);
+  expect((await status()).notices).toEqual([]);
+});
