@@ -38,9 +38,10 @@ async function find(cli: Cli, id: string): Promise<OperationView> {
   return (await cli.api()).operation(id).catch(hintOn(404, "List operations with: rackwright ops list"));
 }
 
-async function list(cli: Cli, { limit = 20, ...chosen }: OperationFilter): Promise<void> {
+async function list(cli: Cli, options: OperationFilter): Promise<void> {
+  const { rack, component, state, failing, since, until, limit = 20 } = options;
   // One more than is shown tells whether there are more.
-  const filter = { ...chosen, limit: Math.min(limit + 1, LARGEST_PAGE) };
+  const filter = { rack, component, state, failing, since, until, limit: Math.min(limit + 1, LARGEST_PAGE) };
   const found = await collect((await cli.api()).operations(filter), limit + 1);
   const items = found.slice(0, limit);
   cli.result({ items }, () =>
