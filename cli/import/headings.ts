@@ -1,16 +1,18 @@
 // Which of our columns each heading of a sheet names.
+import { normaliseMac } from "../../shared/inventory/names.ts";
 import { COLUMNS, LABEL_PREFIX } from "./columns.ts";
+import type { Grid } from "./sheet.ts";
 
 type Names = Record<string, string[]>;
 
 /** What vendors and NICo call our columns, in lower case with nothing but letters and digits. */
 const OTHER_NAMES: Names = {
-  rack: ["rackname", "rackid"],
+  rack: ["rackname", "rackid", "rackno", "racknr", "racknumber"],
   type: ["componenttype", "devicetype"],
   name: ["componentname", "devicename", "hostname"],
   serial: ["serialnumber", "serialno", "sn", "chassisserial", "chassisserialnumber", "chassissn"],
   slot: ["slotid", "slotnumber", "slotno"],
-  bmc_mac: ["bmcmacaddress", "bmcmacaddr"],
+  bmc_mac: ["bmcmacaddress", "bmcmacaddr", "ipmimac", "ipmimacaddress"],
   bmc_ip: ["bmcipaddress"],
   bmc_user: ["bmcusername", "bmclogin"],
   bmc_password: ["bmcpass", "bmcpasswd", "bmcpwd"],
@@ -27,7 +29,9 @@ const OTHER_NAMES: Names = {
 /** Read only if no other heading names the column. */
 const SECOND_CHOICES: Names = {
   slot: ["positionu", "uposition", "rackpositionu", "u", "ru", "racku", "rackunit", "startu", "ulocation"],
-  bmc_ip: ["oobip"],
+  bmc_ip: ["oobip", "ipmiip", "ipmiipaddress"],
+  bmc_user: ["ipmiuser", "ipmiusername"],
+  bmc_password: ["ipmipassword"],
 };
 
 /** Words that have this meaning only beside a role, as in NetBox. There, the type is the model. */
@@ -62,8 +66,25 @@ export interface Header {
   byRole: boolean;
 }
 
+const UNIT = /^(r?u ?)?\d{1,2}([.,]\d+)?( ?r?u)?( ?- ?(r?u)?\d{1,2})?$/i;
+
+/** Whether a column holds rack units, and whether they differ within a rack, as a rack's own position cannot. */
+function unitsUnder(body: Grid, at: number, rackAt: number): { areUnits: boolean; differ: boolean } {
+  const given = body.filter((raw) => raw[at]?.trim() && raw.some(normaliseMac));
+  const [cell, rack] = [at, rackAt].map((column) => given.map((raw) => raw[column]?.trim() ?? "")) as [
+    string[],
+    string[],
+  ];
+  return {
+    areUnits: cell.filter((text) => UNIT.test(text)).length * 2 > cell.length,
+    differ: cell.some(
+      (text, row) => /u/i.test(text) || (row > 0 && text !== cell[row - 1] && [rack[row - 1], ""].includes(rack[row])),
+    ),
+  };
+}
+
 /** `typesUnder` counts the cells of a column that name a type of component. */
-export function readHeader(headings: readonly string[], typesUnder: (at: number) => number): Header {
+export function readHeader(headings: readonly string[], body: Grid, typesUnder: (at: number) => number): Header {
   const columns = headings.map(columnOf);
   const find = (names: string[]): number =>
     headings.findIndex((heading, at) => !columns[at] && names.includes(squash(heading)));
@@ -75,6 +96,12 @@ export function readHeader(headings: readonly string[], typesUnder: (at: number)
   for (const [column, names] of [SECOND_CHOICES, byRole ? BESIDE_A_ROLE : {}].flatMap(Object.entries<string[]>)) {
     const at = find(names);
     if (at >= 0 && !columns.includes(column)) columns[at] = column;
+  }
+  // These two headings can mean either position, so their cells decide.
+  for (const at of [find(["position", "pos"]), columns.indexOf("rack_position")]) {
+    if (at < 0 || headings[at] === "rack_position") continue;
+    const { areUnits, differ } = unitsUnder(body, at, columns.indexOf("rack"));
+    if (areUnits && (differ || !columns[at])) columns[at] = columns.includes("slot") ? undefined : "slot";
   }
   return { columns, byRole };
 }

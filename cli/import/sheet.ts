@@ -1,8 +1,9 @@
 // A sheet with one row per component, from CSV or a workbook.
 import { typeSpelled } from "../../shared/hardware/types.ts";
+import { fillGivenRack, fillMergedRacks, fillMergedTypes, findSections } from "./blank-cells.ts";
 import type { Cells } from "./columns.ts";
 import { columnOf, type Header, readHeader } from "./headings.ts";
-import { isType, whyLeftOut } from "./other-rows.ts";
+import { isRealMac, isType, whyLeftOut } from "./other-rows.ts";
 import { someOf } from "./preview.ts";
 import { noSources, onlyProblem, type Sources } from "./sources.ts";
 
@@ -32,6 +33,8 @@ const SPOILT: [RegExp, string][] = [
 ];
 /** How people leave a cell empty where only an address or a number could stand. */
 const NOT_APPLICABLE = /^(n\/?a|none|null|[-–—])$/i;
+/** Vendors' words, which give way to a site's own. */
+const TYPE_WORDS: [word: string, type: string][] = [["Switch Tray", "nvswitch"]];
 const SMALL_NUMBERS = ["slot", "tray_index", "host_id"];
 const NEVER_TEXT = /^(slot|tray_index|host_id|nvos_macs|\w+_ip|dpu\d_mac)$/;
 
@@ -57,20 +60,15 @@ function readCell(column: string, raw: string, options: SheetOptions): string {
   if (column.endsWith("_password")) return text;
   if (NEVER_TEXT.test(column) && NOT_APPLICABLE.test(text)) return "";
   if (SMALL_NUMBERS.includes(column) && EXPONENT.test(text)) return String(Number(text.replace(",", ".")));
-  if (column === "type") return options.type?.find(([word]) => typeSpelled(word) === typeSpelled(text))?.[1] ?? text;
+  if (column === "type") {
+    const words = [...(options.type ?? []), ...TYPE_WORDS];
+    return words.find(([word]) => typeSpelled(word) === typeSpelled(text))?.[1] ?? text;
+  }
   // NetBox gives an address with the length of its network's prefix.
   if (column.endsWith("_ip")) return text.replace(/\/\d{1,3}$/, "");
   // ="0012" is how other tools keep a spreadsheet from dropping the zeros.
   const kept = /^="([^"]*)"$/.exec(text)?.[1];
   return kept ?? (text.startsWith("'") && FORMULA.test(text) ? text.slice(1) : text);
-}
-
-/** A merged cell has its value in its first row only. That is taken to be so if no rack is named twice. */
-function fillMergedRacks(file: string, { rows, notes }: Sources): void {
-  const named = rows.map(({ cells }) => cells.rack).filter(Boolean);
-  if (!rows[0]?.cells.rack || named.length === rows.length || new Set(named).size < named.length) return;
-  for (const [index, { cells }] of rows.entries()) cells.rack ||= rows[index - 1]?.cells.rack;
-  notes.push({ where: file, message: "each rack is named once, so a row without one is in the rack above it" });
 }
 
 export function readSheet(file: string, grid: Grid, options: SheetOptions): Sources {
@@ -81,7 +79,7 @@ export function readSheet(file: string, grid: Grid, options: SheetOptions): Sour
   const headings = (grid[top] ?? []).map((heading) => heading.trim());
   const typesUnder = (at: number): number =>
     grid.filter((raw) => isType(readCell("type", raw[at] ?? "", options))).length;
-  const header = readHeader(headings, typesUnder);
+  const header = readHeader(headings, grid.slice(top + 1), typesUnder);
   const { columns, byRole } = header;
   const sources = noSources();
   const { rows, problems, notes } = sources;
@@ -94,9 +92,18 @@ export function readSheet(file: string, grid: Grid, options: SheetOptions): Sour
   if (ignored.length > 0) notes.push({ where: file, message: `these columns are not read: ${ignored.join(", ")}` });
   const width = headings.findLastIndex(Boolean) + 1;
   const headed = headings.map(columnOf);
+  const cellOf = (raw: Grid[number], column: string): string =>
+    readCell(column, raw[columns.indexOf(column)] ?? "", options);
+  const isComponent = grid.map((raw, index) => index > top && (isType(cellOf(raw, "type")) || raw.some(isRealMac)));
+  const [first, last] = [isComponent.indexOf(true), isComponent.lastIndexOf(true)];
+  const racks = new Set(grid.flatMap((raw, index) => (isComponent[index] && cellOf(raw, "rack")) || []));
+  const sections = findSections(grid, first, !!options.rack || racks.size > 0);
+  let section: { rack: string; row: number; isNoted?: boolean } | undefined;
   const leftOut = new Map<string, string[]>();
 
   for (const [index, raw] of grid.entries()) {
+    const opened = sections.get(index);
+    if (opened) section = { rack: opened, row: index + 1 };
     const filled = raw.map((cell) => cell.trim()).filter(Boolean);
     const isHeader = filled.length > 1 && raw.every((cell, at) => columnOf(cell) === headed[at]) && raw.some(columnOf);
     const isComment = /^\s*#/.test(raw[0] ?? "") && filled.length === 1;
@@ -104,11 +111,9 @@ export function readSheet(file: string, grid: Grid, options: SheetOptions): Sour
 
     const given = columns.flatMap((column, at) => (column ? [[column, raw[at] ?? ""] as const] : []));
     const cells: Cells = Object.fromEntries(given.map(([column, cell]) => [column, readCell(column, cell, options)]));
-    // In a list of all of a site's devices, an empty rack means none.
-    if (!byRole || cells.slot) cells.rack ||= options.rack;
-    cells.rack ??= options.rack;
-    const reason = whyLeftOut(cells, { filled, isFirst: rows.length === 0, byRole });
+    const reason = whyLeftOut(cells, { filled, isOutside: index < first || index > last, racks, byRole });
     if (reason) {
+      if (opened && racks.size === 0) continue;
       if (!leftOut.get(reason)?.push(String(index + 1))) leftOut.set(reason, [String(index + 1)]);
       continue;
     }
@@ -128,6 +133,12 @@ export function readSheet(file: string, grid: Grid, options: SheetOptions): Sour
         notes.push({ where: where(column), message: "the spaces around the password are not taken as part of it" });
       }
     }
+    if (section && !cells.rack) {
+      cells.rack = section.rack;
+      const message = `the rows below it that name no rack are in rack ${section.rack}`;
+      if (!section.isNoted) notes.push({ where: `${file} row ${section.row}`, message });
+      section.isNoted = true;
+    }
     rows.push({ cells, where });
   }
 
@@ -136,6 +147,8 @@ export function readSheet(file: string, grid: Grid, options: SheetOptions): Sour
     notes.push({ where, message: `not read (${reason})` });
   }
   if (!byRole) fillMergedRacks(file, sources);
+  if (options.rack) fillGivenRack(file, sources, options.rack);
+  if (!byRole) fillMergedTypes(file, sources);
   if (byRole && ((rows.length === 0 && leftOut.size > 0) || rows.some(({ cells }) => !isType(cells.type)))) {
     problems.push({ where: file, message: "say which type each of your roles is, as in --type 'Server=compute'" });
   }

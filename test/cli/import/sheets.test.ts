@@ -45,6 +45,14 @@ describe("a sheet", () => {
   it.each([
     ["a row of units", csv(HEADER, ",,,(U),hex", ...ROWS), "row 2"],
     ["a row of hints", csv(HEADER, "text,text,text,U,xx:xx:xx:xx:xx:xx", ...ROWS), "row 2"],
+    ["units in brackets", csv(HEADER, ",,,[U],EUI-48", ...ROWS), "row 2"],
+    ["hints with digits", csv(HEADER, "text,text,text,U (1-48),xx:xx:xx:xx:xx:xx", ...ROWS), "row 2"],
+    ["a pattern for a MAC", csv(HEADER, ",,,U,aa:bb:cc:dd:ee:ff", ...ROWS), "row 2"],
+    ["a total in another language", csv(CLEAN, "Summe,,2,,2"), "row 5"],
+    ["a footer", csv(CLEAN, "Prepared by,Someone,2026-01-02"), "row 5"],
+    ["other headings", csv("Rack No,Type,S/N,Position,IPMI MAC", ...ROWS), ""],
+    ["units under Rack Position", CLEAN.replace("slot", "Rack Position"), ""],
+    ["a switch tray", CLEAN.replace("nvswitch", "Switch Tray"), ""],
     ["a total", csv(CLEAN, "Total,,3,41.5,"), "row 5"],
     ["a total without a word", csv(CLEAN, ",,3,41.5,"), "row 5"],
     ["totals by type", csv(CLEAN, "Total,compute,2,,"), "row 5"],
@@ -68,10 +76,44 @@ describe("a sheet", () => {
     ["a quarter unit", CLEAN.replace("19.5", "19.25"), "row 3, slot: expected a whole or half number"],
     ["a failed formula", CLEAN.replace("SW1", "#REF!"), "row 3, serial: is a formula's error"],
     ["a first row with a mistyped type", csv(HEADER, "a,cdus,,,none", ...ROWS), "row 2, type: expected one of"],
+    ["a last row with a mistyped type", csv(CLEAN, "c,cdus,,,"), "row 5, type: expected one of"],
+    ["a last row with an unknown type", csv(CLEAN, "c,cooler,C1,,"), "row 5, type: expected one of"],
+    ["a first row with only a rack and a word", csv(HEADER, "a,cooler,,,", ...ROWS), "row 2, type: expected one of"],
+    ["a footer between components", csv(HEADER, ROWS[0], "x,Someone,2026-01-02", ROWS[1]), "row 3, type: expected"],
+    ["a tray in a rack named like a total", csv(CLEAN, "total-1,compute,123456,11,"), "row 5, bmc_mac: is required"],
+    ["one type that was forgotten", csv(CLEAN, "b,compute,SN04,12,0a0000000004", "b,,SN05,13,0a0000000005"), "row 6"],
     ["a row that is half filled in", csv(CLEAN, "b,compute,,,"), "row 5, bmc_mac: is required"],
     ["one rack that was forgotten", csv(CLEAN, ",cdu,C1,,"), "row 5, rack: is required"],
   ])("is refused for %s", async (_, content, problem) => {
     expect((await read(content)).problems).toEqual([expect.stringContaining(problem)]);
+  });
+
+  it("is refused for a last row whose type and MAC are both mistyped", async () => {
+    expect((await read(csv(CLEAN, "c,server,,,0a:00:00:00:0O:04"))).problems.join()).toContain("row 5");
+  });
+
+  const tray = (rack: string, n: number, type = "compute") => `${rack},${type},SN0${n},${n},0a000000000${n}`;
+  const FULL = csv(HEADER, tray("a", 1), tray("a", 2), tray("b", 3), tray("b", 4));
+  const [UPPER, LOWER] = [csv(tray("", 1), tray("", 2)), csv(tray("", 3), tray("", 4))];
+
+  it.each([
+    ["merged racks", csv(HEADER, tray("a", 1), tray("", 2), tray("b", 3), tray("", 4)), "z", "the rack above"],
+    ["merged types", csv(HEADER, tray("a", 1), tray("a", 2, ""), tray("b", 3), tray("b", 4, "")), "z", "type above"],
+    ["sections", csv(HEADER, "Rack a", UPPER, "Rack b", LOWER), "a", "rack b"],
+    ["sections with headers", csv("Rack: a", HEADER, UPPER, "Rack: b (row 2)", HEADER, LOWER), undefined, "rack a"],
+    ["some racks left out", csv(HEADER, UPPER, tray("b", 3), tray("b", 4)), "a", "--rack"],
+  ])("with %s has each row in its rack, and says how", async (_, content, rack, note) => {
+    expect(await read(content, { rack })).toEqual({ ...(await read(FULL)), notes: expect.stringContaining(note) });
+  });
+
+  it("takes --rack over its only section's name", async () => {
+    expect((await read(csv(HEADER, "Rack 1", UPPER), { rack: "r001" })).manifests[0].info.name).toBe("r001");
+  });
+
+  it("keeps a number that is the same throughout a rack as the rack's position", async () => {
+    const { manifests } = await read(CLEAN.replace("slot", "Rack Position").replace("19.5", "11"));
+
+    expect(manifests[0].location).toEqual({ position: "11" });
   });
 });
 
