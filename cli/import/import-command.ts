@@ -87,6 +87,7 @@ export const defineImport: Define = (command, cli) => {
     .option("--from-nico", "adopt the racks of the running site instead")
     .option("-r, --rack <name>", "the rack of a file that names none; with --from-nico, only these racks", rackNames)
     .option("--merge", "keep the stored components that the files leave out")
+    .option("--force", "remove, move or retype trays although they have, or may have, tenants")
     .option("--store-passwords", "store passwords also for components that NICo has already")
     .option("--replace-latched <refs>", "components under a leak latch that have really been replaced", anyNames)
     .addOption(choice("--format <format>", "the files' format (default: by their names)", FORMATS))

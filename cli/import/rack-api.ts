@@ -28,12 +28,19 @@ export async function fetchStored(api: ApiClient, racks: readonly string[]): Pro
   return new Map((await pMap(racks, fetchOne, { concurrency: CALLS_AT_ONCE })).flat());
 }
 
+export interface PutFlags {
+  dryRun?: boolean;
+  force?: boolean;
+  storePasswords?: boolean;
+  replaceLatched?: string[];
+}
+
 export function putRack(
   api: ApiClient,
   { name, manifest, takeFrom, leaving }: RackImport,
-  { dryRun, storePasswords, replaceLatched }: { dryRun?: boolean; storePasswords?: boolean; replaceLatched?: string[] },
+  { dryRun, force, storePasswords, replaceLatched }: PutFlags,
 ): Promise<ImportResult> {
-  const flags = { dryRun, storePasswords, replaceLatched: replaceLatched?.join() };
+  const flags = { dryRun, force, storePasswords, replaceLatched: replaceLatched?.join() };
   const query = { ...flags, takeFrom: takeFrom.join() || undefined, leaving: leaving.join() || undefined };
   const path = apiPath`/v1/racks/${name}`;
   // The lease of an import that crashed runs out within a minute, and each try waits a few seconds for it.

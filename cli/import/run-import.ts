@@ -8,13 +8,11 @@ import { CliError, EXIT, interrupted, toCliError } from "../frame/errors.ts";
 import { clean } from "../frame/text.ts";
 import { assemble, locate, type RackImport, rackNamesIn } from "./assemble.ts";
 import { findingText } from "./preview.ts";
-import { CALLS_AT_ONCE, fetchStored, putRack } from "./rack-api.ts";
+import { CALLS_AT_ONCE, fetchStored, type PutFlags, putRack } from "./rack-api.ts";
 import type { Finding, Sources } from "./sources.ts";
 
-export interface ImportFlags {
+export interface ImportFlags extends Omit<PutFlags, "dryRun"> {
   merge?: boolean;
-  storePasswords?: boolean;
-  replaceLatched?: string[];
 }
 
 export interface Previewed {

@@ -48,6 +48,50 @@ describe("rackwright racks delete", () => {
   });
 });
 
+describe("an import that takes a tray out of its rack", () => {
+  it.each([
+    ["leaving it out", (text: string) => text.replace(/.*gpu1-r001.*\n/, "")],
+    ["a mistyped MAC", (text: string, mac: string) => text.replace(mac, "0a:00:00:00:00:99")],
+    ["another type", (text: string) => text.replace(/.*gpu1-r001.*/, (row) => row.replace("compute", "cdu"))],
+    ["another rack", (text: string) => text.replace(/^r001(?=.*gpu1-r001)/m, "r003")],
+  ])("by %s needs force with a tenant", async (_, edit) => {
+    const { site, run } = await served();
+    const [mac] = site.macs("compute");
+    site.simulator.setFault({ fault: "tenant", mac });
+    const directory = mkdtempSync(join(tmpdir(), "import-"));
+    onTestFinished(() => rmSync(directory, { recursive: true }));
+    const file = join(directory, "site.csv");
+    writeFileSync(file, edit((await run("export --format csv")).stdout, mac));
+
+    expect(await run(`import ${file} --yes`)).toMatchObject({
+      status: 2,
+      stderr: expect.stringMatching(/A tenant has gpu1-r001.*--force/),
+    });
+    expect((await run(`import ${file} --force --dry-run`)).stdout).toMatch(new RegExp(`tenant.*${mac}`));
+    expect((await run(`import ${file} --force --yes`)).status).toBe(0);
+  });
+
+  it("names its hold, and is the only import that needs NICo", async () => {
+    const { site, run, look } = await served();
+    await look();
+    await run("hold gpu1-r001 --reason RMA");
+    site.simulator.setFault({ fault: "nico_down" });
+    const put = (mac: string, query = "") => {
+      const manifest = site.manifest();
+      const components = manifest.components.filter((each) => !JSON.stringify(each).toLowerCase().includes(mac));
+      return site.call("PUT", `/v1/racks/r001${query}`, { ...manifest, components });
+    };
+    const [tray] = site.macs("compute");
+
+    expect((await put(site.macs("nvswitch")[0])).status).toBe(200);
+    for (const query of ["", "?dryRun=true"]) {
+      const { status, body } = await put(tray, query);
+      expect([status, body.code, body.detail]).toEqual([409, "tenant_unknown", expect.stringContaining("Held: gpu1")]);
+    }
+    expect((await put(tray, "?force=true")).status).toBe(200);
+  });
+});
+
 it("holds and releases a range or a rack, and keeps an earlier reason", async () => {
   const { site, run } = await served();
   const reasons = async () =>

@@ -1,20 +1,17 @@
 // What deleting a rack would leave without a guard. It draws on NICo and the schedules, which the inventory cannot.
-import { carriesTenants, drawsPower, typesThat } from "../../hardware/types.ts";
+import { drawsPower } from "../../hardware/types.ts";
 import { type Component, isManaged, listComponents, refsOf } from "../../inventory/components/components.ts";
 import { foldRef } from "../../inventory/components/refs.ts";
 import { type ReadTasks, refuseIfInUse } from "../../inventory/import/delete-rack.ts";
 import { normaliseMac } from "../../inventory/names.ts";
 import { type Rack, requireRack } from "../../inventory/racks/racks.ts";
-import { ComponentError } from "../../managers/errors.ts";
 import type { SitePorts } from "../../managers/site-ports.ts";
-import { listSome } from "../../operations/outcomes.ts";
 import type { Target } from "../../operations/request.ts";
 import { readTurn } from "../../operations/turn.ts";
 import { RequestError } from "../../platform/errors.ts";
 import { SCHEDULE_PARTITION, schedules } from "../../schedules/schedule.ts";
+import { readTenancy, refuseTenants } from "./tenancy.ts";
 import type { DeletionPreview } from "./views.ts";
-
-type Tenancy = Pick<DeletionPreview, "tenants" | "tenantsUnknown">;
 
 export const tasksIn =
   ({ store }: SitePorts): ReadTasks =>
@@ -23,42 +20,11 @@ export const tasksIn =
     return [...running, ...waiting];
   };
 
-/** Asks NICo. If it gives no answer, a tenant that was last seen still counts, and the rest are unknown. */
-async function readTenancy({ managers }: SitePorts, components: readonly Component[]): Promise<Tenancy> {
-  const trays = components.filter(isManaged).filter(carriesTenants);
-  const locate = async (type: (typeof trays)[number]["type"]): Promise<Pick<Component, "id" | "tenant">[]> => {
-    const ofType = trays.filter((tray) => tray.type === type);
-    if (ofType.length === 0) return [];
-    return managers
-      .get(type)
-      .locateAll(ofType)
-      .catch((error) => {
-        if (!(error instanceof ComponentError)) throw error;
-        return ofType.map(({ id, tenant }) => ({ id, tenant: tenant === "assigned" ? tenant : "unknown" }));
-      });
-  };
-  const found = (await Promise.all(typesThat(carriesTenants).map(locate))).flat();
-  const having = (wanted: Component["tenant"]): Tenancy["tenants"] =>
-    trays.flatMap(({ id, name }) =>
-      found.some((each) => each.id === id && each.tenant === wanted) ? { id, name } : [],
-    );
-  return { tenants: having("assigned"), tenantsUnknown: having("unknown") };
-}
-
-function refuseTenants(rack: string, { tenants, tenantsUnknown }: Tenancy): void {
-  const names = (trays: Tenancy["tenants"]): string => listSome(trays.map(({ name }) => name));
-  const advice = `Once rack ${rack} is deleted, no leak shuts it down. To delete it anyway, add --force (in the API, force=true).`;
-  if (tenants.length > 0) throw new RequestError(409, "tenant_assigned", `A tenant has ${names(tenants)}. ${advice}`);
-  if (tenantsUnknown.length === 0) return;
-  throw new RequestError(
-    409,
-    "tenant_unknown",
-    `NICo does not show whether a tenant has ${names(tenantsUnknown)}. ${advice}`,
-  );
-}
+const adviceFor = (rack: string): string =>
+  `Once rack ${rack} is deleted, no leak shuts it down. To delete it anyway, add --force (in the API, force=true).`;
 
 export async function refuseIfTenanted(ports: SitePorts, rack: string): Promise<void> {
-  refuseTenants(rack, await readTenancy(ports, await listComponents(ports.store, rack)));
+  refuseTenants(await readTenancy(ports, await listComponents(ports.store, rack)), adviceFor(rack));
 }
 
 function isNamedBy(
@@ -80,7 +46,7 @@ export async function previewDeletion(ports: SitePorts, name: string, force: boo
   const [components, all] = await Promise.all([listComponents(store, name), schedules.all(store, SCHEDULE_PARTITION)]);
   const tenancy = await readTenancy(ports, components);
   const refusal = await refuseIfInUse(ports, name, tasksIn(ports))
-    .then(() => (force ? undefined : refuseTenants(name, tenancy)))
+    .then(() => (force ? undefined : refuseTenants(tenancy, adviceFor(name))))
     .catch((error) =>
       error instanceof RequestError ? { code: error.code, message: error.message } : Promise.reject(error),
     );

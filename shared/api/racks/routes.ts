@@ -21,6 +21,7 @@ import { parseInput } from "../../platform/errors.ts";
 import { flagQuery, listQuery } from "../query.ts";
 import { defineRoute, listOf, pagingQuery, type Route } from "../route.ts";
 import { previewDeletion, refuseIfTenanted, tasksIn } from "./deletion.ts";
+import { importGuard } from "./tenancy.ts";
 import { readRackView } from "./to-view.ts";
 import {
   deletionPreviewSchema,
@@ -49,6 +50,7 @@ const putRack = defineRoute({
     takeFrom: listQuery(rackNameSchema).describe("Racks that listed components may be moved from"),
     leaving: listQuery(z.string()).describe("MACs that are left out, but stay until another rack takes them"),
     replaceLatched: listQuery(z.string()).describe("Components under a leak latch that have really been replaced"),
+    force: flagQuery.describe("Remove, move or retype trays although they have, or may have, tenants"),
     storePasswords: flagQuery.describe("Store passwords also for components that are registered with NICo"),
   }),
   body: manifestSchema,
@@ -61,6 +63,7 @@ const putRack = defineRoute({
       name: rack,
       manifest: body,
       runningTasks: async (name) => (await readTurn(ports.store, name)).running,
+      guardTenants: importGuard(ports, query),
     });
     const hasNewFields = result.outcome === "updated" && result.fields.length > 0;
     if (hasNewFields && !result.dryRun) await refreshNodeRecords(ports, rack);

@@ -4,8 +4,10 @@ import { foldRef } from "../components/refs.ts";
 import { placeOf } from "../components/slot-history.ts";
 import { hasBmc } from "../names.ts";
 import type { ComponentSpec } from "../shapes/rack-spec.ts";
-import { changesRecord, type Entry, type ImportPlan } from "./plan.ts";
+import { changesRecord, displacedBy, type Entry, type ImportPlan } from "./plan.ts";
 import type { ComponentChange, ImportResult } from "./result.ts";
+
+export type Tenants = Record<"tenants" | "tenantsUnknown", readonly { id: string }[]>;
 
 function change(action: ComponentChange["action"], { id, type, name, slot }: ComponentSpec): ComponentChange {
   return { action, id, type, name, slot: slot ?? null, fields: [] };
@@ -28,7 +30,9 @@ function listChanges({ entries, removed, leaving }: ImportPlan): ComponentChange
   ];
 }
 
-function listWarnings({ entries, removed }: ImportPlan): ImportResult["warnings"] {
+function listWarnings(plan: ImportPlan, asked?: Tenants): ImportResult["warnings"] {
+  const { entries, removed } = plan;
+  const tenants = asked?.tenants ?? displacedBy(plan).filter(({ tenant }) => tenant === "assigned");
   const managed = entries.filter(({ spec }) => isManaged(spec));
   const sharing = (trait: (spec: ComponentSpec) => string | undefined): Entry[] => {
     const traits = managed.map(({ spec }) => trait(spec));
@@ -79,8 +83,13 @@ function listWarnings({ entries, removed }: ImportPlan): ImportResult["warnings"
     ["hold_kept", ids(entries.filter(({ hold }) => hold)), "Takes over the hold of its slot, until it is released"],
     [
       "tenant_removed",
-      removed.filter(({ tenant }) => tenant === "assigned").map(({ id }) => id),
-      "Had a tenant when last read, and is removed: no guard will know of it, and no leak will shut it down",
+      tenants.map(({ id }) => id),
+      "Has a tenant, and is removed, moved or retyped: its rack's guards and leak response will not know of it",
+    ],
+    [
+      "tenant_unknown",
+      asked?.tenantsUnknown.map(({ id }) => id) ?? [],
+      "Is removed, moved or retyped, and NICo does not show whether it has a tenant",
     ],
   ];
   return warnings
@@ -88,7 +97,7 @@ function listWarnings({ entries, removed }: ImportPlan): ImportResult["warnings"
     .map(([code, components, message]) => ({ code, message, components }));
 }
 
-export function describePlan(plan: ImportPlan, isNewRack: boolean, dryRun: boolean): ImportResult {
+export function describePlan(plan: ImportPlan, isNewRack: boolean, dryRun: boolean, tenants?: Tenants): ImportResult {
   const changes = listChanges(plan);
   const isChanged = changes.length > 0 || plan.fields.length > 0;
   return {
@@ -98,6 +107,6 @@ export function describePlan(plan: ImportPlan, isNewRack: boolean, dryRun: boole
     fields: plan.fields,
     changes,
     unchanged: plan.entries.filter((entry) => !changesRecord(entry)).length,
-    warnings: listWarnings(plan),
+    warnings: listWarnings(plan, tenants),
   };
 }

@@ -15,9 +15,10 @@ import { getRack } from "../racks/racks.ts";
 import { applyPlan } from "./apply.ts";
 import { findConflicts } from "./conflicts.ts";
 import { finishDeletion } from "./delete-rack.ts";
-import { describePlan } from "./describe.ts";
+import { describePlan, type Tenants } from "./describe.ts";
 import { type ImportPorts, tidyUp } from "./journal.ts";
 import {
+  displacedBy,
   type ImportOptions,
   type ImportPlan,
   planImport,
@@ -33,6 +34,14 @@ export interface ImportRequest extends ImportOptions {
   dryRun?: boolean;
   /** Tasks belong to a higher layer, so the caller says how to read them. */
   runningTasks(rack: string): Promise<readonly RunningTask[]>;
+  /** So does NICo. It may refuse the import, and returns what it has learnt, if it asked. */
+  guardTenants(displaced: readonly Component[]): Promise<Tenants | undefined>;
+}
+
+interface Prepared {
+  plan: ImportPlan;
+  state: StoredState;
+  tenants?: Tenants;
 }
 
 async function findElsewhere(store: Store, rack: string, id: string): Promise<Component[]> {
@@ -68,7 +77,7 @@ async function readState({ store, secrets }: ImportPorts, request: ImportRequest
   };
 }
 
-async function prepare(ports: ImportPorts, request: ImportRequest): Promise<{ plan: ImportPlan; state: StoredState }> {
+async function prepare(ports: ImportPorts, request: ImportRequest): Promise<Prepared> {
   const { name, manifest } = request;
   const state = await readState(ports, request);
   const plan = planImport(name, manifest, state, request);
@@ -80,7 +89,7 @@ async function prepare(ports: ImportPorts, request: ImportRequest): Promise<{ pl
     throw new FieldsError(400, [{ path: ["info", "name"], message }, ...conflicts]);
   }
   if (conflicts.length > 0) throw new FieldsError(409, conflicts);
-  return { plan, state };
+  return { plan, state, tenants: await request.guardTenants(displacedBy(plan)) };
 }
 
 /** Taken in order of name, so that two imports never wait for each other. The first one taken ends first. */
@@ -93,8 +102,8 @@ function withLeases<T>(ports: ImportPorts, names: string[], work: (stillHeld: ()
 /** Creates or replaces a rack. A refused manifest stores nothing, and one cut short is finished by sending it again. */
 export async function importRack(ports: ImportPorts, request: ImportRequest): Promise<ImportResult> {
   if (request.dryRun) {
-    const { plan, state } = await prepare(ports, request);
-    return describePlan(plan, !state.rack, true);
+    const { plan, state, tenants } = await prepare(ports, request);
+    return describePlan(plan, !state.rack, true, tenants);
   }
 
   const involved = [...new Set([request.name, ...(request.takeFrom ?? [])])].sort();
@@ -104,7 +113,7 @@ export async function importRack(ports: ImportPorts, request: ImportRequest): Pr
     };
     await finishDeletion(ports, request.name, stillHeld);
     await tidyAll();
-    const { plan, state } = await prepare(ports, request);
+    const { plan, state, tenants } = await prepare(ports, request);
     try {
       await applyPlan(ports, plan, state, stillHeld);
     } catch (error) {
@@ -117,6 +126,6 @@ export async function importRack(ports: ImportPorts, request: ImportRequest): Pr
       throw error;
     }
     await tidyAll();
-    return describePlan(plan, !state.rack, false);
+    return describePlan(plan, !state.rack, false, tenants);
   });
 }

@@ -74,6 +74,12 @@ export interface ImportPlan {
 
 export const changesRecord = ({ before, source, fields }: Entry): boolean => !before || !!source || fields.length > 0;
 
+/** The stored components that will no longer be in their rack as what they are now. */
+export const displacedBy = ({ removed, entries }: ImportPlan): Component[] => [
+  ...removed,
+  ...entries.flatMap(({ spec, before, source }) => source ?? (before && before.type !== spec.type ? before : [])),
+];
+
 function flatten(value: unknown, path = ""): [string, string][] {
   if (value === undefined || value === "") return [];
   if (typeof value !== "object" || value === null) return [[path, String(value)]];
