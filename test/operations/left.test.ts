@@ -132,6 +132,15 @@ describe("a sequel", () => {
     expect(offMacs(world)).toEqual([]);
   });
 
+  it("is not started again by a repeat of the request, once it has been cancelled", async () => {
+    const world = await smallWorld();
+    const { id } = await withTraysOff(world);
+    const { body } = await post(world, id, "restore");
+    await post(world, body.id, "cancel");
+    await world.finished(body.id);
+    expect((await post(world, id, "restore")).body.detail).toContain("Retry that one");
+  });
+
   it("does not undo a later power-off", async () => {
     const world = await smallWorld();
     const { id } = await withTraysOff(world);

@@ -68,10 +68,6 @@ interface Retry {
 
 async function planRetry(ports: SitePorts, id: string, reason?: string): Promise<Retry> {
   const { operation, earlier } = await beginSequel(ports.store, "retry", id);
-  if (earlier?.finished) {
-    const advice = earlier.state === "succeeded" ? ", which succeeded." : ". Retry that one.";
-    throw conflict(`Operation ${id} has been retried as ${earlier.id}${advice}`);
-  }
   const windowEnd = operation.options.firmware?.window?.end;
   if (windowEnd && Date.parse(windowEnd) <= ports.clock.now()) {
     throw conflict(`The firmware window of operation ${id} has closed. Make a new request with a new window.`);

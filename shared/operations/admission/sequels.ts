@@ -14,7 +14,7 @@ import { loadRacks, type RackSelection } from "./targets.ts";
 const CONCURRENCY = { concurrency: RACKS_AT_ONCE };
 const GONE = "it is no longer in its rack";
 
-/** `earlier` is the last such sequel, if there has been one. */
+/** `earlier` is the same sequel, under way already, or a restore that succeeded. */
 export async function beginSequel(
   store: Store,
   sequel: Sequel,
@@ -24,7 +24,13 @@ export async function beginSequel(
   if (operation.external) throw conflict(`Operation ${id} is a leak shutdown, which repeats by itself.`);
   if (!operation.finished)
     throw conflict(`Operation ${id} is still ${operation.state}. Cancel it, or wait for its end.`);
-  return { operation, earlier: await getSequel(store, sequel, operation) };
+  const earlier = await getSequel(store, sequel, operation);
+  // Otherwise a late copy of the request would undo the cancel of its own sequel.
+  if (earlier?.finished && (sequel === "retry" || earlier.state !== "succeeded")) {
+    const advice = earlier.state === "succeeded" ? ", which succeeded." : ". Retry that one.";
+    throw conflict(`Operation ${id} has been ${sequel === "retry" ? "retried" : "restored"} as ${earlier.id}${advice}`);
+  }
+  return { operation, earlier };
 }
 
 export async function readTasks(

@@ -1,13 +1,17 @@
 // Promise 3: nothing disruptive happens twice.
-import type { MadeCall } from "../ledger.ts";
+import type { MadeCall, OperationHistory } from "../ledger.ts";
 import { askedTasks, commandsOf, describe, type Evidence, shouldHaveSeen, signalOf, when } from "./evidence.ts";
 
 export function* nothingHappensTwice(evidence: Evidence): Generator<string> {
   const { ledger, asks } = evidence;
   const operations = [...ledger.operations.values()];
   for (const { reason } of asks.values()) {
-    const made = operations.filter(({ latest }) => latest.reason === reason).length;
-    if (made > 1) yield `"${reason}" became ${made} operations`;
+    const made = operations.filter(({ latest }) => latest.reason === reason);
+    // A restore that has succeeded may be asked for again.
+    const isRepeatable = ({ latest, finalAt = 0 }: OperationHistory, next: OperationHistory): boolean =>
+      latest.restoreOf !== undefined && latest.state === "succeeded" && finalAt <= next.latest.createdAt;
+    if (made.slice(1).some((next, index) => !isRepeatable(made[index], next)))
+      yield `"${reason}" became ${made.length} operations`;
   }
 
   const resets = new Set<string>();
