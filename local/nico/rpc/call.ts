@@ -27,6 +27,8 @@ export interface Call {
   macs: string[];
   /** The request's enum value, by NICo's name for it. */
   action: string | null;
+  /** Of the health report that it inserts or removes. */
+  source?: string;
   startedAt: number;
   /** While it is `pending`, when it is due to end. */
   endedAt: number;

@@ -105,7 +105,7 @@ export const machineRpcs: Rpcs = {
       if (!entry) throw invalid("Argument health_report_entry is missing");
       if (!entry.report) throw invalid("Argument report is missing");
       const mode = entry.mode === forge.HealthReportApplyMode.Replace ? "Replace" : "Merge";
-      context.call.action = mode;
+      Object.assign(context.call, { action: mode, source: entry.report.source });
       const { record } = requireMachine(context, machineId);
       if (!entry.report.source) throw internal("Missing source field");
       const alerts = entry.report.alerts.map(({ id, target, message, classifications }) => {
@@ -121,6 +121,7 @@ export const machineRpcs: Rpcs = {
   removeMachineHealthReport: {
     allow: EVERY_SERVICE,
     handle({ machineId, source }, context) {
+      context.call.source = source;
       if (!requireMachine(context, machineId).record.reports.delete(source)) {
         throw notFound("machine with source", source);
       }

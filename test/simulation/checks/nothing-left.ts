@@ -56,9 +56,10 @@ export function* nothingIsLeftBehind(evidence: Evidence): Generator<string> {
       const fault = desiredFault(evidence, task, truth, request.action);
       if (fault) yield `${said}, ${fault}`;
     }
-    const late = calls.find(
-      ({ rpc, endedAt }) => CHANGES.test(rpc) && endedAt > freed.at && !(mayRunOn && rpc.startsWith("Remove")),
-    );
+    // A worker that finds a held tray under a new id settles the hold's report, which is no change of the task's.
+    const late = calls
+      .filter(({ source }) => source !== "rackwright-hold")
+      .find(({ rpc, endedAt }) => CHANGES.test(rpc) && endedAt > freed.at && !(mayRunOn && rpc.startsWith("Remove")));
     if (late) yield `${said}, ${describe(evidence, late)} was still to come`;
   }
 
