@@ -1,5 +1,5 @@
 // What a row means by leaving its rack or type empty. Every guess is named in a warning.
-import type { Grid } from "./sheet.ts";
+import type { Grid } from "./columns.ts";
 import type { Sources } from "./sources.ts";
 
 const SECTION = /^rack[\s:#]+(?:no\.?\s+)?(\w[\w.-]*)\s*(?:[(:,–-].*)?$/i;

@@ -84,3 +84,5 @@ export function componentCells(component: ManifestComponent): Cells {
     nico_fields: nico && JSON.stringify(nico),
   };
 }
+
+export type Grid = readonly (readonly string[])[];

@@ -1,7 +1,6 @@
 // Which of our columns each heading of a sheet names.
 import { normaliseMac } from "../../shared/inventory/names.ts";
-import { COLUMNS, LABEL_PREFIX } from "./columns.ts";
-import type { Grid } from "./sheet.ts";
+import { COLUMNS, type Grid, LABEL_PREFIX } from "./columns.ts";
 
 type Names = Record<string, string[]>;
 

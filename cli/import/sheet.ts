@@ -1,13 +1,11 @@
 // A sheet with one row per component, from CSV or a workbook.
 import { typeSpelled } from "../../shared/hardware/types.ts";
 import { fillGivenRack, fillMergedRacks, fillMergedTypes, findSections } from "./blank-cells.ts";
-import type { Cells } from "./columns.ts";
+import type { Cells, Grid } from "./columns.ts";
 import { columnOf, type Header, readHeader } from "./headings.ts";
 import { isRealMac, isType, whyLeftOut } from "./other-rows.ts";
 import { someOf } from "./preview.ts";
 import { noSources, onlyProblem, type Sources } from "./sources.ts";
-
-export type Grid = readonly (readonly string[])[];
 
 export interface SheetOptions {
   /** The rack of what names none. It also renames a manifest. */
