@@ -129,7 +129,7 @@ test("the token leaves the address bar, serves a second tab, and is needed", asy
 test("after a lost answer, starting again uses the same idempotency key", async () => {
   let answering = false;
   const { api, seen } = await scriptedApi((request) => {
-    if (request.body?.dryRun) return { body: aDryRun() };
+    if (request.body?.dryRun) return { body: aDryRun({ action: request.body.action }) };
     if (request.method === "POST") return answering ? { status: 202, body: anOperation() } : "drop";
     return answerFleet([aRack("r001")], request);
   });
