@@ -209,3 +209,16 @@ it("rejects an event, and leaves no dead letter, when its rack is taken after a 
   expect(cloud.meter.usage.requests["queue.deadLetter"]).toBeUndefined();
   expect(violations).toEqual([]);
 });
+
+it("does not flash a switch again when the link loses the status that is read after the update", async () => {
+  const updatesOf = ({ calls }: Script["ledger"]) => calls.filter(({ rpc }) => rpc === "UpdateComponentFirmware");
+  const { violations, ledger } = await runScript(async (script) => {
+    const isSent = () => updatesOf(script.ledger).length > 0;
+    const struck = script.strike("worker", /GetComponentFirmwareStatus/, { kind: "reply_lost" }, isSent);
+    const firmware = { versions: { nvswitch: "1.3.1" } };
+    await script.submit({ action: "firmware_update", target: { components: [script.mac("nvswitch")] }, firmware });
+    await struck;
+  });
+
+  expect([violations, updatesOf(ledger).length]).toEqual([[], 1]);
+});

@@ -56,7 +56,10 @@ function toUpdates(type: DeviceType, all: readonly UpdateRow[]): Updates {
   return { rows, backend: "unknown", blind: said || "it gives an update no state" };
 }
 
-/** Never fails for NICo's sake: presence and power can be read without the component manager. */
+/**
+ * Never fails for NICo's sake. Presence and power can be read without the component manager, and an error just after an
+ * update has been sent would have it sent again.
+ */
 export async function readUpdates(
   nico: NicoClient,
   type: DeviceType,
