@@ -7,17 +7,20 @@ const text = z.string().min(1);
 
 const variablesSchema = z.object({
   DEPLOYMENT: text,
-  /** JSON. The three settings after it have variables of their own, because each is a template parameter. */
+  /** JSON. The four settings after it have variables of their own, because each is a template parameter. */
   SETTINGS: text,
   LEAK_RESPONSE: text,
   POWER_DELAY: text,
   WORKER_CONCURRENCY: text,
+  READS_PER_WORKER: text.default("1"),
   // Each of the rest comes with the grant to use it.
   TABLE_NAME: text.optional(),
   BUS_NAME: text.optional(),
   SECRET_PREFIX: text.optional(),
   STATE_MACHINE_ARN: text.optional(),
   COMMAND_QUEUE_URL: text.optional(),
+  READ_QUEUE_URL: text.optional(),
+  URGENT_QUEUE_URL: text.optional(),
   EMERGENCY_QUEUE_URL: text.optional(),
   SOURCE_QUEUE_URL: text.optional(),
   NICO_ADDRESS: text.optional(),
@@ -47,6 +50,7 @@ export function readEnvironment(source: NodeJS.ProcessEnv = process.env): Enviro
       leakResponse: variables.LEAK_RESPONSE,
       powerDelay: variables.POWER_DELAY,
       workerConcurrency: Number(variables.WORKER_CONCURRENCY),
+      readsPerWorker: Number(variables.READS_PER_WORKER),
     }),
     addresses: {
       store: variables.TABLE_NAME,
@@ -54,6 +58,8 @@ export function readEnvironment(source: NodeJS.ProcessEnv = process.env): Enviro
       secrets: variables.SECRET_PREFIX,
       executions: variables.STATE_MACHINE_ARN,
       commandQueue: variables.COMMAND_QUEUE_URL,
+      readQueue: variables.READ_QUEUE_URL,
+      urgentQueue: variables.URGENT_QUEUE_URL,
       emergencyQueue: variables.EMERGENCY_QUEUE_URL,
     },
     sourceQueueUrl: variables.SOURCE_QUEUE_URL,
@@ -67,6 +73,7 @@ const otherSettingsSchema = z.looseObject({
   leakResponse: ownParameter,
   powerDelay: ownParameter,
   workerConcurrency: ownParameter,
+  readsPerWorker: ownParameter,
 });
 
 function readOtherSettings(json: string): Record<string, unknown> {

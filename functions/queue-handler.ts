@@ -8,7 +8,7 @@ const LONGEST_RETRY_SECONDS = 30;
 
 let sourceQueue: SqsQueue | undefined;
 
-/** Handles a batch's messages side by side, and reports those that threw. A FIFO queue needs a batch size of 1. */
+/** Handles a batch's messages side by side, and reports those that threw. Where order matters, use batches of 1. */
 export function queueHandler(handle: (body: unknown) => Promise<unknown>): Handler<SQSEvent, SQSBatchResponse> {
   async function handleRecord(record: SQSRecord): Promise<void> {
     try {

@@ -15,7 +15,7 @@ export interface RackwrightProps {
   subnets?: SubnetSelection;
   /** Default: one new group that allows all outbound traffic and none inbound. */
   securityGroups?: ISecurityGroup[];
-  /** `leakResponse`, `powerDelay` and `workerConcurrency` may be tokens. */
+  /** `leakResponse`, `powerDelay`, `workerConcurrency` and `readsPerWorker` may be tokens. */
   settings: SettingsInput;
   /** The remaining settings as JSON that is known only at deployment, such as a template parameter. */
   deployTimeSettings?: string;
@@ -37,7 +37,7 @@ export const NICO_ADDRESS_PATTERN = String.raw`^([A-Za-z0-9_.-]+|\[[0-9A-Fa-f:.]
 const orToken = (schema: z.ZodType, standIn?: unknown): z.ZodType =>
   z.preprocess((value) => (Token.isUnresolved(value) ? standIn : value), schema);
 
-const { leakResponse, powerDelay, workerConcurrency } = settingsSchema.shape;
+const { leakResponse, powerDelay, workerConcurrency, readsPerWorker } = settingsSchema.shape;
 
 const propsSchema = z
   .strictObject({
@@ -52,6 +52,7 @@ const propsSchema = z
       leakResponse: orToken(leakResponse, "alert"),
       powerDelay: orToken(powerDelay).optional(),
       workerConcurrency: orToken(workerConcurrency).optional(),
+      readsPerWorker: orToken(readsPerWorker).optional(),
     }),
     deployTimeSettings: z.string().optional(),
     parts: z.array(z.enum(OPTIONAL_PARTS)).optional(),
@@ -76,7 +77,13 @@ const propsSchema = z
 
 /** The settings that cannot be tokens. */
 export function otherSettings(settings: Partial<SettingsInput> = {}): Partial<SettingsInput> {
-  const { leakResponse: _leaks, powerDelay: _delay, workerConcurrency: _workers, ...others } = settings;
+  const {
+    leakResponse: _leaks,
+    powerDelay: _delay,
+    workerConcurrency: _workers,
+    readsPerWorker: _reads,
+    ...others
+  } = settings;
   return others;
 }
 

@@ -8,7 +8,7 @@ import type { IQueue } from "aws-cdk-lib/aws-sqs";
 import { Construct } from "constructs";
 import type { Access } from "../shared/api/route.ts";
 import { Api } from "./api.ts";
-import { Commands } from "./commands.ts";
+import { workerQueues } from "./commands.ts";
 import type { Deployment } from "./deployment.ts";
 import { EventBus } from "./event-bus.ts";
 import { Health } from "./health.ts";
@@ -55,13 +55,13 @@ export class Rackwright extends Construct {
     checkProps(props);
     const deployment = this.layFoundation(props);
 
-    const commands = new Commands(this, "Commands", deployment);
+    const { commands, reads, urgent } = workerQueues(this, deployment);
     const intake = new Intake(this, "Intake", deployment);
     if (props.parts?.includes("provisioning")) this.provisioning = new Provisioning(this, "Provisioning", deployment);
     const telemetry = props.parts?.includes("telemetry") ? new Telemetry(this, "Telemetry", deployment) : undefined;
     const partRoutes = [this.provisioning, telemetry].flatMap((part) => part?.api ?? []);
     const api = new Api(this, "Api", deployment, props, partRoutes);
-    new TaskMachine(this, "Tasks", deployment, commands);
+    new TaskMachine(this, "Tasks", deployment, [commands, reads, urgent]);
     new Scheduler(this, "Scheduler", deployment);
     new InventorySync(this, "Sync", deployment);
     const leaks = new Leaks(this, "Leaks", deployment);
@@ -79,6 +79,8 @@ export class Rackwright extends Construct {
     this.alarmTopic = deployment.monitoring.topic;
     this.deadLetterQueues = {
       Command: commands.deadLetters,
+      Read: reads.deadLetters,
+      Urgent: urgent.deadLetters,
       Intake: intake.deadLetters,
       Emergency: leaks.emergency.deadLetters,
       LeakIntake: leaks.reports.deadLetters,

@@ -4,7 +4,7 @@ import type { Construct } from "constructs";
 import type { SettingsInput } from "../shared/platform/settings.ts";
 import { NICO_ADDRESS_PATTERN, type RackwrightProps } from "./props.ts";
 import { Rackwright } from "./rackwright.ts";
-import { DEFAULT_POWER_DELAY, DEFAULT_WORKER_CONCURRENCY } from "./settings.ts";
+import { DEFAULT_POWER_DELAY, DEFAULT_READS_PER_WORKER, DEFAULT_WORKER_CONCURRENCY } from "./settings.ts";
 
 /**
  * The project's own stack. Settings are template parameters, so one template serves every site. What changes the
@@ -60,14 +60,21 @@ export class RackwrightStack extends Stack {
       constraintDescription: "must be seconds or milliseconds up to a minute, such as 2s or 500ms",
     });
     const workerConcurrency = new CfnParameter(this, "WorkerConcurrency", {
-      description: "The most ordinary calls in flight to NICo",
+      description: "The most workers that carry commands to NICo, and the most that read BMCs",
       type: "Number",
       default: DEFAULT_WORKER_CONCURRENCY,
       minValue: 2,
       maxValue: 1000,
     });
+    const readsPerWorker = new CfnParameter(this, "ReadsPerWorker", {
+      description: "How many BMCs one worker reads at once. Times WorkerConcurrency, the most live reads in flight",
+      type: "Number",
+      default: DEFAULT_READS_PER_WORKER,
+      minValue: 1,
+      maxValue: 10,
+    });
     const settings = new CfnParameter(this, "Settings", {
-      description: "JSON with any of historyRetention, timeouts, expected and intervals",
+      description: "JSON with any of historyRetention, largeOperation, timeouts, expected and intervals",
       default: "{}",
       allowedPattern: String.raw`^\s*\{[\s\S]*\}\s*$`,
       constraintDescription: 'must be a JSON object, such as {"timeouts":{"flash":"6h"}}',
@@ -78,6 +85,7 @@ export class RackwrightStack extends Stack {
         leakResponse: leakResponse.valueAsString as SettingsInput["leakResponse"],
         powerDelay: powerDelay.valueAsString,
         workerConcurrency: workerConcurrency.valueAsNumber,
+        readsPerWorker: readsPerWorker.valueAsNumber,
       },
       deployTimeSettings: settings.valueAsString,
     };

@@ -52,14 +52,14 @@ export class TaskExecutions implements Usable {
 export class TaskMachine extends Construct {
   readonly stateMachine: sfn.StateMachine;
 
-  constructor(scope: Construct, id: string, deployment: Deployment, commands: Usable) {
+  constructor(scope: Construct, id: string, deployment: Deployment, queues: readonly Usable[]) {
     super(scope, id);
     const { store, bus, executions, monitoring } = deployment;
     const step = new RackwrightFunction(this, "Step", deployment, {
       name: "task",
       description: "Takes one rack's task one step further",
       timeout: STEP_TIMEOUT,
-      uses: [store, bus, executions, commands],
+      uses: [store, bus, executions, ...queues],
       // A task starts its successor and the next racks, so a long rollout is a chain that Lambda could cut at 16.
       recursiveLoop: RecursiveLoop.ALLOW,
     });

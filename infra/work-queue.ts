@@ -9,7 +9,12 @@ import type { Grantee, Usable } from "./usable.ts";
 // A failed message comes back after 1, 2, 4, 8 and 16 s, so a bad one holds its group for about half a minute.
 const MOST_RECEIVES = 6;
 const VISIBILITY_MARGIN = Duration.seconds(15);
-const PORT_VARIABLES = { commandQueue: "COMMAND_QUEUE_URL", emergencyQueue: "EMERGENCY_QUEUE_URL" } as const;
+const PORT_VARIABLES = {
+  commandQueue: "COMMAND_QUEUE_URL",
+  readQueue: "READ_QUEUE_URL",
+  urgentQueue: "URGENT_QUEUE_URL",
+  emergencyQueue: "EMERGENCY_QUEUE_URL",
+} as const;
 
 export interface WorkQueueProps {
   /** Starts the names of its alarms, `NAME-dead-letters` and `NAME-queue-age`. */
@@ -19,6 +24,8 @@ export interface WorkQueueProps {
   consumer: RackwrightFunctionProps;
   /** The most invocations of the consumer at once. */
   maxConcurrency: number;
+  /** Default: 1 for a FIFO queue, and 10 for another. */
+  batchSize?: number;
   /** How long a message may wait before the alarm fires. */
   alarmAge: Duration;
 }
@@ -59,7 +66,7 @@ export class WorkQueue extends Construct implements Usable {
     this.consumer.setVariable("SOURCE_QUEUE_URL", this.queue.queueUrl);
     this.consumer.lambda.addEventSourceMapping("Messages", {
       eventSourceArn: this.queue.queueArn,
-      batchSize: fifo ? 1 : 10,
+      batchSize: props.batchSize ?? (fifo ? 1 : 10),
       maxConcurrency: props.maxConcurrency,
       reportBatchItemFailures: true,
     });

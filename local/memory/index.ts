@@ -18,6 +18,8 @@ export interface MemoryPorts extends Ports {
   secrets: MemorySecrets;
   executions: MemoryExecutions;
   commandQueue: MemoryQueue;
+  readQueue: MemoryQueue;
+  urgentQueue: MemoryQueue;
   emergencyQueue: MemoryQueue;
 }
 
@@ -40,6 +42,8 @@ export function createMemoryPorts({ clock, settings, indexLag }: MemoryOptions):
     secrets: new MemorySecrets(),
     executions: new MemoryExecutions(),
     commandQueue: new MemoryQueue(clock),
+    readQueue: new MemoryQueue(clock),
+    urgentQueue: new MemoryQueue(clock),
     emergencyQueue: new MemoryQueue(clock),
   };
 }

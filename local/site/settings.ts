@@ -54,11 +54,18 @@ export function settingsParameters({ profile, powerDelay, settings }: SiteConfig
     intervals: { ...base.intervals, ...settings.intervals },
   };
   const checked = parseInput(settingsSchema, merged);
-  const { leakResponse, powerDelay: _powerDelay, workerConcurrency: _workerConcurrency, ...others } = merged;
+  const {
+    leakResponse,
+    powerDelay: _powerDelay,
+    workerConcurrency: _workers,
+    readsPerWorker: _reads,
+    ...others
+  } = merged;
   return {
     LeakResponse: leakResponse,
     PowerDelay: formatDuration(checked.powerDelay),
     WorkerConcurrency: String(checked.workerConcurrency),
+    ReadsPerWorker: String(checked.readsPerWorker),
     Settings: JSON.stringify(others),
   };
 }

@@ -120,5 +120,7 @@ export interface Ports {
   secrets: Secrets;
   executions: Executions;
   commandQueue: Queue;
+  readQueue: Queue;
+  urgentQueue: Queue;
   emergencyQueue: Queue;
 }

@@ -62,8 +62,12 @@ const intervalsSchema = z.strictObject({
 /** The settings that running code reads. Durations go in as text and come out as milliseconds. */
 export const settingsSchema = z.strictObject({
   powerDelay: duration.refine((ms) => ms <= 60_000, "must be 1m at most").prefault("2s"),
-  /** The most ordinary calls in flight to NICo: a worker makes one at a time. */
+  /** The most workers that carry commands to NICo at once, one each, and the most that read BMCs. */
   workerConcurrency: z.int().min(2).max(1000).default(64),
+  /** How many BMCs one worker reads at once. Times `workerConcurrency`, it is the most live reads in flight. */
+  readsPerWorker: z.int().min(1).max(10).default(1),
+  /** An operation on more racks than this is accepted first, and prepared and woken in the background. */
+  largeOperation: z.int().min(1).max(500).default(200),
   /** No default: whether software may shut a rack down is the operator's decision. */
   leakResponse: z.enum(["shutdown", "alert"]),
   /** How long finished operations stay readable. */

@@ -1,6 +1,8 @@
 // What goes wrong in AWS and on the link to NICo. Each seed draws its own few kinds and their rates, because a run in
 // which everything fails at once never gets far enough to meet the rare cases.
+
 import type { Invocation, Mishap, Service, Weather } from "./cloud/hooks.ts";
+import { roleOf } from "./cloud/hooks.ts";
 import { count } from "./cloud/meter.ts";
 import type { Region } from "./cloud/region.ts";
 import type { Dice } from "./dice.ts";
@@ -44,7 +46,7 @@ export class Storm implements Weather {
 
   mishap(service: Service, { name }: Invocation): Mishap | undefined {
     if (this.isBrownedOut(service)) return { kind: "throttled" };
-    const exposure = EXPOSURE[service] * (name === "worker" || name === "leakWorker" ? this.workerExposure : 1);
+    const exposure = EXPOSURE[service] * (roleOf(name) === "worker" || name === "leakWorker" ? this.workerExposure : 1);
     const kind = this.callFaults.find((each) => this.dice.chance((this.rates[each] ?? 0) * exposure));
     if (!kind || (kind === "partial" && service !== "queue" && service !== "bus")) return undefined;
     count(this.fired, `${kind} ${service}`);

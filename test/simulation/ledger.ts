@@ -1,5 +1,6 @@
 // The times at which the product said things, and the calls that it made. What it said is only ever the claim under
 // test: the checks hold it against the simulator.
+
 import type { Call, Truth } from "../../local/nico/index.ts";
 import type { Component } from "../../shared/inventory/components/components.ts";
 import type { RackLatches } from "../../shared/inventory/latches/latches.ts";
@@ -12,6 +13,7 @@ import type { Turn } from "../../shared/operations/turn.ts";
 import type { Item } from "../../shared/platform/ports.ts";
 import type { Schedule } from "../../shared/schedules/schedule.ts";
 import type { Invocation } from "./cloud/hooks.ts";
+import { roleOf } from "./cloud/hooks.ts";
 import type { Region } from "./cloud/region.ts";
 import { Periods } from "./periods.ts";
 
@@ -82,7 +84,7 @@ export class Ledger {
   }
 
   called(call: Call, by: Invocation): MadeCall {
-    const task = by.name === "worker" ? this.tasks.get((by.input as CommandMessage).taskId) : undefined;
+    const task = roleOf(by.name) === "worker" ? this.tasks.get((by.input as CommandMessage).taskId) : undefined;
     // The same object, since the simulator fills it in later.
     const made: MadeCall = Object.assign(call, { by, task });
     if (task && call.rpc === "RemoveMachineHealthReport")

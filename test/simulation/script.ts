@@ -1,7 +1,8 @@
 // A run with one chosen fault instead of random ones, judged by the same checks.
+
 import type { AdminRequest } from "../../shared/operations/request.ts";
 import { judge } from "./checks/index.ts";
-import { FAIR_WEATHER, type FunctionName, type Mishap } from "./cloud/hooks.ts";
+import { FAIR_WEATHER, type FunctionName, type Mishap, roleOf } from "./cloud/hooks.ts";
 import { Periods } from "./periods.ts";
 import { plainScenario, type Scenario } from "./scenario.ts";
 import { Trial, type TrialOptions } from "./trial.ts";
@@ -42,7 +43,7 @@ export class Script extends Trial {
       this.cloud.weather = {
         ...earlier,
         mishap: (service, invocation, name) => {
-          const isHit = !isSpent && invocation.name === victim && call.test(`${service}.${name}`) && when();
+          const isHit = !isSpent && roleOf(invocation.name) === victim && call.test(`${service}.${name}`) && when();
           if (!isHit) return earlier.mishap(service, invocation, name);
           isSpent = true;
           struck();

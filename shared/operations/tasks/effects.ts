@@ -1,33 +1,18 @@
 // What follows from a stored decision. Every effect is repeatable: after a crash they are all done again.
 
-import { drawsPower, isPaced } from "../../hardware/types.ts";
+import { drawsPower } from "../../hardware/types.ts";
 import { recordDesiredPower, recordNoSupply } from "../../inventory/components/observations.ts";
 import { storedAlike } from "../../inventory/keys.ts";
 import { messageOf } from "../../platform/errors.ts";
-import type { Ports, QueueMessage } from "../../platform/ports.ts";
-import { takesLane } from "../actions/index.ts";
+import type { Ports } from "../../platform/ports.ts";
 import type { Look } from "../looks/look.ts";
 import { everyShelfReadsOff } from "../looks/readings.ts";
 import { markStarted, type Operation } from "../operation.ts";
 import { recordActivity } from "../rack-activity.ts";
-import type { CommandMessage } from "../state/command.ts";
 import { type Member, type Task, targetsOf } from "../state/task.ts";
 import { storeSummary, summarise } from "../summary.ts";
+import { sendCommands } from "./dispatch.ts";
 import { goalOf, unreportedResults } from "./results.ts";
-
-function messageFor(task: Task, member: Member): QueueMessage[] {
-  if (!member.command) return [];
-  const { send, order } = member.command;
-  const body: CommandMessage = {
-    operationId: task.operationId,
-    taskId: task.id,
-    rack: task.rack,
-    component: member.id,
-    send,
-  };
-  const group = takesLane(order) && isPaced(member) ? task.lane : member.id;
-  return [{ body, group, deduplicationId: `${task.id}/${member.id}/${send}` }];
-}
 
 /** The inventory shows what was asked for from the moment that preflight has let it through. */
 async function recordGoals(ports: Ports, task: Task): Promise<void> {
@@ -60,15 +45,13 @@ export async function applyEffects(
   const { task, records } = look;
   const isUntaken = ({ id, command }: Member): boolean =>
     command !== undefined && records.get(id)?.send !== command.send;
-  const messages = (before ? [...look.issued] : task.members.filter(isUntaken)).flatMap((member) =>
-    messageFor(task, member),
-  );
+  const unsent = before ? [...look.issued] : task.members.filter(isUntaken);
   const events = unreportedResults(task);
   const looksAlike = before && storedAlike({ ...summarise(before), serial: 0 }, { ...summarise(task), serial: 0 });
   const beganStages = task.stageTimes.length > 0 && (before ? before.stageTimes.length === 0 : task.phase === "stage");
 
   const [sent, ...others] = await Promise.allSettled([
-    messages.length > 0 && ports.commandQueue.send(messages),
+    sendCommands(ports, task, unsent),
     events.length > 0 && ports.bus.publish(events),
     task.startedAt !== undefined && operation.startedAt === undefined && markStarted(ports, operation.id),
     (task.state !== before?.state || task.phase === "closing") && recordActivity(ports.store, task),

@@ -5,5 +5,7 @@ export interface PortAddresses {
   secrets?: string;
   executions?: string;
   commandQueue?: string;
+  readQueue?: string;
+  urgentQueue?: string;
   emergencyQueue?: string;
 }

@@ -21,7 +21,7 @@ export function createAwsPorts(deployment: string, settings: Settings, addresses
     };
   }
 
-  function queue(port: "commandQueue" | "emergencyQueue"): Queue {
+  function queue(port: Extract<keyof PortAddresses, `${string}Queue`>): Queue {
     const open = onFirstUse(port, async (url) => new (await import("./queue.ts")).SqsQueue(url));
     return { send: async (messages) => (messages.length > 0 ? (await open()).send(messages) : undefined) };
   }
@@ -56,6 +56,8 @@ export function createAwsPorts(deployment: string, settings: Settings, addresses
     },
     executions: { start: async (name, input) => (await executions()).start(name, input) },
     commandQueue: queue("commandQueue"),
+    readQueue: queue("readQueue"),
+    urgentQueue: queue("urgentQueue"),
     emergencyQueue: queue("emergencyQueue"),
   };
 }

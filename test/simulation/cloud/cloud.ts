@@ -8,6 +8,7 @@ import { STANDBY_TIMEOUT_MS } from "../../../shared/leaks/constants.ts";
 import { runEmergencyCommand, standIn, takeLeakEvent } from "../../../shared/leaks/index.ts";
 import type { SitePorts } from "../../../shared/managers/site-ports.ts";
 import { admitEvent } from "../../../shared/operations/admission/events.ts";
+import { readerTimeout, URGENT_WORKERS, WORKER_TIMEOUT_MS } from "../../../shared/operations/commands/limits.ts";
 import { advanceTask, taskCursorSchema } from "../../../shared/operations/tasks/advance-task.ts";
 import { runCommand } from "../../../shared/operations/worker/run-command.ts";
 import { toTimestamp } from "../../../shared/platform/clock.ts";
@@ -49,9 +50,10 @@ const CONCURRENCY = { intake: 10, leakIntake: 5, leakWorker: 32, leakStandby: 2 
 
 /** The timeout of each function that is not a job, as in the stack, in milliseconds. */
 export function functionTimeouts({ powerDelay, timeouts }: Settings): Record<Exclude<FunctionName, JobName>, number> {
-  const worker = Math.ceil((powerDelay + 8 * timeouts.nicoCall + timeouts.freshRead + 20_000) / 1000) * 1000;
-  const leaks = { leakIntake: 30_000, leakWorker: worker, leakStandby: STANDBY_TIMEOUT_MS };
-  return { ...leaks, api: 29_000, task: MINUTE, worker, intake: 2 * MINUTE };
+  const leakWorker = Math.ceil((powerDelay + 8 * timeouts.nicoCall + timeouts.freshRead + 20_000) / 1000) * 1000;
+  const leaks = { leakIntake: 30_000, leakWorker, leakStandby: STANDBY_TIMEOUT_MS };
+  const workers = { worker: WORKER_TIMEOUT_MS, reader: readerTimeout(timeouts), urgentWorker: readerTimeout(timeouts) };
+  return { ...leaks, ...workers, api: 29_000, task: MINUTE, intake: 2 * MINUTE };
 }
 
 export class Cloud implements Region {
@@ -82,6 +84,8 @@ export class Cloud implements Region {
     this.machine = new SimulatedStateMachine(this, step);
     this.queues = {
       command: new SimulatedQueue(this, this.lambda("worker", runCommand), this.memory.settings.workerConcurrency),
+      read: new SimulatedQueue(this, this.lambda("reader", runCommand), this.memory.settings.workerConcurrency),
+      urgent: new SimulatedQueue(this, this.lambda("urgentWorker", runCommand), URGENT_WORKERS),
       intake: new SimulatedQueue(this, this.lambda("intake", admitEvent), CONCURRENCY.intake),
       leakIntake: new SimulatedQueue(this, this.lambda("leakIntake", takeLeakEvent), CONCURRENCY.leakIntake),
       emergency: new SimulatedQueue(this, this.lambda("leakWorker", runEmergencyCommand), CONCURRENCY.leakWorker),
@@ -92,14 +96,13 @@ export class Cloud implements Region {
       ),
     };
 
-    const { commandQueue, emergencyQueue, executions } = this.memory;
-    commandQueue.onMessage = () => {
-      for (const message of commandQueue.messages.splice(0)) this.queues.command.add(message);
-    };
-    emergencyQueue.onMessage = () => {
-      for (const message of emergencyQueue.messages.splice(0)) this.queues.emergency.add(message);
-    };
-    executions.onStart = ({ name, input }) => void this.machine.execute(name, input);
+    for (const name of ["command", "read", "urgent", "emergency"] as const) {
+      const port = this.memory[`${name}Queue`];
+      port.onMessage = () => {
+        for (const message of port.messages.splice(0)) this.queues[name].add(message);
+      };
+    }
+    this.memory.executions.onStart = ({ name, input }) => void this.machine.execute(name, input);
     for (const name of jobs) void this.schedule(name);
   }
 

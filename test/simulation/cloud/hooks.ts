@@ -6,6 +6,8 @@ export type FunctionName =
   | "api"
   | "task"
   | "worker"
+  | "reader"
+  | "urgentWorker"
   | "intake"
   | "sweeper"
   | "leakWatch"
@@ -15,6 +17,9 @@ export type FunctionName =
   | "sync"
   | "health"
   | "scheduler";
+/** The three functions that run commands differ only in their queues. */
+export const roleOf = (name: FunctionName): FunctionName =>
+  name === "reader" || name === "urgentWorker" ? "worker" : name;
 export type Service = "store" | "queue" | "bus" | "executions" | "secrets" | "nico";
 
 export interface Invocation {

@@ -95,7 +95,7 @@ function logOf(container: Container): Log {
 
 export function portsOf(container: Container): SitePorts {
   const { region } = container;
-  const { settings, bus, secrets, executions, commandQueue, emergencyQueue } = region.memory;
+  const { settings, bus, secrets, executions, commandQueue, readQueue, urgentQueue, emergencyQueue } = region.memory;
   const clock = {
     now: () => region.clock.now(),
     random: () => region.clock.random(),
@@ -113,6 +113,8 @@ export function portsOf(container: Container): SitePorts {
     ...{ settings, clock, nico, log: logOf(container), store: storeOf(container) },
     managers: createRegistry({ nico, clock }),
     commandQueue: queueOf(commandQueue),
+    readQueue: queueOf(readQueue),
+    urgentQueue: queueOf(urgentQueue),
     emergencyQueue: queueOf(emergencyQueue),
     bus: { publish: (events) => sendInBatches(container, "bus", events, (batch) => bus.publish(batch)) },
     executions: { start: (name, input) => container.call("executions", "start", () => executions.start(name, input)) },

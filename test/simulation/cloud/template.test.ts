@@ -25,7 +25,10 @@ it("gives each function the timeout that it has in the stack", () => {
     1000 * (resources.find(({ Metadata }) => Metadata?.[BUNDLE_METADATA_KEY] === bundle)?.Properties.Timeout ?? 0);
 
   expect({ ...timeouts, sweeper: JOBS.sweeper.timeout, leakWatch: JOBS.leakWatch.timeout }).toEqual({
-    ...Object.fromEntries(["api", "task", "worker", "intake", "sweeper"].map((name) => [name, timeoutOf(name)])),
+    ...Object.fromEntries(
+      ["api", "task", "worker", "reader", "intake", "sweeper"].map((name) => [name, timeoutOf(name)]),
+    ),
+    urgentWorker: timeoutOf("urgent-worker"),
     leakWatch: timeoutOf("leak-watch"),
     leakStandby: timeoutOf("leak-standby"),
     leakIntake: timeoutOf("leak-intake"),

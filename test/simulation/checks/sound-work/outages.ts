@@ -1,5 +1,6 @@
 // Faults of AWS and of the link to NICo are to be ridden out. These are the three limits that the product states.
 // Late and repeated messages, dead executions and faults of any other function excuse nothing.
+import { roleOf } from "../../cloud/hooks.ts";
 import { STEP_RETRY } from "../../cloud/state-machine.ts";
 import type { Setback } from "../../setbacks.ts";
 import { commandsOf, inRack } from "../evidence.ts";
@@ -9,7 +10,7 @@ const setbacksOf = ({ evidence, task, to }: Work): Setback[] =>
   evidence.setbacks.filter(({ taskId, at }) => taskId === task.latest.id && at <= to);
 
 export const struckWorkers = (work: Work, mac = work.component.mac): Setback[] =>
-  setbacksOf(work).filter((setback) => setback.by?.name === "worker" && setback.mac === mac);
+  setbacksOf(work).filter((setback) => setback.by && roleOf(setback.by.name) === "worker" && setback.mac === mac);
 
 /** Every try of one state was struck. */
 function outlastedRetries(work: Work): boolean {
