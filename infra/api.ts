@@ -57,7 +57,8 @@ export class Api extends Construct {
       name: "api",
       description: "Serves the HTTP API",
       timeout: Duration.seconds(29),
-      memorySize: 1024,
+      // A whole processor, for a dry run of 2,000 racks.
+      memorySize: 1769,
       idleEvent: IDLE_REQUEST,
       // The second certificate is for the doctor, which tries it.
       uses: [store, bus, executions, nico, nico.admin, secrets.under("racks", "read", "write", "delete")],

@@ -4,9 +4,11 @@ import { SqsQueue } from "aws-cdk-lib/aws-events-targets";
 import { AccountPrincipal, PolicyStatement } from "aws-cdk-lib/aws-iam";
 import type { IQueue } from "aws-cdk-lib/aws-sqs";
 import { Construct } from "constructs";
+import { EVENT_SOURCE } from "../shared/platform/outbox.ts";
+import { SHED_REQUESTED } from "../shared/sheds/views.ts";
 import type { Grantee, Usable } from "./usable.ts";
 
-const INCOMING = ["Operation Requested", "Leak Reported"] as const;
+const INCOMING = ["Operation Requested", "Leak Reported", SHED_REQUESTED] as const;
 
 /** The bus on which requests arrive and results leave. */
 export class EventBus extends Construct implements Usable {
@@ -39,6 +41,19 @@ export class EventBus extends Construct implements Usable {
     new events.Rule(scope, detailType.replaceAll(" ", ""), {
       eventBus: this.bus,
       eventPattern: { detailType: [detailType], account: [Stack.of(this).account, ...this.senders] },
+      targets: [new SqsQueue(queue, { deadLetterQueue: deadLetters })],
+    });
+  }
+
+  /** The same for an event that only this stack's own functions put. */
+  routeOwn(
+    scope: Construct,
+    detailType: string,
+    { queue, deadLetters }: Record<"queue" | "deadLetters", IQueue>,
+  ): void {
+    new events.Rule(scope, detailType.replaceAll(" ", ""), {
+      eventBus: this.bus,
+      eventPattern: { source: [EVENT_SOURCE], detailType: [detailType], account: [Stack.of(this).account] },
       targets: [new SqsQueue(queue, { deadLetterQueue: deadLetters })],
     });
   }

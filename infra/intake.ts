@@ -1,13 +1,16 @@
 import { Duration } from "aws-cdk-lib";
 import type { Construct } from "constructs";
 import { ADMISSION_TIMEOUT_MS } from "../shared/operations/admission/event-claims.ts";
+import { BACKGROUND_WORK } from "../shared/operations/background.ts";
+import { FEED_METRICS } from "../shared/platform/aws/metric-names.ts";
+import { SHED_REQUESTED } from "../shared/sheds/views.ts";
 import type { Deployment } from "./deployment.ts";
 import { WorkQueue } from "./work-queue.ts";
 
-/** Admits the operations that are requested on the bus. */
+/** Admits the operations and sheds that are requested on the bus, and prepares large operations. */
 export class Intake extends WorkQueue {
   constructor(scope: Construct, id: string, deployment: Deployment) {
-    const { store, bus, executions, nico } = deployment;
+    const { store, bus, executions, nico, monitoring } = deployment;
     super(scope, id, deployment, {
       name: "intake",
       maxConcurrency: 10,
@@ -15,12 +18,20 @@ export class Intake extends WorkQueue {
       alarmAge: Duration.minutes(5),
       consumer: {
         name: "intake",
-        description: "Admits operations that are requested by event",
+        description: "Admits what is requested by event, and prepares large operations",
         timeout: Duration.millis(ADMISSION_TIMEOUT_MS),
-        memorySize: 1024,
+        // It holds the records of up to 2,000 racks at once.
+        memorySize: 1769,
         uses: [store, bus, executions, nico],
       },
     });
     bus.route(this, "Operation Requested", this);
+    bus.route(this, SHED_REQUESTED, this);
+    bus.routeOwn(this, BACKGROUND_WORK, this);
+
+    monitoring.alarm(this, "shed-short", {
+      meaning: "A load shed could not bring its feed down as far as was asked, or its event was rejected.",
+      metric: monitoring.metric(FEED_METRICS.shedsShort),
+    });
   }
 }

@@ -13,6 +13,8 @@ export class Sweeper extends RackwrightFunction {
       description: "Restarts work that never began or has died",
       every: Duration.minutes(1),
       timeout: Duration.minutes(2),
+      // A shed's pass holds the records of all its feed's racks.
+      memorySize: 1024,
       // It finishes an import that was cut short, which rewrites the rack's passwords.
       uses: [store, bus, executions, nico, secrets.under("racks", "read", "write", "delete")],
     });

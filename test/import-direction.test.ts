@@ -7,7 +7,7 @@ const LAYERS = [
   ["api"],
   ["provisioning", "telemetry"],
   ["health"],
-  ["schedules"],
+  ["schedules", "sheds"],
   ["leaks"],
   ["operations"],
   ["inventory"],

@@ -1,7 +1,7 @@
-import { admitEvent } from "../../shared/operations/admission/events.ts";
+import { takeEvent } from "../../shared/api/intake.ts";
 import { queueHandler } from "../queue-handler.ts";
 import { connectSite } from "../site.ts";
 
 const site = connectSite();
 
-export const handler = queueHandler((event) => admitEvent(event, site));
+export const handler = queueHandler((event) => takeEvent(event, site));

@@ -1,16 +1,23 @@
 // The detail of every event, by its detail type.
+
 import { conditionChangedSchema } from "../health/conditions/views.ts";
 import { componentStatusUpdatedSchema, componentUpdatedSchema } from "../inventory/shapes/node-record.ts";
 import { leakEventSchemas, leakReportSchema } from "../leaks/views.ts";
 import { eventRequestSchema } from "../operations/request.ts";
 import { operationEventSchemas } from "../operations/views.ts";
 import { STATE_CHANGED, stateChangedSchema } from "../provisioning/views.ts";
+import { SHED_REQUESTED, shedEventRequestSchema, shedEventSchemas } from "../sheds/views.ts";
 
-export const incomingEventSchemas = { "Operation Requested": eventRequestSchema, "Leak Reported": leakReportSchema };
+export const incomingEventSchemas = {
+  "Operation Requested": eventRequestSchema,
+  "Leak Reported": leakReportSchema,
+  [SHED_REQUESTED]: shedEventRequestSchema,
+};
 
 export const outgoingEventSchemas = {
   ...operationEventSchemas,
   ...leakEventSchemas,
+  ...shedEventSchemas,
   "Component Updated": componentUpdatedSchema,
   "Component Status Updated": componentStatusUpdatedSchema,
   "Condition Changed": conditionChangedSchema,

@@ -1,5 +1,6 @@
 import { componentRoutes } from "./components/routes.ts";
 import { driftRoutes } from "./drift.ts";
+import { feedRoutes } from "./feeds.ts";
 import { healthRoutes } from "./health.ts";
 import { leakRoutes } from "./leaks.ts";
 import { managerRoutes } from "./managers.ts";
@@ -8,6 +9,7 @@ import { rackRoutes } from "./racks/routes.ts";
 import type { Route } from "./route.ts";
 import { ruleRoutes } from "./rules.ts";
 import { scheduleRoutes } from "./schedules.ts";
+import { shedRoutes } from "./sheds.ts";
 
 /** The routes that the main API function serves. all-routes.ts adds the rest. */
 export const routes: Route[] = [
@@ -18,6 +20,8 @@ export const routes: Route[] = [
   ...operationRoutes,
   ...ruleRoutes,
   ...scheduleRoutes,
+  ...feedRoutes,
+  ...shedRoutes,
   ...leakRoutes,
   ...healthRoutes,
 ];

@@ -7,10 +7,12 @@ import { leakSweeps } from "../leaks/sweeps.ts";
 import type { SitePorts } from "../managers/site-ports.ts";
 import { operationSweeps } from "../operations/sweeps.ts";
 import { outboxSweep, type Sweep } from "../platform/sweeper.ts";
+import { shedSweep } from "../sheds/pass.ts";
 
 /** One for each kind of item that can be due. */
 export const sweeps: Sweep<SitePorts>[] = [
   ...operationSweeps,
+  shedSweep,
   componentSweep,
   strayReportSweep,
   journalSweep,

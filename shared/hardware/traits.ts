@@ -9,6 +9,8 @@ export interface Traits {
   powerOrder: number;
   /** It feeds the rack, so with all of them off no other BMC answers. It has no system to shut down. */
   suppliesPower: boolean;
+  /** What one counts for against a feed, unless its rack's manifest says otherwise. Absent is nothing. */
+  ratedKw?: number;
   /** It draws inrush, so its power commands go one at a time in a power domain. */
   isPaced: boolean;
   /**

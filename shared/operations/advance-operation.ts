@@ -2,17 +2,25 @@
 // person's cancel or resume, and the sweeper all call it, and may do so at the same time.
 
 import pMap from "p-map";
+import { isHeld } from "../platform/lease.ts";
 import type { Ports } from "../platform/ports.ts";
+import { askForBackgroundWork } from "./background.ts";
+import { READ_AT_ONCE, WRITE_AT_ONCE } from "./batches.ts";
 import { addLeftCounts } from "./left.ts";
 import { type Operation, operationKey, operations, publishEvents, withState } from "./operation.ts";
 import { addCounts, isFinal, type OperationState } from "./outcomes.ts";
 import { isDegradedAfter } from "./rollouts/degraded.ts";
 import { passGates, soakedRacks, withRelease } from "./rollouts/gates.ts";
-import { countRacks, readSummaries, type Summary, taskIdOf } from "./summary.ts";
+import { countRacks, haveAllEnded, readSummaries, type Summary, taskIdOf } from "./summary.ts";
 import { releaseTask } from "./tasks/start-task.ts";
 
 const MOST_ROUNDS = 12;
-export const RACKS_AT_ONCE = 32;
+
+/**
+ * Who makes the pass. A `request` and a `task` leave a large release to the `background`. A task also leaves alone one
+ * that another pass stored, or each task that ended would start all the others again.
+ */
+export type Advancer = "request" | "task" | "background";
 
 function finalState(racks: readonly Summary[]): OperationState {
   if (racks.some(({ state }) => state === "cancelled")) return "cancelled";
@@ -21,11 +29,13 @@ function finalState(racks: readonly Summary[]): OperationState {
 
 async function degradedAmong(ports: Ports, soaked: readonly string[], racks: readonly Summary[]): Promise<string[]> {
   const endedAt = Math.max(0, ...racks.map(({ finishedAt = 0 }) => finishedAt));
-  const degraded = await pMap(soaked, (rack) => isDegradedAfter(ports, rack, endedAt), { concurrency: RACKS_AT_ONCE });
+  const degraded = await pMap(soaked, (rack) => isDegradedAfter(ports, rack, endedAt), READ_AT_ONCE);
   return soaked.filter((_, index) => degraded[index]);
 }
 
 async function nextStep(ports: Ports, operation: Operation): Promise<Operation> {
+  const rollout = operation.cancelled ? undefined : operation.options.rollout;
+  if (!rollout && !operation.wakeTasks && !(await haveAllEnded(ports.store, operation))) return operation;
   const racks = await readSummaries(ports.store, operation);
   if (racks.length !== operation.rackCount) {
     throw new Error(`Operation ${operation.id} has ${racks.length} of its ${operation.rackCount} tasks`);
@@ -38,13 +48,16 @@ async function nextStep(ports: Ports, operation: Operation): Promise<Operation> 
     const finished = { at: now, deleteAt: now + ports.settings.historyRetention, ...totals };
     return withState({ ...operation, finished, wakeTasks: undefined }, finalState(racks), now);
   }
-  if (operation.wakeTasks) {
+  if (operation.wakeTasks && operation.cancelled) {
     // Even a rack that was never released runs its task after a cancel, which gives each component its outcome.
-    const asleep = unfinished.filter(({ released, state }) => operation.cancelled || (released && state === "queued"));
+    const release = { indexes: [], from: unfinished[0]?.index };
+    return { ...operation, wakeTasks: undefined, release, releases: operation.releases + 1 };
+  }
+  if (operation.wakeTasks) {
+    const asleep = unfinished.filter(({ released, state }) => released && state === "queued");
     return withRelease({ ...operation, wakeTasks: undefined }, asleep);
   }
-  const { rollout } = operation.options;
-  if (!rollout || operation.cancelled) return operation;
+  if (!rollout) return operation;
   return passGates(
     operation,
     rollout,
@@ -54,27 +67,38 @@ async function nextStep(ports: Ports, operation: Operation): Promise<Operation> 
   );
 }
 
-async function applyRelease(
-  ports: Ports,
-  operation: Operation,
-  release: NonNullable<Operation["release"]>,
-): Promise<void> {
-  const order = { release: operation.releases, wave: release.wave, cancelled: operation.cancelled === true };
-  await pMap(release.indexes, (index) => releaseTask(ports, taskIdOf(operation.admission, index), order), {
-    concurrency: RACKS_AT_ONCE,
-    stopOnError: false,
-  });
+function indexesToRelease({ release, rackCount }: Operation): number[] {
+  const { indexes = [], from = rackCount } = release ?? {};
+  return [...indexes, ...Array.from({ length: rackCount - from }, (_, offset) => from + offset)];
+}
+
+async function applyRelease(ports: Ports, operation: Operation): Promise<void> {
+  const order = { release: operation.releases, wave: operation.release?.wave, cancelled: operation.cancelled === true };
+  const release = (index: number): Promise<void> => releaseTask(ports, taskIdOf(operation.admission, index), order);
+  await pMap(indexesToRelease(operation), release, { ...WRITE_AT_ONCE, stopOnError: false });
   await operations.update(ports.store, operationKey(operation.id), (current) =>
     current?.release && current.releases === operation.releases ? { ...current, release: undefined } : current,
   );
 }
 
 /** Returns the operation as the pass left it. */
-export async function advanceOperation(id: string, ports: Ports): Promise<Operation | undefined> {
+export async function advanceOperation(
+  id: string,
+  ports: Ports,
+  by: Advancer = "request",
+): Promise<Operation | undefined> {
+  let ownRelease: number | undefined;
   let stored = await operations.read(ports.store, operationKey(id));
   for (let round = 0; stored && !stored.value.finished && round < MOST_ROUNDS; round++) {
     const operation = stored.value;
-    if (operation.release) await applyRelease(ports, operation, operation.release);
+    const isOthers = by === "task" && operation.release && operation.releases !== ownRelease;
+    if (isOthers) break;
+    const isLarge = by !== "background" && indexesToRelease(operation).length > ports.settings.largeOperation;
+    if (operation.preparing || isLarge) {
+      if (!isHeld(operation.preparing?.lease, ports.clock.now())) await askForBackgroundWork(ports, id);
+      break;
+    }
+    if (operation.release) await applyRelease(ports, operation);
     else {
       const next = await nextStep(ports, operation);
       if (next === operation) break;
@@ -83,6 +107,7 @@ export async function advanceOperation(id: string, ports: Ports): Promise<Operat
         if (next.state !== operation.state)
           ports.log.info("Operation state changed", { operationId: id, state: next.state });
         stored = written;
+        ownRelease = next.releases;
         continue;
       }
     }

@@ -5,11 +5,19 @@ import { toTimestamp } from "../platform/clock.ts";
 import { Collection } from "../platform/collection.ts";
 import { notFound } from "../platform/errors.ts";
 import { derivedId } from "../platform/ids.ts";
+import { leaseSchema } from "../platform/lease.ts";
 import { flushOutbox, newEvent, outboxDueAt, outboxSchema } from "../platform/outbox.ts";
 import type { Key, Ports, Store } from "../platform/ports.ts";
 import { leftCountsSchema } from "./left.ts";
-import { countsSchema, type OperationState, operationStateSchema, taskStateSchema } from "./outcomes.ts";
-import { actionSchema, firmwareOrderSchema, manifestNamesSchema, rolloutSchema } from "./request.ts";
+import { causeSchema, countsSchema, type OperationState, operationStateSchema, taskStateSchema } from "./outcomes.ts";
+import {
+  actionSchema,
+  firmwareOrderSchema,
+  manifestNamesSchema,
+  onSwitchFailureSchema,
+  prioritySchema,
+  rolloutSchema,
+} from "./request.ts";
 import { controlKindSchema } from "./views.ts";
 
 const CONTROLS_KEPT = 20;
@@ -47,12 +55,20 @@ const operationSchema = z.object({
     forceAfter: z.string().optional(),
     rule: z.string().optional(),
     includeHeld: z.boolean().optional(),
+    priority: prioritySchema.optional(),
+    onSwitchFailure: onSwitchFailureSchema.optional(),
   }),
   manifests: manifestNamesSchema.optional(),
   namesShelves: z.boolean(),
   namesComponents: z.boolean(),
   /** Carried out elsewhere and only recorded here, so it cannot be steered. */
   external: z.literal(true).optional(),
+  /** How many of its racks may keep NICo busy at once. Absent is all. */
+  breadth: z.number().optional(),
+  /** It is accepted, and has no tasks yet. */
+  preparing: z.object({ lease: leaseSchema.optional() }).optional(),
+  /** Why it could not be prepared. */
+  error: causeSchema.optional(),
 
   state: operationStateSchema,
   /** Counts the changes of `state`. */
@@ -68,7 +84,14 @@ const operationSchema = z.object({
     failuresAccepted: z.number(),
   }),
   /** Tasks, by index, that are to be started or woken. Stored first, so that rival passes cannot overfill a wave. */
-  release: z.object({ indexes: z.array(z.number()), wave: z.number().optional() }).optional(),
+  release: z
+    .object({
+      indexes: z.array(z.number()),
+      /** And every task from this one on. */
+      from: z.number().optional(),
+      wave: z.number().optional(),
+    })
+    .optional(),
   releases: z.number(),
   /** A cancel or resume that sleeping tasks have not been told of. */
   wakeTasks: z.literal(true).optional(),
@@ -96,7 +119,8 @@ export const listSortKey = (createdAt: number, id: string): string => `${toTimes
 
 export const operations = new Collection<Operation>({
   kind: "operation",
-  schemaVersion: 1,
+  // Version 1 had its tasks from the start, and reads as it is.
+  schemaVersion: 2,
   schema: operationSchema,
   key: ({ id }) => operationKey(id),
   // Every sweep passes over an unfinished operation. A finished one is due again when its history expires.
@@ -155,7 +179,7 @@ export function announced(
   const event = newEvent("Operation State Changed", `${operation.admission}.state.${sequence}`, {
     ...{ operationId: id, action, state, previousState: previousState ?? null, sequence },
     ...{ idempotencyKey, requestedBy, reason, counts: finished?.counts, at: toTimestamp(now) },
-    ...{ targetSummary, rackCount, rackNames: operation.rackNames, left: finished?.left },
+    ...{ targetSummary, rackCount, rackNames: operation.rackNames, left: finished?.left, error: operation.error },
   });
   return { ...operation, state, sequence, outbox: [...operation.outbox, event] };
 }

@@ -47,6 +47,7 @@ function describePause(operation: Operation, racks: readonly Summary[]): string 
 function waitOf(operation: Operation, racks: readonly Summary[], now: number): OperationView["waitingOn"] {
   const { state, gates, finished } = operation;
   if (state === "paused") return { reason: "paused", message: describePause(operation, racks) };
+  if (operation.preparing) return { reason: "queue", message: `Preparing the work on ${operation.rackCount} racks` };
   if (!finished && gates.soakUntil !== undefined && gates.soakUntil > now) {
     return { reason: "soak", message: `Wave ${gates.wave} is soaking`, until: toTimestamp(gates.soakUntil) };
   }
@@ -61,7 +62,7 @@ export async function viewOperation(
   withCleanUp = true,
 ): Promise<OperationView> {
   const { id, action, state, requestedBy, targetSummary, retryOf, options, finished, override } = operation;
-  const { firmware, forceAfter, onConflict, queueTimeout, rule, includeHeld } = options;
+  const { firmware, forceAfter, onConflict, queueTimeout, rule, includeHeld, priority, onSwitchFailure } = options;
   // A hold can leave a restart's tray off, and the restart still succeeds.
   const restorable = finished?.left?.restorable ?? 0;
   const sequelOf = async (sequel: Sequel): Promise<OperationView["retriedAs"]> => {
@@ -79,11 +80,12 @@ export async function viewOperation(
     left: racks.length > 0 ? addLeftCounts(racks) : finished?.left,
     reason: operation.reason ?? null,
     override: override ? { ...override, by: requestedBy } : null,
-    ...{ firmware, forceAfter, onConflict, queueTimeout, rule, includeHeld },
+    ...{ firmware, forceAfter, onConflict, queueTimeout, rule, includeHeld, priority, onSwitchFailure },
+    error: operation.error,
     manifests: operation.manifests,
     rollout: options.rollout && { ...options.rollout, wave: operation.gates.wave },
     counts: finished?.counts ?? addCounts(racks.map(({ counts }) => counts)),
-    racks: finished?.racks ?? countRacks(racks),
+    racks: finished?.racks ?? { ...countRacks(racks), ...(operation.preparing && { queued: operation.rackCount }) },
     waitingOn: waitOf(operation, racks, now),
     controls: operation.controls.map((control) => ({
       ...control,
@@ -153,10 +155,12 @@ export async function listOperations(store: Store, filter: OperationFilter, now:
   return { items, next };
 }
 
-function viewTask(summary: Summary): TaskView {
+function viewTask({ options }: Operation, summary: Summary): TaskView {
   const { taskId: id, rack, state, rule, counts, left, released, wave = null, error = null } = summary;
-  const unreleased =
-    released || summary.finishedAt ? null : ({ reason: "wave", message: "Waiting to be released" } as const);
+  const ahead: TaskView["waitingOn"] = options.rollout
+    ? { reason: "wave", message: "Waiting to be released" }
+    : { reason: "queue", message: "Waiting for room in NICo, which earlier racks are using" };
+  const unreleased = released || summary.finishedAt ? null : ahead;
   return {
     ...{ id, rack, state, rule, counts, left, wave, error },
     waitingOn: summary.waitingOn ?? unreleased,
@@ -179,7 +183,7 @@ export async function listTasks(
     ...range,
     prefix: summaryPrefix(operation),
   });
-  return { items: page.items.map(viewTask), next: page.next };
+  return { items: page.items.map((summary) => viewTask(operation, summary)), next: page.next };
 }
 
 /** A page holds whole racks. */

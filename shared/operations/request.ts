@@ -13,7 +13,7 @@ export type Action = z.infer<typeof actionSchema>;
 
 const name = z.string().min(1, "must not be empty").max(256);
 const NOT_EMPTY = "must name at least one";
-const reasonText = z.string().trim().min(1, "must not be empty").max(500);
+export const reasonText = z.string().trim().min(1, "must not be empty").max(500);
 
 const SELECTORS = ["racks", "components", "labels", "all"] as const;
 
@@ -87,6 +87,9 @@ export type Rollout = z.infer<typeof rolloutSchema>;
 
 export const idempotencyKeySchema = z.string().min(1, "must not be empty").max(256);
 
+export const prioritySchema = z.enum(["normal", "urgent"]);
+export const onSwitchFailureSchema = z.enum(["stop", "continue"]);
+
 const requestFields = z.strictObject({
   action: actionSchema,
   target: targetSchema,
@@ -101,14 +104,23 @@ const requestFields = z.strictObject({
   rule: name.optional(),
   /** Acts on held components too, as naming them one by one does. */
   includeHeld: z.boolean().optional(),
+  /** `urgent` goes to the front of every line. */
+  priority: prioritySchema.optional(),
+  /** `continue` powers a rack's trays although one of its switches has failed, which leaves NVLink short. */
+  onSwitchFailure: onSwitchFailureSchema.optional(),
 });
 
 function checkFieldsFitAction(request: z.infer<typeof requestFields>, context: z.RefinementCtx): void {
-  const onlyFor = (field: "firmware" | "forceAfter", actions: readonly Action[]): void => {
+  const onlyFor = (field: "firmware" | "forceAfter" | "onSwitchFailure", actions: readonly Action[]): void => {
     if (request[field] === undefined || actions.includes(request.action)) return;
-    context.addIssue({ code: "custom", path: [field], message: `applies only to ${actions.join(" and ")}` });
+    context.addIssue({
+      code: "custom",
+      path: [field],
+      message: `applies only to ${actions.slice(0, -1).join(", ")} and ${actions.at(-1)}`,
+    });
   };
   onlyFor("firmware", ["firmware_update", "bring_up"]);
+  onlyFor("onSwitchFailure", ["power_on", "force_power_on", "restart", "force_restart"]);
   const { manifests, versions } = request.firmware ?? {};
   for (const type of manifestTypeSchema.options.filter((each) => manifests?.[each] && !versions?.[each])) {
     const message = `needs a version for ${type} too, which the update is checked against`;

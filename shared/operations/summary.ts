@@ -2,10 +2,11 @@
 
 import { z } from "zod";
 import { Collection } from "../platform/collection.ts";
-import type { Key, Store } from "../platform/ports.ts";
+import { pagesOf } from "../platform/paging.ts";
+import type { Key, Page, Store } from "../platform/ports.ts";
 import { leftCountsSchema } from "./left.ts";
 import { listSortKey, type Operation, operationKey } from "./operation.ts";
-import { causeSchema, countOutcomes, countsSchema, type TaskState, taskStateSchema } from "./outcomes.ts";
+import { causeSchema, countOutcomes, countsSchema, isFinal, type TaskState, taskStateSchema } from "./outcomes.ts";
 import { type Task, targetsOf } from "./state/task.ts";
 import { countLeft } from "./tasks/results.ts";
 import { waitingOnSchema } from "./waiting.ts";
@@ -21,6 +22,8 @@ const summarySchema = z.object({
   rule: z.string(),
   released: z.boolean(),
   wave: z.number().optional(),
+  /** It has left its share of the operation's breadth to another rack. */
+  hasFreedShare: z.literal(true).optional(),
   state: taskStateSchema,
   counts: countsSchema,
   left: leftCountsSchema.optional(),
@@ -75,6 +78,7 @@ export function summarise(task: Task): Summary {
       serial,
     },
     rule: task.plan.rule,
+    hasFreedShare: task.share === "freed" || undefined,
     released: task.phase !== "unreleased",
     counts: countOutcomes(targets.map(({ outcome }) => outcome)),
     left: countLeft(task),
@@ -92,6 +96,18 @@ export async function storeSummary(store: Store, task: Task): Promise<void> {
 /** In the order in which the racks are released. */
 export function readSummaries(store: Store, operation: Operation): Promise<Summary[]> {
   return summaries.all(store, operationKey(operation.id).pk, summaryPrefix(operation));
+}
+
+/** Racks end in about their order, so looking from the last one back soon meets one that has not. */
+export async function haveAllEnded(store: Store, operation: Operation): Promise<boolean> {
+  const range = { prefix: summaryPrefix(operation), descending: true, limit: 2 };
+  const read = (next?: string): Promise<Page<Summary>> =>
+    summaries.page(store, operationKey(operation.id).pk, { ...range, next });
+  for await (const { items } of pagesOf(read)) {
+    if (!items.every(({ state }) => isFinal(state))) return false;
+    range.limit *= 4;
+  }
+  return true;
 }
 
 export function countRacks(all: readonly Summary[]): Record<TaskState, number> {

@@ -6,8 +6,8 @@ import { outboxSweep, type Sweep } from "../platform/sweeper.ts";
 import { eventClaims } from "./admission/event-claims.ts";
 import { IDLE_TASK_CHECK_MS } from "./admission/new-operation.ts";
 import { advanceOperation } from "./advance-operation.ts";
+import { attachmentSweep } from "./attachments.ts";
 import { reportExternalOutcomes } from "./external.ts";
-import { manifestSweep } from "./manifests.ts";
 import { getOperation, type Operation, operationKey, operations } from "./operation.ts";
 import { taskPartition } from "./state/command.ts";
 import type { Task } from "./state/task.ts";
@@ -76,13 +76,13 @@ export const operationSweeps: Sweep<Ports>[] = [
   {
     kind: operations.kind,
     resume: async (item, ports) => {
-      const operation = await advanceOperation(operations.decode(item).value.id, ports);
+      const operation = await advanceOperation(operations.decode(item).value.id, ports, "background");
       const hasExpired = operation?.finished && operation.finished.deleteAt <= ports.clock.now();
       if (hasExpired && operation.outbox.length === 0) await deleteHistory(ports, operation);
     },
   },
   { kind: tasks.kind, resume: (item, ports) => resumeTask(ports, tasks.decode(item).value) },
   { kind: turns.kind, resume: (item, ports) => checkLine(ports, turns.decode(item).value) },
-  manifestSweep,
+  attachmentSweep,
   outboxSweep(eventClaims),
 ];

@@ -1,4 +1,4 @@
-// Who may work on a rack now, and who is next. First come, first served among tasks that conflict.
+// Who may work on a rack now, and who is next. Among tasks that conflict, the urgent go first, then the earliest.
 import { z } from "zod";
 import { rackPartition } from "../inventory/keys.ts";
 import { Collection } from "../platform/collection.ts";
@@ -16,6 +16,9 @@ const entrySchema = z.object({
   components: z.array(z.string()),
   /** It commands the shelves, which everything in the rack hangs on. */
   exclusive: z.boolean(),
+  urgent: z.literal(true).optional(),
+  /** As on the task, so that a late leaving for a pause cannot take away a later place. */
+  stoodAside: z.number().optional(),
 });
 export type TurnEntry = z.infer<typeof entrySchema>;
 
@@ -46,11 +49,18 @@ function conflicts(a: TurnEntry, b: TurnEntry): boolean {
   return a.exclusive || b.exclusive || a.components.some((id) => b.components.includes(id));
 }
 
-/** The tasks that `entry` must wait for: those that conflict with it and came first. */
+/** The waiting tasks that a newcomer goes behind. */
+const aheadOf = ({ waiting }: Turn, { urgent }: TurnEntry): TurnEntry[] =>
+  waiting.filter((other) => other.urgent || !urgent);
+
+export const isFullFor = (turn: Turn, entry: TurnEntry): boolean => aheadOf(turn, entry).length >= MOST_WAITING_TASKS;
+
+/** The tasks that `entry` must wait for: those that conflict with it and are ahead of it. */
 export function blockersOf(turn: Turn, entry: TurnEntry): TurnEntry[] {
   const line = lineOf(turn);
   const place = line.findIndex(({ taskId }) => taskId === entry.taskId);
-  return line.slice(0, place < 0 ? undefined : place).filter((other) => conflicts(other, entry));
+  const ahead = place < 0 ? [...turn.running, ...aheadOf(turn, entry)] : line.slice(0, place);
+  return ahead.filter((other) => conflicts(other, entry));
 }
 
 export function standingOf(turn: Turn, taskId: string): "running" | "waiting" | "absent" {
@@ -60,16 +70,24 @@ export function standingOf(turn: Turn, taskId: string): "running" | "waiting" | 
 
 /** Leaves the turn as it is when the task would have to wait and may not, or when the line is full. */
 function withEntry(turn: Turn, entry: TurnEntry, mayWait: boolean): Turn {
-  if (standingOf(turn, entry.taskId) !== "absent") return turn;
-  if (blockersOf(turn, entry).length === 0) return { ...turn, running: [...turn.running, entry] };
-  return mayWait && turn.waiting.length < MOST_WAITING_TASKS ? { ...turn, waiting: [...turn.waiting, entry] } : turn;
+  const present = lineOf(turn).find(({ taskId }) => taskId === entry.taskId);
+  if (present && (present.stoodAside ?? 0) >= (entry.stoodAside ?? 0)) return turn;
+  if (present) {
+    const renew = (each: TurnEntry): TurnEntry => (each === present ? entry : each);
+    return { ...turn, running: turn.running.map(renew), waiting: turn.waiting.map(renew) };
+  }
+  return blockersOf(turn, entry).length > 0 && (!mayWait || isFullFor(turn, entry)) ? turn : placed(turn, entry);
 }
 
-function withoutTask(turn: Turn, taskId: string): Turn {
-  if (standingOf(turn, taskId) === "absent") return turn;
-  const stays = (entry: TurnEntry): boolean => entry.taskId !== taskId;
-  const start: Turn = { ...turn, running: turn.running.filter(stays), waiting: [] };
-  return turn.waiting.filter(stays).reduce((next, entry) => withEntry(next, entry, true), start);
+function placed(turn: Turn, entry: TurnEntry): Turn {
+  if (blockersOf(turn, entry).length === 0) return { ...turn, running: [...turn.running, entry] };
+  return { ...turn, waiting: turn.waiting.toSpliced(aheadOf(turn, entry).length, 0, entry) };
+}
+
+function withoutTask(turn: Turn, taskId: string, olderThan: number): Turn {
+  const stays = (entry: TurnEntry): boolean => entry.taskId !== taskId || (entry.stoodAside ?? 0) >= olderThan;
+  if (lineOf(turn).every(stays)) return turn;
+  return turn.waiting.filter(stays).reduce(placed, { ...turn, running: turn.running.filter(stays), waiting: [] });
 }
 
 export async function readTurn(store: Store, rack: string): Promise<Turn> {
@@ -90,11 +108,16 @@ export async function joinTurn(
   return stored?.value ?? emptyTurn(rack);
 }
 
-/** Returns the tasks whose turn has come by it. */
-export async function leaveTurn(store: Store, rack: string, taskId: string): Promise<TurnEntry[]> {
+/** With `stoodAside`, only a place from before that count is given up. Returns the tasks whose turn has come by it. */
+export async function leaveTurn(
+  store: Store,
+  rack: string,
+  taskId: string,
+  stoodAside = Number.POSITIVE_INFINITY,
+): Promise<TurnEntry[]> {
   let promoted: TurnEntry[] = [];
   await turns.update(store, turnKey(rack), (turn) => {
-    const next = turn && withoutTask(turn, taskId);
+    const next = turn && withoutTask(turn, taskId, stoodAside);
     promoted = next?.running.filter((entry) => turn?.waiting.includes(entry)) ?? [];
     return next;
   });

@@ -5,7 +5,14 @@ import { managedTypeSchema } from "../hardware/types.ts";
 import { eventEnvelope } from "../platform/outbox.ts";
 import { firmwareLeftSchema, leftCountsSchema, powerLeftSchema } from "./left.ts";
 import { causeSchema, countsSchema, operationStateSchema, outcomeSchema, taskStateSchema } from "./outcomes.ts";
-import { actionSchema, firmwareOrderSchema, manifestNamesSchema, rolloutSchema } from "./request.ts";
+import {
+  actionSchema,
+  firmwareOrderSchema,
+  manifestNamesSchema,
+  onSwitchFailureSchema,
+  prioritySchema,
+  rolloutSchema,
+} from "./request.ts";
 import { waitingOnSchema } from "./waiting.ts";
 
 export const controlKindSchema = z.enum(["cancel", "pause", "resume"]);
@@ -26,12 +33,16 @@ export const operationViewSchema = z.object({
   manifests: manifestNamesSchema.optional(),
   /** As admitted, with its defaults filled in, and the wave that is under way, counted from 1. */
   rollout: rolloutSchema.extend({ wave: z.number() }).optional(),
-  /** These four are as the request gave them. */
+  /** These are as the request gave them. */
   forceAfter: z.string().optional(),
   onConflict: z.enum(["queue", "reject"]).optional(),
   queueTimeout: z.string().optional(),
   rule: z.string().optional(),
   includeHeld: z.boolean().optional(),
+  priority: prioritySchema.optional(),
+  onSwitchFailure: onSwitchFailureSchema.optional(),
+  /** Why a large operation, once accepted, could not be prepared. It then has no tasks, and sent nothing. */
+  error: causeSchema.optional(),
   retryOf: z.string().optional(),
   restoreOf: z.string().optional(),
   /** The operations that have followed it. */
@@ -117,6 +128,10 @@ export const dryRunViewSchema = z.object({
   /** From the start of the work, so without a wait for a turn or a window. */
   estimatedTime: z.string(),
   powerDomainsTogether: z.number(),
+  /** The feeds that supply its racks, with their rated load now and once the racks that are not refused are through. */
+  feeds: z
+    .array(z.object({ name: z.string(), limitKw: z.number(), beforeKw: z.number(), afterKw: z.number() }))
+    .optional(),
 });
 export type DryRunView = z.infer<typeof dryRunViewSchema>;
 
@@ -156,6 +171,8 @@ export const operationEventSchemas = {
     /** These two are present in a final state. */
     counts: countsSchema.optional(),
     left: leftCountsSchema.optional(),
+    /** Why it could not be prepared. */
+    error: causeSchema.optional(),
     at: z.string(),
   }),
   "Component Result": eventEnvelope

@@ -13,6 +13,7 @@ const waitReasonSchema = z.enum([
   "ingestion",
   "discovery",
   "bmc_boot",
+  "feed_ramp",
   "pacing",
   "power_change",
   "delay",

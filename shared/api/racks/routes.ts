@@ -16,6 +16,7 @@ import { pageRacks, requireRack } from "../../inventory/racks/racks.ts";
 import { refreshRackDigest } from "../../inventory/status/digest.ts";
 import { getSyncStatus } from "../../inventory/sync/status.ts";
 import type { SitePorts } from "../../managers/site-ports.ts";
+import { recountRack } from "../../operations/feeds/correct.ts";
 import { readTurn } from "../../operations/turn.ts";
 import { parseInput } from "../../platform/errors.ts";
 import { flagQuery, listQuery } from "../query.ts";
@@ -33,9 +34,9 @@ import {
 
 const PAGE_SIZE = 250;
 
-/** Shows the rack as it now is in lists, and tells NICo of the holds that came with a slot. */
+/** Shows the rack as it now is in lists and on its feeds, and tells NICo of the holds that came with a slot. */
 async function afterImport(ports: SitePorts, rack: string): Promise<void> {
-  await refreshRackDigest(ports, rack);
+  await Promise.all([refreshRackDigest(ports, rack), recountRack(ports, rack)]);
   const held = (await listComponents(ports.store, rack)).filter(({ hold }) => hold);
   await Promise.all(held.map((component) => settleHold(ports, component)));
 }
@@ -126,6 +127,7 @@ const removeRack = defineRoute({
   async handle({ params: { rack = "" }, query: { dryRun, force = false } }, ports) {
     if (dryRun) return { status: 200, body: await previewDeletion(ports, rack, force) };
     await deleteRack(ports, rack, tasksIn(ports), force ? undefined : () => refuseIfTenanted(ports, rack));
+    await recountRack(ports, rack);
     return { status: 204 };
   },
 });
@@ -139,7 +141,9 @@ const labelRack = defineRoute({
   body: labelChangeSchema,
   replies: { 200: rackLabelsSchema },
   async handle({ params: { rack = "" }, query: { dryRun = false }, body }, ports) {
-    return { status: 200, body: { name: rack, dryRun, labels: await changeLabels(ports, rack, { ...body, dryRun }) } };
+    const labels = await changeLabels(ports, rack, { ...body, dryRun });
+    if (!dryRun) await recountRack(ports, rack);
+    return { status: 200, body: { name: rack, dryRun, labels } };
   },
 });
 

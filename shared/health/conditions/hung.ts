@@ -15,6 +15,7 @@ const DECLARED: Record<WaitReason, boolean | (keyof Timeouts)[]> = {
   turn: true,
   queue: true,
   pacing: true,
+  feed_ramp: true,
   delay: true,
   retry: true,
   ingestion: true,

@@ -30,6 +30,7 @@ function infoOf(record: Described & { name: string; serial?: string }): Manifest
 
 export function toRackSpec(name: string, manifest: Manifest): RackSpec {
   const labels = Object.entries(manifest.labels ?? {}).flatMap(([key, value]) => (value ? [[key, value]] : []));
+  const ratings = Object.entries(manifest.ratedKw ?? {}).filter(([, kw]) => kw !== undefined);
   return {
     name,
     labels: Object.fromEntries(labels),
@@ -37,6 +38,8 @@ export function toRackSpec(name: string, manifest: Manifest): RackSpec {
     powerDomain: manifest.powerDomain,
     managementPower: manifest.managementPower ?? "rack",
     rackProfile: manifest.rackProfile,
+    ratedKw: ratings.length > 0 ? Object.fromEntries(ratings) : undefined,
+    shedOrder: manifest.shedOrder,
     serial: manifest.info?.serial_number,
     ...described(manifest.info),
   };
@@ -96,7 +99,7 @@ function toManifestComponent(component: Component): ManifestComponent {
 
 /** A stored rack as a manifest that changes nothing when imported. The records hold no passwords, so it has none. */
 export function toManifest(rack: RackSpec, components: readonly Component[]): Manifest {
-  const { location, labels, powerDomain, managementPower, rackProfile } = rack;
+  const { location, labels, powerDomain, managementPower, rackProfile, ratedKw, shedOrder } = rack;
   return {
     info: infoOf(rack),
     location,
@@ -104,6 +107,8 @@ export function toManifest(rack: RackSpec, components: readonly Component[]): Ma
     powerDomain,
     managementPower,
     rackProfile,
+    ratedKw,
+    shedOrder,
     components: components.map(toManifestComponent),
   };
 }

@@ -64,6 +64,25 @@ function inStepsOf(step: number, kind: string) {
 export const position = inStepsOf(1, "whole");
 export const slot = inStepsOf(0.5, "whole or half");
 
+/** A spreadsheet may write 6,5 or 6.5 kW. */
+function numberIn(pattern: RegExp): (value: unknown) => unknown {
+  return (value) => {
+    const given = tidy(value);
+    const digits = typeof given === "string" ? pattern.exec(given)?.[1] : undefined;
+    return digits === undefined ? given : Number(digits.replace(",", "."));
+  };
+}
+
+const KILOWATTS = "expected kW for one component, above 0 and up to 100, such as 6.5";
+export const kilowatts = z
+  .preprocess(
+    numberIn(/^(\d+(?:\.\d+|,\d{1,2})?) ?(?:kw)?$/i),
+    z.number(KILOWATTS).positive(KILOWATTS).max(100, KILOWATTS).optional(),
+  )
+  .optional();
+
+export const rank = z.preprocess(numberIn(/^(-?\d+)$/), z.int("expected a whole number").optional()).optional();
+
 export function oneOf<const T extends readonly [string, ...string[]]>(words: T) {
   const known = z.enum(words, `expected ${words.join(" or ")}`);
   const lower = (value: unknown): unknown => tidy(typeof value === "string" ? value.toLowerCase() : value);

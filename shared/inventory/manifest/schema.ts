@@ -1,6 +1,7 @@
-// NVIDIA Flow's rack JSON, plus `labels`, `powerDomain`, `managementPower`, `rackProfile`, and a component's `nvos` and `nico`.
+// NVIDIA Flow's rack JSON, plus the rack's fields from `labels` to `shedOrder`, and a component's `nvos` and `nico`.
 
 import { z } from "zod";
+import { byType, drawsPower, typesThat } from "../../hardware/types.ts";
 import { rackNameSchema } from "../names.ts";
 import { infoSchema, manifestComponentSchema } from "./component.ts";
 import { crossCheck } from "./cross-checks.ts";
@@ -34,6 +35,8 @@ export const manifestSchema = z
     managementPower: field.oneOf(["rack", "external"]),
     /** Needed if NICo's site has several rack profiles. */
     rackProfile: field.line(128),
+    ratedKw: field.optional(z.strictObject(byType(typesThat(drawsPower), () => field.kilowatts))),
+    shedOrder: field.rank,
     components: field.listOfAtMost(
       MOST_COMPONENTS,
       manifestComponentSchema,

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { componentTypeSchema } from "../../hardware/types.ts";
+import { componentTypeSchema, managedTypeSchema } from "../../hardware/types.ts";
 import { nicoFieldsSchema } from "../manifest/nico-fields.ts";
 
 const text = z.string().optional();
@@ -15,6 +15,10 @@ export const rackSpecSchema = z.object({
   managementPower: z.enum(["rack", "external"]),
   /** One of NICo's rack profiles. Without one, a new rack gets the site's only profile. */
   rackProfile: text,
+  /** What one component of a type counts for against a feed, where that is not the type's default. */
+  ratedKw: z.partialRecord(managedTypeSchema, z.number()).optional(),
+  /** A load shed takes the lower first. Absent is 0. */
+  shedOrder: z.number().optional(),
   uuid: text,
   manufacturer: text,
   model: text,

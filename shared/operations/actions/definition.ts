@@ -107,6 +107,8 @@ export interface ActionDefinition<Parameters = object, State = object, Written e
   role: "commands" | "watches" | "meets";
   /** Preflight must read the BMC first. */
   readsHardware: boolean;
+  /** The power for which NICo's last report may stand in for that reading, because a wrong one would do no harm. */
+  presumes?(action: Parameters, component: { type: ManagedType }, options: { urgent?: true }): OnOff | undefined;
 
   /** Moves the component on. Pure: it changes only the task in the look. */
   decide(context: ActionContext<State>, action: Parameters & Timing): Progress;

@@ -1,23 +1,18 @@
 // Validates a request, freezes its targets and stores it under its idempotency key.
 
-import pMap from "p-map";
 import type { SitePorts } from "../../managers/site-ports.ts";
 import { digestOf } from "../../platform/canonical.ts";
 import { conflict, messageOf, RequestError } from "../../platform/errors.ts";
 import { newId } from "../../platform/ids.ts";
-import type { Store } from "../../platform/ports.ts";
-import { advanceOperation, RACKS_AT_ONCE } from "../advance-operation.ts";
-import { pacedLane } from "../commands/lane.ts";
+import { advanceOperation } from "../advance-operation.ts";
 import { storeManifests } from "../manifests.ts";
 import { getOperation, type Operation, operationIdFor, ownOperationId } from "../operation.ts";
-import type { Action, AdminRequest } from "../request.ts";
-import type { TaskOptions } from "../state/task.ts";
-import { turnEntryOf } from "../tasks/store.ts";
-import { blockersOf, MOST_WAITING_TASKS, readTurn } from "../turn.ts";
-import { startOffsets } from "./estimate.ts";
-import { membersOf, storeOperation } from "./new-operation.ts";
-import { type Orders, prepare } from "./prepare.ts";
-import { type RackWork, type Selection, selectTargets } from "./targets.ts";
+import type { AdminRequest } from "../request.ts";
+import { refuseIfBusy } from "./busy.ts";
+import { acceptUnprepared } from "./large.ts";
+import { storeOperation } from "./new-operation.ts";
+import { type Orders, prepare, taskDraftsOf } from "./prepare.ts";
+import { type Selection, selectTargets } from "./targets.ts";
 
 export interface Origin {
   requestedBy: string;
@@ -34,30 +29,6 @@ const idOf = ({ idempotencyKey: key, isOwnKey }: Omit<Origin, "requestedBy">): s
 /** Called once a request has passed every check. If it throws, nothing is stored. */
 type BeforeStoring = () => Promise<void>;
 
-/** Whether the rack is taken, and if so whether that refuses the request or only delays it. */
-export async function busyWith(
-  store: Store,
-  action: Action,
-  work: RackWork,
-  { mayWait }: TaskOptions,
-): Promise<{ refused: boolean; message: string } | undefined> {
-  const { name } = work.rack;
-  const turn = await readTurn(store, name);
-  const [blocker] = blockersOf(
-    turn,
-    turnEntryOf({ id: "", operationId: "", action, plan: work.plan, members: membersOf(work) }),
-  );
-  if (!blocker) return undefined;
-  if (turn.waiting.length >= MOST_WAITING_TASKS) {
-    return { refused: true, message: `Rack ${name} has ${MOST_WAITING_TASKS} waiting tasks, which is the limit.` };
-  }
-  const message = `Rack ${name} is busy with operation ${blocker.operationId} (${blocker.action})`;
-  return {
-    refused: !mayWait,
-    message: `${message}, ${mayWait ? "so this one would wait" : 'and onConflict is "reject"'}.`,
-  };
-}
-
 async function store(
   ports: SitePorts,
   orders: Orders,
@@ -66,41 +37,39 @@ async function store(
   requestHash: string,
   beforeStoring?: BeforeStoring,
 ): Promise<Operation | undefined> {
-  const { racks, options, rollout, summary } = await prepare(ports, orders, selection);
+  const prepared = await prepare(ports, orders, selection);
+  const { rollout, summary } = prepared;
   const createdAt = ports.clock.now();
-  const startsAt = Math.max(createdAt, options.window?.start ?? 0);
-  if (startsAt === createdAt) {
-    const busy = await pMap(racks, (work) => busyWith(ports.store, orders.action, work, options), {
-      concurrency: RACKS_AT_ONCE,
-    });
-    const refusal = busy.find((each) => each?.refused);
-    if (refusal) throw new RequestError(409, "rack_busy", refusal.message);
-  }
+  await refuseIfBusy(ports, orders.action, prepared);
 
   await beforeStoring?.();
   const admission = newId(ports.clock);
-  const { action, reason, override, onConflict, queueTimeout, forceAfter, rule, includeHeld } = orders;
+  const {
+    action,
+    reason,
+    override,
+    onConflict,
+    queueTimeout,
+    forceAfter,
+    rule,
+    includeHeld,
+    priority,
+    onSwitchFailure,
+  } = orders;
   const id = idOf(origin) ?? admission;
   const { isOwnKey: _, ...stored } = origin;
   const { manifests: given, ...rest } = orders.firmware ?? {};
   const firmware = orders.firmware && rest;
   const manifests = await storeManifests(ports.store, { id, admission, createdAt }, given);
-  const offsets = rollout ? [] : startOffsets(ports.settings, racks);
-  return storeOperation(
-    ports,
-    {
-      ...{ ...stored, id, admission, requestHash, action, reason, override, createdAt, manifests },
-      targetSummary: summary,
-      options: { firmware, rollout, onConflict, queueTimeout, forceAfter, rule, includeHeld },
-      namesShelves: selection.namesShelves,
-      namesComponents: selection.namesComponents,
-    },
-    racks.map(({ rack, plan, targets, group }, index) => ({
-      ...{ rack: rack.name, plan, targets, group, options },
-      lane: pacedLane(rack),
-      startAfter: offsets[index] ? startsAt + offsets[index] : undefined,
-    })),
-  );
+  const draft = {
+    ...{ ...stored, id, admission, requestHash, action, reason, override, createdAt, manifests },
+    targetSummary: summary,
+    options: { firmware, rollout, onConflict, queueTimeout, forceAfter, rule, includeHeld, priority, onSwitchFailure },
+    namesShelves: selection.namesShelves,
+    namesComponents: selection.namesComponents,
+  };
+  if (selection.sampleOf) return acceptUnprepared(ports.store, draft, selection.sampleOf);
+  return storeOperation(ports, draft, taskDraftsOf(prepared));
 }
 
 /** The operation that an earlier request with this key made. */
@@ -157,5 +126,6 @@ export function admit(
   beforeStoring?: BeforeStoring,
 ): Promise<Operation> {
   const hash = digestOf({ ...request, dryRun: undefined });
-  return admitSelection(ports, request, () => selectTargets(ports.store, request.target), origin, hash, beforeStoring);
+  const select = (): Promise<Selection> => selectTargets(ports.store, request.target, ports.settings.largeOperation);
+  return admitSelection(ports, request, select, origin, hash, beforeStoring);
 }

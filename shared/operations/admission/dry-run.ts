@@ -10,14 +10,15 @@ import type { SitePorts } from "../../managers/site-ports.ts";
 import { toTimestamp } from "../../platform/clock.ts";
 import { formatDuration } from "../../platform/duration.ts";
 import { effectOf, sendsCommand } from "../actions/index.ts";
-import { RACKS_AT_ONCE } from "../advance-operation.ts";
+import { READ_AT_ONCE } from "../batches.ts";
 import { pacedLane } from "../commands/lane.ts";
 import { joinCauses } from "../guards.ts";
 import { waveSizes } from "../rollouts/waves.ts";
 import { type Forecast, forecast } from "../tasks/forecast.ts";
 import type { DryRunView, RefusalView } from "../views.ts";
-import { busyWith } from "./admit.ts";
+import { busyWith } from "./busy.ts";
 import { estimateOperation, estimateRack, startOffsets } from "./estimate.ts";
+import { FeedPreview } from "./feed-preview.ts";
 import { traysToFlash } from "./firmware.ts";
 import { type Orders, type Prepared, prepare } from "./prepare.ts";
 import type { RackWork, Selection } from "./targets.ts";
@@ -56,12 +57,13 @@ async function judge(
     getLatches(ports.store, rack.name),
     startsLater ? undefined : busyWith(ports.store, orders.action, work, options),
   ]);
+  const targeted = new Set(targets);
   const isExempt = (component: RackWork["targets"][number]): boolean =>
-    component.hold !== undefined && !(options.includesHeld && targets.includes(component));
+    component.hold !== undefined && !(options.includesHeld && targeted.has(component));
   const candidates = components.map((component) => ({
-    ...component,
+    ...{ id: component.id, name: component.name, type: component.type, slot: component.slot },
     held: isExempt(component),
-    targeted: targets.includes(component) && !isExempt(component),
+    targeted: targeted.has(component) && !isExempt(component),
     presence: seen.get(component.id),
   }));
   const result = forecast(plan, candidates, {
@@ -83,6 +85,16 @@ async function judge(
     forecast: result,
     refusals,
     warnings: busy && !busy.refused ? [busy.message, ...warnings] : warnings,
+  };
+}
+
+function withFeedRefusals(work: Judged, feeds: FeedPreview): Judged {
+  const refused = work.refusals.length === 0 ? feeds.take(work, work.forecast) : undefined;
+  if (!refused) return work;
+  const targets = work.targets.filter(({ id }) => refused.ids.includes(id));
+  return {
+    ...work,
+    refusals: targets.map(({ id, name }) => ({ rack: work.rack.name, component: id, name, ...refused.why })),
   };
 }
 
@@ -130,20 +142,20 @@ export async function dryRun(ports: SitePorts, orders: Orders, selection: Select
   const prepared = await prepare(ports, orders, selection);
   const { rollout } = prepared;
   const flashesTrays = prepared.racks.some((rack) => traysToFlash(rack).length > 0);
-  const [seen, policy] = await Promise.all([
+  const [seen, policy, feeds] = await Promise.all([
     surveyRacks(ports, prepared),
     flashesTrays ? readUpdatePolicy(ports.nico, []) : undefined,
+    FeedPreview.of(ports.store, prepared.racks),
   ]);
-  const racks = await pMap(prepared.racks, (work) => judge(ports, orders, prepared, work, seen), {
-    concurrency: RACKS_AT_ONCE,
-  });
+  const judged = await pMap(prepared.racks, (work) => judge(ports, orders, prepared, work, seen), READ_AT_ONCE);
+  const racks = judged.map((work) => withFeedRefusals(work, feeds));
 
   const going = racks.filter(({ refusals }) => refusals.length === 0);
   const estimates = going.map(({ rack, plan, forecast }) => ({
     ...estimateRack(ports.settings, plan, forecast, Math.max(1, policy?.slots ?? 1)),
     lane: pacedLane(rack),
   }));
-  const estimate = estimateOperation(estimates, startOffsets(ports.settings, going), rollout);
+  const estimate = Math.max(estimateOperation(estimates, startOffsets(ports.settings, going), rollout), feeds.rampTime);
   const waves = waveSizes(rollout ?? {}, racks.length);
   return {
     dryRun: true,
@@ -168,5 +180,6 @@ export async function dryRun(ports: SitePorts, orders: Orders, selection: Select
       Math.max(...waves),
       rollout?.maxRacks ?? racks.length,
     ),
+    feeds: feeds.view,
   };
 }

@@ -1,6 +1,6 @@
 // How long work should take if the hardware keeps to the `expected` settings. Nothing but estimates rests on this.
 
-import { isPaced } from "../../hardware/types.ts";
+import { suppliesPower } from "../../hardware/types.ts";
 import { toMilliseconds } from "../../platform/duration.ts";
 import type { Settings } from "../../platform/settings.ts";
 import type { Estimate } from "../actions/definition.ts";
@@ -11,31 +11,27 @@ import { actionsFor, type Plan, type PlanAction, type Step } from "../state/plan
 import type { Forecast } from "../tasks/forecast.ts";
 import type { RackWork } from "./targets.ts";
 
-/** Planning to use every worker all the time would let the queue grow with each small delay. */
-const WORKER_LOAD = 0.85;
-
-/** The time for which one rack keeps workers busy with reads and power commands. */
-function workerTime({ expected, powerDelay }: Settings, { plan, targets }: RackWork): number {
-  const read = expected.freshRead + expected.command;
-  return targets.reduce((total, { type }) => {
-    const actions = actionsFor(plan, type);
+/** The time for which one rack keeps readers busy. A component is read after each command, and before the first unless that is a power-on. */
+function readerTime({ expected }: Settings, { plan, targets }: RackWork): number {
+  const reads = targets.reduce((total, component) => {
+    const actions = actionsFor(plan, component.type);
+    const first = actions.find(readsHardware);
+    const isReadFirst = first && !definitionOf(first).presumes?.(first, component, {});
     const commands = actions.filter((action) => effectOf(action)?.switchesPower).length;
-    const first = actions.some(readsHardware) ? read : 2 * expected.command;
-    return total + first + commands * (read + expected.command + (isPaced({ type }) ? powerDelay : expected.command));
+    return total + (suppliesPower(component) ? commands : Number(!!isReadFirst) + commands);
   }, 0);
+  return reads * (expected.freshRead + expected.command);
 }
 
-/**
- * How long after the first each rack should start. Workers are the limit on a large operation, so starting racks
- * sooner would finish none sooner: they would poll a full queue, and crowd out every other operation.
- */
+/** About how long after the first each rack starts, where the readers are the limit. */
 export function startOffsets(settings: Settings, racks: readonly RackWork[]): number[] {
+  const readers = settings.workerConcurrency * settings.readsPerWorker;
   let offset = 0;
   let components = 0;
   return racks.map((rack) => {
     components += rack.targets.length;
-    const own = components <= settings.workerConcurrency ? 0 : Math.round(offset);
-    offset += workerTime(settings, rack) / (settings.workerConcurrency * WORKER_LOAD);
+    const own = components <= readers ? 0 : Math.round(offset);
+    offset += readerTime(settings, rack) / readers;
     return own;
   });
 }

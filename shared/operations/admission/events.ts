@@ -23,7 +23,7 @@ const OLDEST_REQUEST_MS = 15 * 60_000;
 const LONGEST_WAIT_MS = ADMISSION_TIMEOUT_MS / 2;
 const TRY_AGAIN_AFTER_MS = 5000;
 
-const envelopeSchema = z.object({
+export const envelopeSchema = z.object({
   id: z.string(),
   account: z.string(),
   source: z.string(),
@@ -36,15 +36,18 @@ class RejectedMeanwhile extends Error {
   override readonly name = "RejectedMeanwhile";
 }
 
-const senderOf = ({ account, source }: Envelope): string => `event:${account}:${source}`;
+export const senderOf = ({ account, source }: Envelope): string => `event:${account}:${source}`;
+
+export function refuseIfStale({ time }: Envelope, now: number): void {
+  if (now - Date.parse(time) <= OLDEST_REQUEST_MS) return;
+  throw new RequestError(400, "too_old", `The event is from ${time}, which is more than 15 minutes ago.`);
+}
 
 async function admitDetail(ports: SitePorts, event: Envelope): Promise<void> {
   const { idempotencyKey = event.id, ...request } = parseInput(eventRequestSchema, event.detail);
   if (request.dryRun) throw invalid("dryRun: an event has no reply to carry the answer. Use the API.");
-  const isLate = ports.clock.now() - Date.parse(event.time) > OLDEST_REQUEST_MS;
-  if (isLate && !(await findRepeat(ports, { idempotencyKey }, digestOf({ ...request, dryRun: undefined })))) {
-    throw new RequestError(400, "too_old", `The event is from ${event.time}, which is more than 15 minutes ago.`);
-  }
+  if (!(await findRepeat(ports, { idempotencyKey }, digestOf({ ...request, dryRun: undefined }))))
+    refuseIfStale(event, ports.clock.now());
   await admit(ports, request, { requestedBy: senderOf(event), idempotencyKey }, async () => {
     if (!(await claimEvent(ports, eventClaimIdFor(event.id)))) throw new RejectedMeanwhile();
   });

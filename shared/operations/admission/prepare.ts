@@ -2,21 +2,28 @@
 
 import pMap from "p-map";
 import { carriesTenants, drawsPower, suppliesPower, traitsOf } from "../../hardware/types.ts";
+import { feedsOf, listFeeds } from "../../inventory/feeds/feeds.ts";
 import { ComponentError } from "../../managers/errors.ts";
 import type { SitePorts } from "../../managers/site-ports.ts";
 import { toMilliseconds } from "../../platform/duration.ts";
 import { conflict, invalid } from "../../platform/errors.ts";
+import type { Store } from "../../platform/ports.ts";
 import { definitionOf } from "../actions/index.ts";
 import { isPowerAction } from "../actions/power/signals.ts";
-import { RACKS_AT_ONCE } from "../advance-operation.ts";
+import { READ_AT_ONCE } from "../batches.ts";
+import { pacedLane } from "../commands/lane.ts";
+import { getManifests } from "../manifests.ts";
+import type { Operation } from "../operation.ts";
 import { listSome } from "../outcomes.ts";
 import type { AdminRequest, Rollout } from "../request.ts";
-import { spread } from "../rollouts/waves.ts";
+import { dealOut, spread } from "../rollouts/waves.ts";
 import { carriesOut, compilePlan } from "../rules/compile.ts";
 import { ruleChooser } from "../rules/store.ts";
 import { actionsFor, type Plan } from "../state/plan.ts";
 import type { TaskOptions } from "../state/task.ts";
+import { mayEnergise } from "../tasks/forecast.ts";
 import { checkVersions, fitRolloutToNico, versionsOf, windowOf } from "./firmware.ts";
+import type { TaskDraft } from "./new-operation.ts";
 import type { RackSelection, RackWork, Selection } from "./targets.ts";
 
 /** A request without its target, which a retry has already resolved. */
@@ -104,6 +111,18 @@ function omissionsOf({ action }: Orders, { versions }: TaskOptions, work: RackWo
     .map(({ type }) => ({ rule: work.plan.rule, plural: traitsOf(type).plural }));
 }
 
+/** Racks take turns by their ramps, or all that are at work might wait for one feed while the others stand idle. */
+async function inOrderOfRelease({ store }: SitePorts, { rollout }: Orders, racks: RackWork[]): Promise<RackWork[]> {
+  if (rollout) return rollout.spreadBy === undefined ? racks : spread(racks, rollout.spreadBy);
+  if (racks.length < 2 || !racks.some(({ plan }) => mayEnergise(plan))) return racks;
+  const ramped = (await listFeeds(store)).filter(({ rampKwPerMinute }) => rampKwPerMinute !== undefined);
+  return dealOut(racks, ({ rack }) =>
+    feedsOf(ramped, rack)
+      .map(({ name }) => name)
+      .join(),
+  );
+}
+
 export async function prepare(ports: SitePorts, orders: Orders, selection: Selection): Promise<Prepared> {
   const options: TaskOptions = {
     versions: versionsOf(orders),
@@ -114,34 +133,54 @@ export async function prepare(ports: SitePorts, orders: Orders, selection: Selec
     mayWait: orders.onConflict !== "reject",
     queueTimeout:
       orders.queueTimeout === undefined ? ports.settings.timeouts.queue : toMilliseconds(orders.queueTimeout),
+    urgent: orders.priority === "urgent" || undefined,
   };
   const chooseRule = ruleChooser(ports.store, orders.action, orders.rule);
+  const goesPastFailures = orders.onSwitchFailure === "continue";
+  const plans = new Map<string, Plan>();
   const planRack = async (rack: RackSelection): Promise<RackWork> => {
     const { rule, builtIn } = await chooseRule(rack.rack.name);
     const types = new Set(rack.chosen.map(({ type }) => type));
-    const plan = compilePlan(rule, {
-      types,
-      versions: options.versions,
-      mayInterruptShelves: selection.namesShelves || !builtIn,
-    });
-    checkCapabilities(ports, plan);
+    const key = JSON.stringify([rule.name, ...types]);
+    const mayInterruptShelves = selection.namesShelves || !builtIn;
+    const plan =
+      plans.get(key) ?? compilePlan(rule, { types, versions: options.versions, mayInterruptShelves, goesPastFailures });
+    if (!plans.has(key)) checkCapabilities(ports, plan);
+    plans.set(key, plan);
     return { ...rack, plan, targets: rack.chosen.filter(({ type }) => actionsFor(plan, type).length > 0) };
   };
-  const planned = await pMap(selection.racks, planRack, { concurrency: RACKS_AT_ONCE });
+  const planned = await pMap(selection.racks, planRack, READ_AT_ONCE);
   for (const work of planned) {
     checkRuleCovers(orders, selection, options, work);
     checkRuleGetsThere(orders, selection, work);
   }
-  checkSomethingIsLeft(orders, selection, planned);
+  if (!selection.sampleOf) checkSomethingIsLeft(orders, selection, planned);
 
   const busy = planned.filter(({ targets }) => targets.length > 0);
-  const racks = orders.rollout?.spreadBy === undefined ? busy : spread(busy, orders.rollout.spreadBy);
+  const racks = await inOrderOfRelease(ports, orders, busy);
   const [rollout] = await Promise.all([
-    orders.rollout && fitRolloutToNico(ports, orders.rollout, racks),
+    orders.rollout && !selection.sampleOf ? fitRolloutToNico(ports, orders.rollout, racks) : orders.rollout,
     checkVersions(ports, options.versions, racks, orders.firmware?.manifests),
   ]);
   const omissions = racks.flatMap((work) => omissionsOf(orders, options, work));
   const omitted = [...new Set(omissions.map(({ plural }) => plural))].join(" and ");
   const summary = omitted ? `${selection.summary}, without the ${omitted} that its rule omits` : selection.summary;
   return { racks, options, rollout, summary, omissions };
+}
+
+export const taskDraftsOf = ({ racks, options }: Prepared): TaskDraft[] =>
+  racks.map(({ rack, plan, targets, group }) => ({
+    rack: rack.name,
+    plan,
+    targets,
+    group,
+    options,
+    lane: pacedLane(rack),
+  }));
+
+/** What an operation asked for, without its override. */
+export async function ordersOf(store: Store, operation: Operation): Promise<Orders> {
+  const { options, action, reason } = operation;
+  const firmware = options.firmware && { ...options.firmware, manifests: await getManifests(store, operation) };
+  return { ...options, firmware, action, reason };
 }

@@ -6,7 +6,6 @@ import { digestOf } from "../../platform/canonical.ts";
 import { conflict } from "../../platform/errors.ts";
 import { definitionOf, effectOf } from "../actions/index.ts";
 import { interruptsPower } from "../guards.ts";
-import { getManifests } from "../manifests.ts";
 import { type Operation, sequelKey } from "../operation.ts";
 import { actionsFor } from "../state/plan.ts";
 import { exempts, targetsOf } from "../state/task.ts";
@@ -14,7 +13,7 @@ import { goalOf } from "../tasks/results.ts";
 import type { RetryDryRunView } from "../views.ts";
 import { admitSelection } from "./admit.ts";
 import { dryRun, MOST_LISTED } from "./dry-run.ts";
-import type { Orders } from "./prepare.ts";
+import { type Orders, ordersOf } from "./prepare.ts";
 import {
   beginSequel,
   type Candidate,
@@ -73,9 +72,7 @@ async function planRetry(ports: SitePorts, id: string, reason?: string): Promise
     throw conflict(`The firmware window of operation ${id} has closed. Make a new request with a new window.`);
   }
 
-  const { options } = operation;
-  const firmware = options.firmware && { ...options.firmware, manifests: await getManifests(ports.store, operation) };
-  const orders = { ...options, firmware, action: operation.action, reason: reason ?? operation.reason };
+  const orders = { ...(await ordersOf(ports.store, operation)), reason: reason ?? operation.reason };
   return { operation, orders, earlier };
 }
 

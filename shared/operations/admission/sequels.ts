@@ -4,14 +4,13 @@ import type { Component } from "../../inventory/components/components.ts";
 import { getRack } from "../../inventory/racks/racks.ts";
 import { conflict } from "../../platform/errors.ts";
 import type { Store } from "../../platform/ports.ts";
-import { RACKS_AT_ONCE } from "../advance-operation.ts";
+import { READ_AT_ONCE } from "../batches.ts";
 import { getSequel, type Operation, requireOperation, type Sequel } from "../operation.ts";
 import type { Member, Task } from "../state/task.ts";
 import { readSummaries, type Summary } from "../summary.ts";
 import { getTask } from "../tasks/store.ts";
 import { loadRacks, type RackSelection } from "./targets.ts";
 
-const CONCURRENCY = { concurrency: RACKS_AT_ONCE };
 const GONE = "it is no longer in its rack";
 
 /** `earlier` is the same sequel, under way already, or a restore that succeeded. */
@@ -39,7 +38,9 @@ export async function readTasks(
   isWanted: (rack: Summary) => boolean,
 ): Promise<Task[]> {
   const wanted = (await readSummaries(store, operation)).filter(isWanted);
-  return (await pMap(wanted, ({ taskId }) => getTask(store, taskId), CONCURRENCY)).filter((task) => task !== undefined);
+  return (await pMap(wanted, ({ taskId }) => getTask(store, taskId), READ_AT_ONCE)).filter(
+    (task) => task !== undefined,
+  );
 }
 
 export interface Candidate {
@@ -61,7 +62,7 @@ export async function selectAmong(
   const byId = new Map(candidates.map((candidate) => [candidate.member.id, candidate]));
   const reasons = new Map<string, string | undefined>(candidates.map(({ member }) => [member.id, GONE]));
   const names = new Set(candidates.map(({ task }) => task.rack));
-  const found = await pMap(names, (name) => getRack(store, name), CONCURRENCY);
+  const found = await pMap(names, (name) => getRack(store, name), READ_AT_ONCE);
   const isChosen = (component: Component): boolean => {
     const candidate = byId.get(component.id);
     if (candidate) reasons.set(component.id, whyNot(candidate, component));

@@ -15,11 +15,15 @@ import { normaliseMac } from "../../inventory/names.ts";
 import { getRack, listRacks, type Rack } from "../../inventory/racks/racks.ts";
 import { invalid, RequestError } from "../../platform/errors.ts";
 import type { Store } from "../../platform/ports.ts";
+import { READ_AT_ONCE } from "../batches.ts";
 import { listSome } from "../outcomes.ts";
 import { MOST_RACKS, type Target } from "../request.ts";
 import type { Plan } from "../state/plan.ts";
 
-const CONCURRENCY = { concurrency: 32 };
+/** For more, one query of all racks is quicker than a read of each. */
+const MOST_RACKS_READ_SINGLY = 100;
+/** Of a large target, only so many are loaded before it is accepted. */
+const SAMPLE_SIZE = 10;
 
 export interface RackSelection {
   rack: Rack;
@@ -35,6 +39,11 @@ export interface RackWork extends RackSelection {
   group?: string;
 }
 
+export interface Frozen {
+  target: Target;
+  racks: string[];
+}
+
 export interface Selection {
   racks: RackSelection[];
   summary: string;
@@ -44,6 +53,8 @@ export interface Selection {
   namesComponents: boolean;
   /** The exclusions that took nothing out. */
   idleExclusions?: string[];
+  /** Set if `racks` is only a sample: the whole target, with the racks that it matches now. */
+  sampleOf?: Frozen;
 }
 
 const quoted = (names: readonly string[]): string =>
@@ -67,7 +78,9 @@ function checkRackCount(count: number): void {
 async function racksNamed(store: Store, names: readonly string[]): Promise<Rack[]> {
   const unique = [...new Set(names)];
   checkRackCount(unique.length);
-  const found = await pMap(unique, (name) => getRack(store, name), CONCURRENCY);
+  const listed =
+    unique.length > MOST_RACKS_READ_SINGLY && new Map((await listRacks(store)).map((rack) => [rack.name, rack]));
+  const found = await pMap(unique, (name) => (listed ? listed.get(name) : getRack(store, name)), READ_AT_ONCE);
   const unknown = unique.filter((_, index) => !found[index]);
   if (unknown.length > 0) throw invalid(`target.racks: there is no rack ${quoted(unknown)}`);
   return found.filter((rack) => rack !== undefined);
@@ -86,7 +99,7 @@ async function racksLabelled(store: Store, labels: Record<string, string> = {}):
 }
 
 async function componentsNamed(store: Store, refs: readonly string[]): Promise<Component[]> {
-  const named = await pMap(refs, (ref, index) => resolve(store, ref, `target.components[${index}]`), CONCURRENCY);
+  const named = await pMap(refs, (ref, index) => resolve(store, ref, `target.components[${index}]`), READ_AT_ONCE);
   const unmanaged = named.filter((component) => !isManaged(component)).map(({ name }) => name);
   if (unmanaged.length > 0) throw invalid(`target.components: ${quoted(unmanaged)} is kept as inventory only`);
   return named;
@@ -108,7 +121,7 @@ async function exclude(store: Store, racks: RackSelection[], refs: readonly stri
     if (!isIdle(ref) || keyOf(ref).some((key) => inRacks.has(key)) || (await getRack(store, ref))) return;
     await resolve(store, ref, `target.exclude[${index}]`);
   };
-  await pMap(refs, checkExists, CONCURRENCY);
+  await pMap(refs, checkExists, READ_AT_ONCE);
   return refs.filter(isIdle);
 }
 
@@ -121,7 +134,7 @@ export function loadRacks(
     const components = (await listComponents(store, rack.name)).filter(isManaged);
     return { rack, components, chosen: components.filter(isChosen) };
   };
-  return pMap(racks, load, CONCURRENCY);
+  return pMap(racks, load, READ_AT_ONCE);
 }
 
 function summarise(
@@ -140,21 +153,38 @@ function summarise(
   return `${what}${only}${excluded.length > 0 ? ` except ${listSome(excluded)}` : ""}`;
 }
 
-export async function selectTargets(store: Store, target: Target): Promise<Selection> {
+/** A target of more than `mostRacks` is checked in full, but only a sample of it is loaded. */
+export function selectTargets(store: Store, target: Target, mostRacks = MOST_RACKS): Promise<Selection> {
+  return select(store, target, target.racks, mostRacks);
+}
+
+/** A rack that has been imported or labelled since is not taken in. */
+export const selectFrozen = (store: Store, { target, racks }: Frozen): Promise<Selection> =>
+  select(store, target, racks, MOST_RACKS);
+
+async function select(
+  store: Store,
+  target: Target,
+  given: string[] | undefined,
+  mostRacks: number,
+): Promise<Selection> {
   const named = target.components && (await componentsNamed(store, target.components));
   const ids = named && new Set(named.map(({ id }) => id));
-  const rackNames = target.racks ?? named?.map(({ rack }) => rack);
+  const rackNames = given ?? named?.map(({ rack }) => rack);
   const matched = rackNames ? await racksNamed(store, rackNames) : await racksLabelled(store, target.labels);
+  const isSample = matched.length > mostRacks;
   const racks = await loadRacks(
     store,
-    matched,
+    isSample ? matched.slice(0, SAMPLE_SIZE) : matched,
     ({ id, type }) => (ids?.has(id) ?? true) && (target.types?.includes(type) ?? true),
   );
-  const idle = new Set(await exclude(store, racks, target.exclude ?? []));
+  const unused = await exclude(store, racks, target.exclude ?? []);
+  const idle = new Set(isSample ? [] : unused);
   return {
     racks,
     summary: summarise({ ...target, exclude: target.exclude?.filter((ref) => !idle.has(ref)) }, named),
     idleExclusions: [...idle],
+    sampleOf: isSample ? { target, racks: matched.map(({ name }) => name) } : undefined,
     types: target.types,
     namesShelves: named !== undefined || (target.types?.some((type) => suppliesPower({ type })) ?? false),
     namesComponents: named !== undefined,

@@ -6,6 +6,7 @@ import type { Stored } from "../../platform/collection.ts";
 import type { Cause } from "../outcomes.ts";
 import { type Answer, type CommandMessage, type CommandRecord, commandRecords, recordFor } from "../state/command.ts";
 import type { Member, Task } from "../state/task.ts";
+import { WORKER_TIMEOUT_MS } from "./limits.ts";
 
 /** The poll has withdrawn the command, or a duplicate of its message got there first. */
 export class Superseded extends Error {
@@ -38,6 +39,7 @@ export class NotYet extends Error {
 
 /** Covers the difference between two Lambdas' clocks. */
 const LEASE_MARGIN_MS = 1000;
+const ANSWER_MARGIN_MS = 2000;
 
 /** One worker's run of one command. It writes down what it is about to do before it does it. */
 export class Attempt {
@@ -45,6 +47,8 @@ export class Attempt {
   /** When the main call was begun. */
   sentAt: number | undefined;
   readonly manager: Primitives;
+  /** A call begun later might still be in flight when the function times out. */
+  readonly lastCallAt: number;
 
   constructor(
     readonly ports: SitePorts,
@@ -53,7 +57,9 @@ export class Attempt {
     readonly member: Member,
     readonly component: Component,
     private stored: Stored<CommandRecord> | undefined,
+    startedAt: number,
   ) {
+    this.lastCallAt = startedAt + WORKER_TIMEOUT_MS - ports.settings.timeouts.nicoCall - ANSWER_MARGIN_MS;
     this.record = recordFor(message, stored?.value);
     this.manager = ports.managers.get(member.type);
   }
@@ -91,7 +97,7 @@ export class Attempt {
     const { clock } = this.ports;
     const beginBy = await this.lease({ ...more, sendingAt: clock.now() }, calls);
     const checked = await check();
-    this.requireBefore(beginBy);
+    this.requireBefore(Math.min(beginBy, this.lastCallAt));
     this.sentAt = clock.now();
     return checked;
   }

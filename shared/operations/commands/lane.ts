@@ -6,7 +6,13 @@ import { z } from "zod";
 import { Collection, type Stored } from "../../platform/collection.ts";
 import type { Key, Ports } from "../../platform/ports.ts";
 
-const laneSchema = z.object({ lane: z.string(), freeAt: z.number(), holder: z.string().optional() });
+const laneSchema = z.object({
+  lane: z.string(),
+  freeAt: z.number(),
+  holder: z.string().optional(),
+  /** Until then, only an urgent command may claim it. */
+  urgentUntil: z.number().optional(),
+});
 type Lane = z.infer<typeof laneSchema>;
 
 const laneKey = (lane: string): Key => ({ pk: `LANE#${lane}`, sk: "LANE" });
@@ -32,26 +38,52 @@ export interface LaneClaim {
 
 type LanePorts = Pick<Ports, "store" | "clock" | "settings">;
 
-/** Returns the other holder's name if the lane is taken for longer than a worker should wait. */
+/** Covers an urgent command's pause before its next try, or the way of the next tray's to a worker. */
+const KEPT_FOR_URGENT_MS = 6000;
+
+export interface LaneRequest {
+  holder: string;
+  urgent?: true;
+  /** The latest slot that the worker can wait for. */
+  latestSlot: number;
+}
+
+/** The lane is another's, or `freeAt` a time that is too far off to wait for. */
+export type LaneRefusal = { heldBy?: string; freeAt?: number };
+
 export async function claimLane(
-  ports: LanePorts,
+  { store, clock, settings }: LanePorts,
   lane: string,
-  holder: string,
-): Promise<LaneClaim | { heldBy?: string }> {
-  const { store, clock, settings } = ports;
+  { holder, urgent, latestSlot }: LaneRequest,
+): Promise<LaneClaim | LaneRefusal> {
   const { powerDelay, timeouts } = settings;
   const previous: Stored<Lane> | undefined = await lanes.read(store, laneKey(lane));
-  const slot = Math.max(clock.now(), previous?.value.freeAt ?? 0);
-  if (slot > clock.now() + powerDelay + 1000) return { heldBy: previous?.value.holder };
+  const now = clock.now();
+  const slot = Math.max(now, previous?.value.freeAt ?? 0);
+  if (previous && slot > now + powerDelay + 1000) {
+    const urgentUntil = now + powerDelay + KEPT_FOR_URGENT_MS;
+    if (urgent && previous.value.holder !== holder)
+      await lanes.write(store, { ...previous.value, urgentUntil }, previous);
+    return { heldBy: previous.value.holder };
+  }
+  if (!urgent && now < (previous?.value.urgentUntil ?? 0)) return {};
+  if (slot > Math.max(now, latestSlot)) return { freeAt: slot };
 
   const sendBy = slot + timeouts.nicoCall;
-  const claimed = await lanes.write(store, { lane, holder, freeAt: sendBy + timeouts.nicoCall + powerDelay }, previous);
+  const freeAt = sendBy + timeouts.nicoCall + powerDelay;
+  const urgentUntil = urgent && slot + powerDelay;
+  const claimed = await lanes.write(store, { lane, holder, freeAt, urgentUntil }, previous);
   if (!claimed) return {};
   return {
     slot,
     sendBy,
     release: async (quietAt) => {
-      await lanes.write(store, { lane, freeAt: quietAt === undefined ? slot : quietAt + powerDelay }, claimed);
+      const freed = { holder: undefined, freeAt: quietAt === undefined ? slot : quietAt + powerDelay };
+      if (await lanes.write(store, { ...claimed.value, ...freed }, claimed)) return;
+      // An urgent command has left word, or the claim has run out.
+      await lanes.update(store, laneKey(lane), (current) =>
+        current?.holder === holder && current.freeAt === freeAt ? { ...current, ...freed } : current,
+      );
     },
   };
 }

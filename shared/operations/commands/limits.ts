@@ -8,7 +8,8 @@ import type { Settings } from "../../platform/settings.ts";
 export const WORKER_TIMEOUT_MS = 70_000;
 
 /** A read holds up no lane, so its worker can outlast the slowest BMC and the look-ups around it. */
-export const readerTimeout = ({ freshRead }: Pick<Settings["timeouts"], "freshRead">): number => freshRead + 20_000;
+export const readerTimeout = ({ freshRead }: Pick<Settings["timeouts"], "freshRead">): number =>
+  Math.max(WORKER_TIMEOUT_MS, freshRead + 20_000);
 
 /** Reserved, so that no amount of ordinary work can keep urgent work waiting. */
 export const URGENT_WORKERS = 64;

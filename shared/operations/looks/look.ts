@@ -34,6 +34,7 @@ export const refused = (cause: Cause): Ended => ({ is: "ended", outcome: "refuse
 /** An error that is being retried is shown at once, and not only when the retries have run out. */
 function withTrouble(wait: Waiting, trouble: Cause): Waiting {
   if (isLinkFault(trouble)) return waiting("nico_unreachable", `NICo does not answer: ${trouble.message}`);
+  if (trouble.code === "feed_ramp") return waiting("feed_ramp", trouble.message);
   if (trouble.code === "tenant_pending") return waiting("delay", trouble.message);
   return isBrief(trouble) ? wait : waiting(wait.reason, `${wait.activity}. The last try failed: ${trouble.message}`);
 }

@@ -9,7 +9,14 @@ import type { Reading } from "../state/command.ts";
 import { isActive, type Member } from "../state/task.ts";
 import { type ActionContext, readThen } from "./context.ts";
 import { type Ended, failed, type Look, type Waiting, waiting } from "./look.ts";
-import { freshReadingOf, lacksSupply, nextReadingAt, readingOf, requestReading } from "./readings.ts";
+import {
+  everyShelfReadsOff,
+  freshReadingOf,
+  lacksSupply,
+  nextReadingAt,
+  readingOf,
+  requestReading,
+} from "./readings.ts";
 
 /** How old a reading may be for "already in that state". */
 const READING_LIFETIME_MS = 10 * 60_000;
@@ -26,7 +33,7 @@ export interface Reached {
 }
 
 /** A tray can be commanded by its BMC's address. A switch or shelf needs its id. */
-const isLocated = (member: Member, seen: Observation): boolean =>
+export const isLocated = (member: Member, seen: Observation): boolean =>
   seen.bmcIp !== undefined && (hasGate(member) || seen.nicoId !== undefined);
 
 /** NICo does not try a refused login again, so waiting is no use. */
@@ -95,8 +102,10 @@ export function readAhead(look: Look): void {
   const { supplyOnAt, members } = look.task;
   if (supplyOnAt === undefined || look.now > supplyOnAt + look.settings.timeouts.bmcBoot) return;
   for (const member of members.filter((each) => isActive(each) && !each.place && drawsPower(each))) {
-    const last = freshReadingOf(look, member);
-    if (last?.seen.power.state !== "unknown" || last.seen.power.reason !== "bmc_unreachable") continue;
+    const last = readingOf(look, member);
+    const power = last?.seen.power;
+    const isSilent = power?.state === "unknown" && power.reason === "bmc_unreachable";
+    if (!last || !(last.fresh ? isSilent : !member.awaitsDiscovery && isLocated(member, last.seen))) continue;
     requestReading(look, member, { fresh: true, at: nextBootReadingAt(look, member, last, supplyOnAt) });
   }
 }
@@ -122,6 +131,21 @@ function awaitBmc(context: ActionContext, last: Reading): Waiting | Ended {
   return readThen(context, { fresh: true, at: Math.min(at, giveUpAt) }, mayBoot ? BOOTING : READING);
 }
 
+/**
+ * NICo's last report in place of a fresh reading, if it says `presumed` and nothing speaks against it. It may lead to a
+ * command, and never to an outcome.
+ */
+export function reachByReport(look: Look, member: Member, presumed: OnOff): Reached | undefined {
+  const last = readingOf(look, member, look.now - READING_LIFETIME_MS);
+  if (!last || last.fresh || last.seen.power.state !== presumed) return undefined;
+  const { seen } = last;
+  const mayBeDark = member.wasDark || look.task.supplyOnAt !== undefined || everyShelfReadsOff(look);
+  // These would refuse a command that a reading might show to be needless.
+  const mayBeRefused = seen.flashing || seen.flashingUnknown || (seen.tenant !== "none" && !look.task.options.override);
+  if (mayBeDark || mayBeRefused || seen.bringUp !== "ready" || !isLocated(member, seen)) return undefined;
+  return { is: "reached", power: presumed, seen, dark: false };
+}
+
 /** A fresh reading that says on or off, begun at or after `since`. */
 export function reach(
   context: ActionContext,
@@ -139,7 +163,12 @@ export function reach(
     if (dark) return { is: "reached", power: "off", seen, dark };
   }
   if (!isLocated(member, seen)) return awaitDiscovery(context, last);
-  if (!last.fresh) return readThen(context, { fresh: true, since }, READING);
+  if (!last.fresh) {
+    const { supplyOnAt } = look.task;
+    const mayBoot = supplyOnAt !== undefined && drawsPower(member) && last.begunAt < supplyOnAt;
+    const at = mayBoot ? nextBootReadingAt(look, member, last, supplyOnAt) : undefined;
+    return readThen(context, { fresh: true, since, at }, mayBoot ? BOOTING : READING);
+  }
   const { state } = seen.power;
   return state === "on" || state === "off"
     ? { is: "reached", power: state, seen, dark: false }

@@ -14,7 +14,9 @@ const hasFailed = ({ state, counts }: Summary): boolean =>
 function provedNothing({ action }: Operation, { state, counts }: Summary): boolean {
   const installsFirmware = action === "firmware_update" || action === "bring_up";
   return (
-    state === "refused" || (state === "succeeded" && counts.done === 0 && (installsFirmware || counts.unchanged === 0))
+    state === "refused" ||
+    state === "cancelled" ||
+    (state === "succeeded" && counts.done === 0 && (installsFirmware || counts.unchanged === 0))
   );
 }
 
@@ -72,7 +74,8 @@ export function passGates(
   const inWave = racks.filter((rack) => rack.wave === gates.wave && !provedNothing(operation, rack));
   const places = waveSize(rollout, gates.wave, racks.length) - inWave.length;
   if (places > 0) {
-    const room = Math.min(places, (rollout.maxRacks ?? racks.length) - active.length);
+    const shares = (operation.breadth ?? racks.length) - active.filter(({ hasFreedShare }) => !hasFreedShare).length;
+    const room = Math.min(places, shares, (rollout.maxRacks ?? racks.length) - active.length);
     return withRelease(operation, pickSpread(racks, active, waiting, room), gates.wave);
   }
   if (active.length > 0) return operation;

@@ -24,19 +24,28 @@ function groupOf(rack: Rack, key: string): string | undefined {
   return entries.find(([name, value]) => name === key && value !== undefined)?.[1];
 }
 
-/** Deals the racks out one from each group in turn, so that every wave is spread as widely as it can be. */
+/** One from each pile in turn. */
+export function dealOut<T>(items: readonly T[], pileOf: (item: T) => string): T[] {
+  const dealt = new Map<string, number>();
+  const ranked = items.map((item) => {
+    const pile = pileOf(item);
+    const round = dealt.get(pile) ?? 0;
+    dealt.set(pile, round + 1);
+    return { item, round };
+  });
+  return ranked.sort((a, b) => a.round - b.round).map(({ item }) => item);
+}
+
+/** Orders the racks so that every wave is spread as widely as it can be. */
 export function spread<T extends { rack: Rack }>(items: readonly T[], key: string): (T & { group: string })[] {
   const without = items.filter(({ rack }) => groupOf(rack, key) === undefined).map(({ rack }) => rack.name);
   if (without.length > 0) {
     throw invalid(`rollout.spreadBy: no label or location ${JSON.stringify(key)} is set on ${listSome(without, 10)}`);
   }
-  const dealt = new Map<string, number>();
-  const ranked = items.map((item) => {
-    const group = groupOf(item.rack, key) ?? "";
-    dealt.set(group, (dealt.get(group) ?? 0) + 1);
-    return { item: { ...item, group }, round: dealt.get(group) ?? 0 };
-  });
-  return ranked.sort((a, b) => a.round - b.round).map(({ item }) => item);
+  return dealOut(
+    items.map((item) => ({ ...item, group: groupOf(item.rack, key) ?? "" })),
+    ({ group }) => group,
+  );
 }
 
 /** The first `room` of `waiting` that can start while at least one rack of each group of several stays untouched. */

@@ -18,6 +18,8 @@ export interface CompileOptions {
   versions: Partial<Record<ManagedType, Versions>>;
   /** Whether the request or a custom rule asked for the shelves to be switched off or reset. */
   mayInterruptShelves: boolean;
+  /** No failure stops the later stages, other than that of the supply. */
+  goesPastFailures?: boolean;
 }
 
 function verbOf({ actions }: Step): string {
@@ -78,7 +80,10 @@ function powerBeforeGates(steps: readonly Step[]): void {
   }
 }
 
-export function compilePlan(rule: Rule, { types, versions, mayInterruptShelves }: CompileOptions): Plan {
+export function compilePlan(
+  rule: Rule,
+  { types, versions, mayInterruptShelves, goesPastFailures }: CompileOptions,
+): Plan {
   const action = actionOf(rule);
   const translated = [...types].flatMap((type) => translateSteps(rule, type));
   const stepsOf = (type: ManagedType): Step[] => translated.flatMap(({ step }) => (step.type === type ? [step] : []));
@@ -96,6 +101,7 @@ export function compilePlan(rule: Rule, { types, versions, mayInterruptShelves }
       (suppliesPower({ type }) && !mayInterruptShelves && interruptsPower(effectOf(each)));
     for (const step of stepsOf(type)) step.actions = step.actions.filter((each) => !isLeftOut(each));
     powerBeforeGates(stepsOf(type));
+    if (goesPastFailures && !suppliesPower({ type })) for (const step of stepsOf(type)) step.tolerate = undefined;
   }
 
   const used = translated.filter(({ step }) => step.actions.length > 0).sort((a, b) => a.index - b.index);

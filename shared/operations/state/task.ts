@@ -39,6 +39,10 @@ const memberSchema = z.object({
   lateHold: z.string().optional(),
   /** Last seen dark for want of supply, so its BMC may be booting. */
   wasDark: flag,
+  /** The power that the inventory had when the task began. */
+  lastSeen: onOffSchema.optional(),
+  /** The plan may put power on it, which `adds` to its feeds' load unless it read on in preflight. */
+  load: z.enum(["adds", "keeps"]).optional(),
   /** NICo has been told of it but may not have found it yet. */
   awaitsDiscovery: flag,
 
@@ -95,6 +99,7 @@ const optionsSchema = z.object({
   includesHeld: z.boolean(),
   mayWait: z.boolean(),
   queueTimeout: z.number(),
+  urgent: flag,
 });
 export type TaskOptions = z.infer<typeof optionsSchema>;
 
@@ -130,8 +135,14 @@ export const taskSchema = z.object({
   /** For `spreadBy`. */
   group: z.string().optional(),
   wave: z.number().optional(),
-  /** Keeps a large operation from queueing more commands than the workers can take. */
+  /** Its share of its operation's breadth, which it frees for a later rack. Absent if no rack waits for one. */
+  share: z.enum(["held", "freed"]).optional(),
+  /** Its first stage waits until then, for its feeds' ramps. A task of release ae7cbaa waits so for its turn. */
   startAfter: time,
+  /** What preflight has asked of the rack's feeds: the watts that the plan will switch on. */
+  rampWatts: z.number().optional(),
+  /** The feeds that have granted it, each with the stamp that it had then. */
+  feeds: z.record(z.string(), z.string()).optional(),
   members: z.array(memberSchema),
 
   state: taskStateSchema,
@@ -141,6 +152,14 @@ export const taskSchema = z.object({
   waitingOn: waitingOnSchema.optional(),
   /** Why it ended early. */
   stoppedBy: z.enum(["refusal", "cancel", "failure"]).optional(),
+  /** The urgent operation that has asked it to stop. */
+  preemptedBy: z.string().optional(),
+  /** How often it has given up its place in the rack's line, for a pause. */
+  stoodAside: z.number().optional(),
+  /** How long the hardware has been found to take. */
+  timings: z.record(z.string(), z.number()).optional(),
+  /** How many readings it has taken early, to learn that. */
+  scouts: z.number().optional(),
   createdAt: z.number(),
   queuedAt: time,
   startedAt: time,
@@ -174,6 +193,8 @@ export const hasUnwantedCommand = ({ ending, command }: Member): boolean =>
   ending !== undefined && command !== undefined && command.send <= ending.lastSend;
 
 export const CANCELLED = cause("cancelled", "The operation was cancelled.");
+export const preemptedCause = (operationId: string): Cause =>
+  cause("preempted", `It was stopped for the urgent operation ${operationId}.`);
 export const heldCause = (reason: string): Cause => cause("held", `Held: ${reason}`);
 
 /** A hold that is newer than the request always counts. */

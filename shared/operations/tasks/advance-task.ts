@@ -79,7 +79,7 @@ async function storeDecision(
 
 async function close(ports: Ports, stored: Stored<Task>): Promise<Looked> {
   const task = stored.value;
-  const soakUntil = (await advanceOperation(task.operationId, ports))?.gates.soakUntil ?? 0;
+  const soakUntil = (await advanceOperation(task.operationId, ports, "task"))?.gates.soakUntil ?? 0;
   const now = ports.clock.now();
   if (soakUntil > now && soakUntil < now + SHORT_SOAK_MS)
     return { phase: "closing", wakeAt: soakUntil, flushed: task.serial };
@@ -118,6 +118,8 @@ async function lookOnce(
   // The rack is free before the result shows, so that whoever sees the result finds it free.
   const leavesTurn = task.phase === "closing" || (task.phase === "lingering" && before?.phase !== "lingering");
   if (leavesTurn) await giveUpTurn(ports, task.rack, task.id);
+  else if (task.phase === "turn" && task.waitingOn?.reason === "paused")
+    await giveUpTurn(ports, task.rack, task.id, task.stoodAside);
   if (!(await applyEffects(ports, look, operation, before))) {
     return {
       phase: task.phase,
@@ -128,7 +130,8 @@ async function lookOnce(
     };
   }
   if (task.phase === "closing") return close(ports, written);
-  if (isFinal(task.state) && !(before && isFinal(before.state))) await advanceOperation(task.operationId, ports);
+  if (isFinal(task.state) && !(before && isFinal(before.state)))
+    await advanceOperation(task.operationId, ports, "task");
   return { phase: task.phase, wakeAt, flushed: task.serial };
 }
 
@@ -153,7 +156,7 @@ export async function advanceTask(input: TaskCursor, ports: Ports): Promise<Task
     const { holdsReadAt } = loaded;
     const next = NEXT_STATE[phase];
     const wait = Math.max(0, wakeAt - clock.now());
-    const isNap = wait < SHORTEST_WAIT_MS || (phase === "stage" && wakeAt <= napsUntil);
+    const isNap = wait < SHORTEST_WAIT_MS || ((phase === "stage" || phase === "preflight") && wakeAt <= napsUntil);
     if (next !== NEXT_STATE[loaded.stored.value.phase] || !isNap || looks >= MOST_LOOKS) {
       return {
         ...identity,

@@ -7,19 +7,20 @@ import { leakRefusal } from "../guards.ts";
 import type { Look } from "../looks/look.ts";
 import { cause } from "../outcomes.ts";
 import { actionsFor } from "../state/plan.ts";
-import { CANCELLED, exempts, isActive, isEnding } from "../state/task.ts";
+import { CANCELLED, exempts, isActive, isEnding, preemptedCause } from "../state/task.ts";
 import type { Turn } from "../turn.ts";
 import { takeAnswers } from "./answers.ts";
 import { finish, settleMembers, stopTask } from "./endings.ts";
-import { awaitsWindow, gatherReadings, preflight, type RackState, takeTurn } from "./opening.ts";
+import { awaitsWindow, type RackState, standAside, takeTurn } from "./opening.ts";
+import { gatherReadings, type PreflightFacts, preflight } from "./preflight.ts";
+import { freeShareIfIdle } from "./shares.ts";
 import { pollStage, startStage } from "./stage.ts";
 
-export interface Surroundings extends RackState {
+export interface Surroundings extends RackState, PreflightFacts {
   cancelled: boolean;
   paused: boolean;
   /** The execution's error, once its retries are used up. */
   broken: boolean;
-  latches: Latch[];
   /** Present while the task is asking for its turn. */
   turn?: Turn;
 }
@@ -51,12 +52,15 @@ function advance(look: Look, around: Surroundings): void {
   const { task } = look;
   switch (task.phase) {
     case "turn":
-      if (awaitsWindow(look) || !around.turn) return;
-      takeTurn(look, around.turn, around, around.paused);
+      if (awaitsWindow(look)) return;
+      if (around.paused) standAside(look);
+      else if (around.turn) takeTurn(look, around.turn, around);
       if (task.startedAt !== undefined && gatherReadings(look)) look.wake(look.now);
       return;
     case "preflight":
-      if (gatherReadings(look)) preflight(look, around.rack, around.latches);
+      preflight(look, around);
+      // It saves the state that would start the stage.
+      if (task.options.urgent && look.task.phase === "between_stages") advance(look, around);
       return;
     case "between_stages":
       yieldToLeaks(look, around.latches);
@@ -76,6 +80,7 @@ export function decide(look: Look, around: Surroundings): void {
   takeAnswers(look);
   if (!wasFinishing) {
     if (around.cancelled) stopTask(look, "cancel", "cancelled", CANCELLED);
+    else if (task.preemptedBy) stopTask(look, "cancel", "cancelled", preemptedCause(task.preemptedBy));
     else if (around.broken) stopTask(look, "failure", "failed", BROKEN);
     else advance(look, around);
   }
@@ -83,4 +88,5 @@ export function decide(look: Look, around: Surroundings): void {
   if (isEnding(task)) finish(look);
   if (task.phase === "between_stages") look.wake(look.now);
   look.describeWaits();
+  freeShareIfIdle(look);
 }

@@ -5,14 +5,17 @@ import { recordDesiredPower, recordNoSupply } from "../../inventory/components/o
 import { storedAlike } from "../../inventory/keys.ts";
 import { messageOf } from "../../platform/errors.ts";
 import type { Ports } from "../../platform/ports.ts";
+import { settleFeeds } from "../feeds/reserve.ts";
 import type { Look } from "../looks/look.ts";
 import { everyShelfReadsOff } from "../looks/readings.ts";
+import { keepTimings } from "../looks/timings.ts";
 import { markStarted, type Operation } from "../operation.ts";
 import { recordActivity } from "../rack-activity.ts";
 import { type Member, type Task, targetsOf } from "../state/task.ts";
 import { storeSummary, summarise } from "../summary.ts";
 import { sendCommands } from "./dispatch.ts";
 import { goalOf, unreportedResults } from "./results.ts";
+import { passShareOn } from "./shares.ts";
 
 /** The inventory shows what was asked for from the moment that preflight has let it through. */
 async function recordGoals(ports: Ports, task: Task): Promise<void> {
@@ -51,15 +54,19 @@ export async function applyEffects(
   const beganStages = task.stageTimes.length > 0 && (before ? before.stageTimes.length === 0 : task.phase === "stage");
 
   const [sent, ...others] = await Promise.allSettled([
-    sendCommands(ports, task, unsent),
+    sendCommands(ports, operation, task, unsent),
     events.length > 0 && ports.bus.publish(events),
     task.startedAt !== undefined && operation.startedAt === undefined && markStarted(ports, operation.id),
     (task.state !== before?.state || task.phase === "closing") && recordActivity(ports.store, task),
     beganStages && recordGoals(ports, task),
     task.phase === "closing" && !task.hasLingered && everyShelfReadsOff(look) && recordDarkness(ports, look),
+    task.phase === "closing" && settleFeeds(ports, task, records),
+    task.phase === "closing" && keepTimings(ports.store, task),
   ]);
   // Last, because a final summary lets the operation end, and by then the rest should show.
   others.push(...(await Promise.allSettled([!looksAlike && storeSummary(ports.store, task)])));
+  const hasFreedShare = task.share === "freed" && before?.share !== "freed";
+  if (hasFreedShare) others.push(...(await Promise.allSettled([passShareOn(ports, operation, task)])));
   if (sent.status === "rejected") throw sent.reason;
 
   const errors = others.flatMap((result) => (result.status === "rejected" ? [messageOf(result.reason)] : []));

@@ -13,7 +13,7 @@ import {
   type Subject,
 } from "../guards.ts";
 import type { Cause } from "../outcomes.ts";
-import type { Plan, PlanAction, Step } from "../state/plan.ts";
+import { actionsFor, type Plan, type PlanAction, type Step } from "../state/plan.ts";
 
 export interface Candidate extends Subject {
   /** The plan acts on it. Other components of the rack only bear witness. */
@@ -29,6 +29,8 @@ export interface Forecast {
   work: Map<PlanAction, Candidate[]>;
   /** Every shelf is off at the start. */
   startsDark: boolean;
+  /** The power that each component is left with, where that is known. */
+  power: Map<Candidate, OnOff | undefined>;
 }
 
 /** What preflight must know of the components that the plan does not act on. */
@@ -49,7 +51,7 @@ export function forecast(plan: Plan, rack: readonly Candidate[], given: Omit<Rac
       return [candidate, state === "on" || state === "off" ? state : startsDark ? "off" : undefined];
     }),
   );
-  const result: Forecast = { refusals: new Map(), work: new Map(), startsDark };
+  const result: Forecast = { refusals: new Map(), work: new Map(), startsDark, power };
 
   const stillLive = (): Candidate[] =>
     rack.filter((each) => drawsPower(each) && (each.held ? power.get(each) === "on" : power.get(each) !== "off"));
@@ -84,3 +86,28 @@ export function forecast(plan: Plan, rack: readonly Candidate[], given: Omit<Rac
   for (const { steps } of plan.stages) steps.toSorted(shelvesFirst).forEach(walk);
   return result;
 }
+
+export interface Loads {
+  /** By id, the components that the plan may put power on, and whether that is more than they draw now. */
+  loads: Map<string, "adds" | "keeps">;
+  /** Those that it will switch on from off, which is what a ramp bounds. */
+  switchedOn: Candidate[];
+}
+
+export function loadsOf(plan: Plan, rack: readonly Candidate[], { work }: Forecast): Loads {
+  const result: Loads = { loads: new Map(), switchedOn: [] };
+  for (const candidate of rack.filter((each) => each.targeted && drawsPower(each))) {
+    for (const action of actionsFor(plan, candidate.type)) {
+      const effect = effectOf(action);
+      const isNeeded = work.get(action)?.includes(candidate);
+      // What is on now is switched on too, should it be found off when its stage comes.
+      if (!effect?.energises || !(isNeeded || effect.switchesPower)) continue;
+      result.loads.set(candidate.id, candidate.presence?.power.state === "on" ? "keeps" : "adds");
+      if (isNeeded && effect.switchesPower && !effect.disrupts) result.switchedOn.push(candidate);
+    }
+  }
+  return result;
+}
+
+export const mayEnergise = ({ stages }: Plan): boolean =>
+  stages.some(({ steps }) => steps.some((step) => step.actions.some((action) => effectOf(action)?.energises)));

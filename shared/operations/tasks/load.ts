@@ -1,17 +1,22 @@
 // Reads what a look decides from, and settles the commands that no worker will answer.
+
 import { listComponents } from "../../inventory/components/components.ts";
+import { feedsOf, listFeeds } from "../../inventory/feeds/feeds.ts";
 import { getLatches } from "../../inventory/latches/latches.ts";
 import { getRack } from "../../inventory/racks/racks.ts";
 import { queryAll, type Stored } from "../../platform/collection.ts";
 import type { Ports } from "../../platform/ports.ts";
+import { reserve } from "../feeds/reserve.ts";
+import { getTimings } from "../looks/timings.ts";
 import { getOperation, type Operation } from "../operation.ts";
 import { cause } from "../outcomes.ts";
 import { type Answer, type CommandRecord, commandRecords, recordFor, taskPartition } from "../state/command.ts";
 import { CANCELLED, hasUnwantedCommand, type Member, type Task } from "../state/task.ts";
-import { blockersOf, joinTurn, readTurn, type Turn } from "../turn.ts";
+import { blockersOf, joinTurn, readTurn, standingOf, type Turn, type TurnEntry } from "../turn.ts";
 import type { TaskCursor } from "./cursor.ts";
 import type { Surroundings } from "./decide.ts";
-import { clearIfEnded } from "./start-task.ts";
+import { mayEnergise } from "./forecast.ts";
+import { clearIfEnded, preempt } from "./start-task.ts";
 import { tasks, turnEntryOf } from "./store.ts";
 
 export interface Loaded {
@@ -54,11 +59,18 @@ async function settleOrphans(
   return new Map([...stored].map(([id, { value }]) => [id, value]));
 }
 
-/** Asks for the turn, and clears away a task that ended without leaving it. */
+const isUrgentForceOff = ({ urgent, action }: TurnEntry): boolean => !!urgent && action === "force_power_off";
+
+/** Asks for the turn, stops the tasks that it may, and clears away one that ended without leaving. */
 async function askForTurn(ports: Ports, task: Task): Promise<Turn> {
   const entry = turnEntryOf(task);
   const turn = await joinTurn(ports, task.rack, entry, task.options.mayWait);
-  const [blocker] = blockersOf(turn, entry);
+  const blockers = blockersOf(turn, entry);
+  if (isUrgentForceOff(entry) && task.options.override && standingOf(turn, task.id) === "waiting") {
+    const inTheWay = blockers.filter((other) => turn.running.includes(other) && !isUrgentForceOff(other));
+    await Promise.all(inTheWay.map(({ taskId }) => preempt(ports, taskId, task.operationId)));
+  }
+  const [blocker] = blockers;
   return blocker && (await clearIfEnded(ports, task.rack, blocker.taskId)) ? readTurn(ports.store, task.rack) : turn;
 }
 
@@ -76,23 +88,42 @@ export async function loadTask(ports: Ports, cursor: TaskCursor): Promise<Loaded
 
   const task = stored.value;
   const cancelled = operation.cancelled === true;
-  const wantsTurn = task.phase === "turn" && !cancelled && (task.options.window?.start ?? 0) <= clock.now();
+  const paused = operation.state === "paused";
+  const goesOn = !cancelled && !task.preemptedBy && cursor.broken === undefined;
+  const wantsTurn = task.phase === "turn" && goesOn && !paused && (task.options.window?.start ?? 0) <= clock.now();
   // A hold also wakes the task, and a new execution has never read them.
   const now = clock.now();
   const areHoldsOld = now >= (cursor.holdsReadAt ?? 0) + ports.settings.intervals.statusPoll;
   const wantsHolds = wantsTurn || (task.phase === "stage" && areHoldsOld);
-  const [records, turn, rack, components] = await Promise.all([
+  const wantsFeeds = task.phase === "preflight" && goesOn && !task.feeds && mayEnergise(task.plan);
+  const [records, turn, rack, components, timings, allFeeds] = await Promise.all([
     settleOrphans(ports, task, commandRecords.pick(items)),
     wantsTurn ? askForTurn(ports, task) : undefined,
     wantsTurn || task.phase === "preflight" ? getRack(store, task.rack) : undefined,
     wantsHolds ? listComponents(store, task.rack) : [],
+    wantsTurn ? getTimings(store) : undefined,
+    wantsFeeds ? listFeeds(store) : [],
   ]);
-  const paused = operation.state === "paused";
+  const feeds = feedsOf(allFeeds, rack);
+  const asksFeeds = wantsFeeds && task.rampWatts !== undefined;
+  const reservation = asksFeeds ? await reserve(ports, task, feeds, records) : undefined;
+  const broken = cursor.broken !== undefined;
   return {
     stored,
     operation,
     records,
     holdsReadAt: wantsHolds ? now : cursor.holdsReadAt,
-    around: { cancelled, paused, broken: cursor.broken !== undefined, latches, turn, rack, components },
+    around: {
+      cancelled,
+      paused,
+      broken,
+      latches,
+      turn,
+      rack,
+      components,
+      timings,
+      hasFeeds: feeds.length > 0,
+      reservation,
+    },
   };
 }

@@ -3,6 +3,7 @@
 import { isPaced } from "../../hardware/types.ts";
 import { takesLane } from "../actions/index.ts";
 import type { Look } from "../looks/look.ts";
+import { knownReadTime } from "../looks/timings.ts";
 import type { Command } from "../state/command.ts";
 import { hasUnwantedCommand, type Member } from "../state/task.ts";
 
@@ -14,10 +15,15 @@ type Commanded = Member & { command: Command };
 
 const isInLane = (member: Commanded): boolean => takesLane(member.command.order) && isPaced(member);
 
-function answerDueAt({ settings: { expected } }: Look, { order, issuedAt }: Command): number {
-  if (order.kind !== "read") return issuedAt + 2 * expected.command;
-  const duration = order.fresh && !order.resume ? expected.freshRead : 0;
-  return Math.max(issuedAt + expected.command, order.notBefore ?? 0) + duration + expected.command;
+function answerDueAt(look: Look, member: Commanded): number {
+  const { order, issuedAt } = member.command;
+  const { command, freshRead } = look.settings.expected;
+  if (order.kind !== "read") return issuedAt + 2 * command;
+  if (!order.fresh || order.resume)
+    return Math.max(issuedAt + command, order.notBefore ?? 0) + (look.task.options.urgent ? 0 : command);
+  // Until a read has been timed, looking too early costs less than waiting too long.
+  const duration = knownReadTime(look, member) ?? freshRead / 4;
+  return Math.max(issuedAt + command / 2, order.notBefore ?? 0) + duration + command / 2;
 }
 
 /** When the last tray that is waiting in the lane should have been answered. */
@@ -33,7 +39,7 @@ export function nextLookAt(look: Look): number {
   const { now, settings, task } = look;
   const commanded = task.members.filter((member): member is Commanded => member.command !== undefined);
   const backedOff = (dueAt: number): number =>
-    dueAt > now ? dueAt : now + Math.min(SOONEST_MS + (now - dueAt) / 2, settings.intervals.statusPoll);
+    dueAt > now ? dueAt : now + Math.min(SOONEST_MS + (now - dueAt) / 4, settings.intervals.statusPoll);
   // People watch the progress, so a look is not put off for longer than this just to save a poll.
   const progressGap = settings.intervals.statusPoll / 3;
 
@@ -44,7 +50,7 @@ export function nextLookAt(look: Look): number {
   if (inLane.length > 1) return Math.min(backedOff(laneEndsAt(look, inLane)), now + Math.max(progressGap, SOONEST_MS));
 
   const answers = commanded.map((member) =>
-    backedOff(isInLane(member) ? laneEndsAt(look, inLane) : answerDueAt(look, member.command)),
+    backedOff(isInLane(member) ? laneEndsAt(look, inLane) : answerDueAt(look, member)),
   );
   const allAnsweredAt = Math.min(Math.max(...answers), Math.min(...answers) + progressGap);
   const wakeAt = Math.min(look.wakeAt, answers.length > 0 ? allAnsweredAt : Number.POSITIVE_INFINITY);

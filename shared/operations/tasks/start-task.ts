@@ -2,13 +2,14 @@
 // handing a long one over and restarting a dead one are the same step, and none of them can do harm.
 import type { Ports } from "../../platform/ports.ts";
 import { recordActivity } from "../rack-activity.ts";
-import type { Task } from "../state/task.ts";
+import { isEnding, type Task } from "../state/task.ts";
 import { storeSummary } from "../summary.ts";
 import { joinTurn, leaveTurn, readTurn } from "../turn.ts";
 import type { TaskCursor } from "./cursor.ts";
 import { getTask, taskKey, tasks, turnEntryOf } from "./store.ts";
 
-const hasLeftTurn = ({ phase }: Task): boolean => phase === "lingering" || phase === "closing" || phase === "closed";
+export const hasLeftTurn = ({ phase }: Task): boolean =>
+  phase === "lingering" || phase === "closing" || phase === "closed";
 const isDriven = ({ phase }: Task): boolean => phase !== "closed" && phase !== "external" && phase !== "unreleased";
 
 function nextGeneration({ clock, settings }: Ports, task: Task): Task {
@@ -23,19 +24,24 @@ async function startExecution(ports: Ports, task: Task): Promise<void> {
 }
 
 /** Gives the task a new execution, if `when` still holds for it. */
-export async function restartTask(ports: Ports, id: string, when: (task: Task) => boolean): Promise<boolean> {
+export async function restartTask(
+  ports: Ports,
+  id: string,
+  when: (task: Task) => boolean,
+  change: Partial<Task> = {},
+): Promise<boolean> {
   let restarted = false;
   const stored = await tasks.update(ports.store, taskKey(id), (task) => {
     restarted = task !== undefined && isDriven(task) && when(task);
-    return task && restarted ? nextGeneration(ports, task) : task;
+    return task && restarted ? { ...nextGeneration(ports, task), ...change } : task;
   });
   if (stored && restarted) await startExecution(ports, stored.value);
   return restarted;
 }
 
 /** Frees the rack, and wakes the tasks that were waiting for it. One that is not woken notices at its next poll. */
-export async function giveUpTurn(ports: Ports, rack: string, taskId: string): Promise<void> {
-  const promoted = await leaveTurn(ports.store, rack, taskId);
+export async function giveUpTurn(ports: Ports, rack: string, taskId: string, stoodAside?: number): Promise<void> {
+  const promoted = await leaveTurn(ports.store, rack, taskId, stoodAside);
   await Promise.all(promoted.map((entry) => restartTask(ports, entry.taskId, ({ phase }) => phase === "turn")));
 }
 
@@ -43,6 +49,12 @@ export async function giveUpTurn(ports: Ports, rack: string, taskId: string): Pr
 export async function wakeTasksOn(ports: Ports, { rack, id }: { rack: string; id: string }): Promise<void> {
   const entries = (await readTurn(ports.store, rack)).running.filter(({ components }) => components.includes(id));
   await Promise.allSettled(entries.map(({ taskId }) => restartTask(ports, taskId, ({ phase }) => phase === "stage")));
+}
+
+/** Has a task stop as it would for a cancel. Repeatable. */
+export async function preempt(ports: Ports, taskId: string, preemptedBy: string): Promise<void> {
+  const goesOn = (task: Task): boolean => !task.preemptedBy && !isEnding(task) && !hasLeftTurn(task);
+  await restartTask(ports, taskId, goesOn, { preemptedBy });
 }
 
 /** Takes a task out of the line if it has ended without leaving it. Returns whether it had. */
@@ -63,7 +75,7 @@ export interface ReleaseOrder {
 export async function releaseTask(ports: Ports, id: string, { release, wave, cancelled }: ReleaseOrder): Promise<void> {
   const { store, clock } = ports;
   const found = await getTask(store, id);
-  if (!found) return;
+  if (!found || found.phase === "closed") return;
   const joins = found.phase === "unreleased" && !cancelled && (found.options.window?.start ?? 0) <= clock.now();
   if (joins) await joinTurn(ports, found.rack, turnEntryOf(found), found.options.mayWait);
 
@@ -78,7 +90,7 @@ export async function releaseTask(ports: Ports, id: string, { release, wave, can
   await Promise.all([
     isDriven(task) && startExecution(ports, task),
     // Here too, so that a task whose execution never begins is seen to hang.
-    isDriven(task) && recordActivity(store, task),
+    isDriven(task) && !cancelled && recordActivity(store, task),
     wave !== undefined && storeSummary(store, task),
   ]);
 }

@@ -16,9 +16,10 @@ export const taskKey = (id: string): Key => ({ pk: taskPartition(id), sk: "TASK"
 
 export const tasks = new Collection<Task>({
   kind: "task",
-  schemaVersion: 2,
+  // Version 2 held no share and no reservation, and reads as it is.
+  schemaVersion: 3,
   schema: taskSchema.refine(fitsDefinitions, "An action of the plan does not fit its definition"),
-  migrate: migrateTask,
+  migrate: (stored, version) => (version < 2 ? migrateTask(stored) : stored),
   key: ({ id }) => taskKey(id),
   dueAt: ({ phase, aliveUntil }) => (phase === "closed" ? undefined : aliveUntil),
 });
@@ -27,7 +28,9 @@ export function getTask(store: Store, id: string): Promise<Task | undefined> {
   return tasks.get(store, taskKey(id));
 }
 
-export function turnEntryOf(task: Pick<Task, "id" | "operationId" | "action" | "plan" | "members">): TurnEntry {
+export function turnEntryOf(
+  task: Pick<Task, "id" | "operationId" | "action" | "plan" | "members" | "options" | "stoodAside">,
+): TurnEntry {
   const steps = task.plan.stages.flatMap((stage) => stage.steps);
   return {
     taskId: task.id,
@@ -35,5 +38,7 @@ export function turnEntryOf(task: Pick<Task, "id" | "operationId" | "action" | "
     action: task.action,
     components: targetsOf(task).map(({ id }) => id),
     exclusive: steps.some((step) => suppliesPower(step) && step.actions.some(sendsCommand)),
+    urgent: task.options.urgent,
+    stoodAside: task.stoodAside,
   };
 }

@@ -62,6 +62,7 @@ async function answer(attempt: Attempt, order: Order): Promise<void> {
 }
 
 export async function runCommand(body: unknown, ports: SitePorts): Promise<void> {
+  const startedAt = ports.clock.now();
   const message = commandMessageSchema.parse(body);
   const [task, stored, component] = await Promise.all([
     getTask(ports.store, message.taskId),
@@ -76,7 +77,7 @@ export async function runCommand(body: unknown, ports: SitePorts): Promise<void>
   const { id, type, name } = member;
   const known = component ?? newComponent({ id, type, name, rack: task.rack, serial: "" }, 0);
   try {
-    await answer(new Attempt(ports, message, task, member, known, stored), member.command.order);
+    await answer(new Attempt(ports, message, task, member, known, stored, startedAt), member.command.order);
   } catch (error) {
     if (!(error instanceof Superseded)) throw error;
   }

@@ -1,4 +1,5 @@
 // Sends a power signal and confirms it. A timeout passes only on a reading begun after it, never on the clock alone.
+
 import { z } from "zod";
 import { drawsPower, isPaced, suppliesPower } from "../../../hardware/types.ts";
 import { type PowerSignal, powerSignalSchema } from "../../../managers/component.ts";
@@ -11,14 +12,15 @@ import { cutsSupply, loadRefusal, needsHosts } from "../../guards.ts";
 import { type ActionContext, endIfStopped, sendThen } from "../../looks/context.ts";
 import { type Ended, FINISHED, failed, type Progress, refused, type Waiting, waiting } from "../../looks/look.ts";
 import { keepTenantsOff } from "../../looks/marks.ts";
-import { noSupply, reach, silenceCause } from "../../looks/reach.ts";
-import { freshReadingOf, nextReadingAt, requestReading, someShelfReadsOn } from "../../looks/readings.ts";
+import { noSupply, READING, reach, reachByReport, silenceCause } from "../../looks/reach.ts";
+import { freshReadingOf, lacksSupply, nextReadingAt, requestReading, someShelfReadsOn } from "../../looks/readings.ts";
 import { type Cause, cause, causeSchema } from "../../outcomes.ts";
 import { type Answer, mayHaveActed, type Reading } from "../../state/command.ts";
 import type { Member } from "../../state/task.ts";
 import type { Timing } from "../definition.ts";
-import { DESIRE, keepDesired, SEND_POWER } from "./orders.ts";
-import { effectOfSignal, SIGNAL_NAMES } from "./signals.ts";
+import { DESIRE, keepDesired, SEND_POWER, SEND_POWER_AT_ONCE } from "./orders.ts";
+import { effectOfSignal, presumedPower, SIGNAL_NAMES } from "./signals.ts";
+import { learnFrom, scoutAt, usualTime } from "./timing.ts";
 
 export const powerStateSchema = z.object({
   /** The signal that is out, which `forceAfter` can change. */
@@ -30,6 +32,8 @@ export const powerStateSchema = z.object({
   lostWorkers: z.number().optional(),
   /** An earlier action of the task had changed its power. */
   wasChanged: z.boolean().optional(),
+  /** It was commanded on the word of NICo's last report. */
+  isUnread: z.literal(true).optional(),
 });
 export type Context = ActionContext<z.infer<typeof powerStateSchema>>;
 type PowerStep = Timing & { signal: PowerSignal };
@@ -38,8 +42,8 @@ const MOST_LOST_WORKERS = 10;
 const RESET_NOTE = "The BMC accepted the reset and read on afterwards. NICo cannot show that a reset took place.";
 const FORCED_NOTE = "It had not shut down when forceAfter had passed, and was forced off.";
 
-const sending = (member: Member, signal: PowerSignal): Waiting =>
-  isPaced(member)
+const sending = (isInLane: boolean, signal: PowerSignal): Waiting =>
+  isInLane
     ? waiting("pacing", `waiting in line to ${SIGNAL_NAMES[signal]}`)
     : waiting("queue", `about to ${SIGNAL_NAMES[signal]}`);
 
@@ -69,11 +73,15 @@ function begin(context: Context, signal: PowerSignal): Progress {
   if (state.signal) {
     const blocked =
       !member.command && cutsSupply(member, effectOfSignal(state.signal)) ? checkLoad(context) : undefined;
-    return blocked ?? sendThen(context, orderOf(SEND_POWER, { signal: state.signal }), sending(member, state.signal));
+    const isAtOnce = state.signal === "force_off" && look.task.options.urgent;
+    const order = orderOf(isAtOnce ? SEND_POWER_AT_ONCE : SEND_POWER, { signal: state.signal });
+    return blocked ?? sendThen(context, order, sending(isPaced(member) && !isAtOnce, state.signal));
   }
 
   const wanted = stateAfter(signal);
-  const reached = reach(context);
+  const presumed = presumedPower(signal, member, look.task.options);
+  const reported = presumed && reachByReport(look, member, presumed);
+  const reached = reported ?? reach(context);
   if (reached.is !== "reached") return reached;
   if (reached.power === wanted && !isReset(signal)) {
     const { desiredPower, tenant, flashing } = reached.seen;
@@ -89,6 +97,7 @@ function begin(context: Context, signal: PowerSignal): Progress {
   const unmarked = needsHosts(member, effectOfSignal(signal)) && !look.task.options.override && keepTenantsOff(look);
   if (unmarked) return unmarked;
   state.signal = signal;
+  if (reported) state.isUnread = true;
   return begin(context, signal);
 }
 
@@ -126,14 +135,6 @@ function sendAgain(context: Context, signal: PowerSignal): Progress {
   Object.assign(context.run, { sentAt: undefined, answeredAt: undefined });
   Object.assign(context.state, { signal, doubt: undefined });
   return begin(context, signal);
-}
-
-/** How long a signal usually takes to show. */
-export function usualTime({ look, member }: Context, signal: PowerSignal): number {
-  const { gracefulShutdown, powerChange } = look.settings.expected;
-  return signal === "graceful_off" && drawsPower(member)
-    ? gracefulShutdown
-    : powerChange * (signal === "cold_reset" ? 2 : 1);
 }
 
 /** Notes what is left by a signal that has not shown. A shutdown may yet, for as long as the site allows one. */
@@ -187,9 +188,20 @@ function confirm(context: Context, action: PowerStep, signal: PowerSignal, answe
   const patience = last?.seen.power.state === "unknown" && isPreingesting(last.seen) ? timeouts.flash : limit;
   const deadline = state.rejected ? answeredAt : Math.max(answeredAt, (run.sentAt ?? answeredAt) + patience);
 
+  if (last && !state.doubt) learnFrom(context, signal, answeredAt, last);
   if (last?.seen.power.state === wanted) {
     if (signal !== action.signal && !state.rejected) member.note = FORCED_NOTE;
     return succeed(context, signal);
+  }
+  // A command that went out on the word of an old report can meet a rack that has gone dark since.
+  if (last?.seen.power.state === "unknown" && state.doubt && state.isUnread) {
+    const dark = lacksSupply(look);
+    if (dark === undefined) return READING;
+    if (dark) {
+      member.left = undefined;
+      keepDesired(member, wanted === "off" ? wanted : undefined);
+      return wanted === "off" ? FINISHED : noSupply(member);
+    }
   }
   if (last && last.begunAt >= deadline) {
     if (forceAfter !== undefined && !state.rejected) return sendAgain(context, "force_off");
@@ -198,7 +210,12 @@ function confirm(context: Context, action: PowerStep, signal: PowerSignal, answe
     if (didNothing && state.doubt && takeResend(state)) return sendAgain(context, signal);
     return giveUp(context, signal, last, limit);
   }
-  const at = last ? nextReadingAt(look, last, answeredAt, action.interval) : answeredAt + usualTime(context, signal);
+  const early = last || state.doubt ? undefined : scoutAt(context, signal, answeredAt);
+  if (early !== undefined && !look.issue(member, { kind: "read", fresh: true, notBefore: Math.ceil(early) }))
+    look.task.scouts = (look.task.scouts ?? 0) + 1;
+  const showsAt = answeredAt + usualTime(context, signal);
+  const isEarly = !last || (last.endedAt < showsAt && action.interval === undefined);
+  const at = isEarly ? showsAt : nextReadingAt(look, last, answeredAt, action.interval);
   const failure = requestReading(look, member, { fresh: true, at: Math.min(at, deadline) });
   if (!failure) return waiting("power_change", `waiting to read ${wanted}`);
   leaveUnconfirmed(context, signal);

@@ -8,8 +8,8 @@ import { cause } from "../../outcomes.ts";
 import { defineAction, onceSent, ruleAction } from "../definition.ts";
 import { decidePower, powerStateSchema } from "./decide.ts";
 import { interruptPower } from "./interrupted.ts";
-import { DESIRE, DESIRED_POWER_UNDO, SEND_POWER } from "./orders.ts";
-import { effectOfSignal, isPowerAction, SIGNAL_NAMES } from "./signals.ts";
+import { DESIRE, DESIRED_POWER_UNDO, SEND_POWER, SEND_POWER_AT_ONCE } from "./orders.ts";
+import { effectOfSignal, isPowerAction, presumedPower, SIGNAL_NAMES } from "./signals.ts";
 
 export const power = defineAction({
   parameters: z.object({ signal: powerSignalSchema }),
@@ -29,8 +29,9 @@ export const power = defineAction({
   capability: "power_control",
   role: "commands",
   readsHardware: true,
+  presumes: ({ signal }, member, options) => presumedPower(signal, member, options),
   decide: decidePower,
-  orders: [SEND_POWER, DESIRE],
+  orders: [SEND_POWER, SEND_POWER_AT_ONCE, DESIRE],
   undo: DESIRED_POWER_UNDO,
   onceOnly: ({ signal }) => (isReset(signal) ? "reset" : undefined),
   effect: ({ signal }) => effectOfSignal(signal),

@@ -2,12 +2,13 @@ import { isReset, stateAfter } from "../../../managers/signals.ts";
 import { freshReadingOf, nextReadingAt, requestReading } from "../../looks/readings.ts";
 import { cause } from "../../outcomes.ts";
 import type { Ending, Interruption } from "../definition.ts";
-import { type Context, leaveUnconfirmed, unconfirmedReset, usualTime } from "./decide.ts";
+import { type Context, leaveUnconfirmed, unconfirmedReset } from "./decide.ts";
 import { keepDesired } from "./orders.ts";
+import { expectedTime } from "./timing.ts";
 
 /**
  * A command that is out is given twice its usual time to show, so that the result can say what was left. It gets no
- * longer, because whoever cancels a shutdown that hangs wants the rack for a force-off.
+ * longer, because whoever cancels a shutdown that hangs wants the rack for a force-off. An urgent one waits for none.
  */
 export function interruptPower(context: Context, { outcome, error, wasSent }: Interruption): Ending | "later" {
   const { look, member, run, state, answer } = context;
@@ -29,11 +30,11 @@ export function interruptPower(context: Context, { outcome, error, wasSent }: In
     return adding(`It had been switched ${wanted}.`);
   }
   const answeredAt = run.answeredAt ?? answer?.at ?? look.now;
-  const usual = usualTime(context, signal);
+  const usual = expectedTime(context, signal);
   const showsBy = answeredAt + 2 * usual;
   const at = Math.min(last ? nextReadingAt(look, last, answeredAt) : answeredAt + usual, showsBy);
   const mayShow = !state.rejected && !member.trouble && (last?.begunAt ?? 0) < showsBy && look.now < showsBy + usual;
-  if (mayShow && !requestReading(look, member, { fresh: true, at })) return "later";
+  if (mayShow && !look.task.preemptedBy && !requestReading(look, member, { fresh: true, at })) return "later";
   leaveUnconfirmed(context, signal, last);
   return adding("Its power command had been sent, and was not confirmed.");
 }

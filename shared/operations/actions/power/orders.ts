@@ -7,12 +7,14 @@ import type { Presence } from "../../../managers/observation.ts";
 import { stateAfter } from "../../../managers/signals.ts";
 import type { Undo } from "../../../managers/undo.ts";
 import { messageOf } from "../../../platform/errors.ts";
-import { type Attempt, Superseded } from "../../commands/attempt.ts";
+import { type Attempt, NotYet, Superseded } from "../../commands/attempt.ts";
 import { barTenants } from "../../commands/bar-tenants.ts";
 import { checkGuards } from "../../commands/check-guards.ts";
-import { defineOrder, type UndoDefinition } from "../../commands/definitions.ts";
+import { defineOrder, type OrderDefinition, type UndoDefinition } from "../../commands/definitions.ts";
+import { claimRamps } from "../../commands/feed-room.ts";
 import { claimLane, type LaneClaim } from "../../commands/lane.ts";
 import { nicoUndo, recordAs } from "../../commands/nico-undo.ts";
+import { cause } from "../../outcomes.ts";
 import type { Member } from "../../state/task.ts";
 import { effectOfSignal } from "./signals.ts";
 
@@ -31,19 +33,25 @@ export const DESIRED_POWER_UNDO: UndoDefinition<Undo> = {
 /** The last checks take about this long, so they begin this much before the slot and cost the lane nothing. */
 const LAST_CHECKS_MS = 200;
 
-async function takeSlot(attempt: Attempt): Promise<LaneClaim> {
+/** What a worker keeps of its time for the guards, once its slot has come. */
+const PREPARATION_MS = 5000;
+const LANE_BUSY = cause("lane_busy", "An earlier power command in this power domain has not been answered.");
+
+async function takeSlot(attempt: Attempt, isInLane: boolean): Promise<LaneClaim> {
   const { ports, task, member, message } = attempt;
   const now = ports.clock.now();
-  if (!isPaced(member)) return { slot: now, sendBy: now + ports.settings.timeouts.nicoCall, release: async () => {} };
+  if (!isInLane || !isPaced(member))
+    return { slot: now, sendBy: now + ports.settings.timeouts.nicoCall, release: async () => {} };
   const holder = `${task.id}/${member.id}/${message.send}`;
-  const claim = await claimLane(ports, task.lane, holder);
+  const claim = await claimLane(ports, task.lane, {
+    holder,
+    urgent: task.options.urgent,
+    latestSlot: attempt.lastCallAt - PREPARATION_MS,
+  });
   if ("slot" in claim) return claim;
   if (claim.heldBy === holder) throw new Superseded();
-  throw new ComponentError(
-    "passing",
-    "lane_busy",
-    "An earlier power command in this power domain has not been answered.",
-  );
+  if (claim.freeAt !== undefined) throw new NotYet(claim.freeAt - PREPARATION_MS / 2, LANE_BUSY);
+  throw new ComponentError("passing", LANE_BUSY.code, LANE_BUSY.message);
 }
 
 /** A latch stored while the command was in flight came too late for the guard, so the command is taken back. */
@@ -66,18 +74,20 @@ async function prepare(attempt: Attempt, signal: PowerSignal): Promise<void> {
   await attempt.manager.setDesiredPower(presence, stateAfter(signal), recordAs(attempt, DESIRED_POWER_UNDO));
 }
 
-async function sendPower(attempt: Attempt, signal: PowerSignal): Promise<void> {
+async function sendPower(attempt: Attempt, signal: PowerSignal, isInLane: boolean): Promise<void> {
   const { clock, settings } = attempt.ports;
-  const { slot, sendBy, release } = await takeSlot(attempt);
+  const { slot, sendBy, release } = await takeSlot(attempt, isInLane);
   let presence: Presence | undefined;
   let quietAt: number | undefined;
   try {
+    // Before the desired state is set, on which NICo's power manager might act.
+    const rampEndsAt = signal === "on" ? await claimRamps(attempt, slot) : sendBy;
     if (carriesTenants(attempt.member)) await prepare(attempt, signal);
     await attempt.sleepUntil(slot - LAST_CHECKS_MS);
     await attempt.lease({ sendingAt: clock.now() }, 2, sendBy);
     presence = await checkGuards(attempt, effectOfSignal(signal));
     await attempt.sleepUntil(slot);
-    attempt.requireBefore(sendBy);
+    attempt.requireBefore(Math.min(sendBy, rampEndsAt, attempt.lastCallAt));
 
     attempt.sentAt = clock.now();
     quietAt = attempt.sentAt + settings.timeouts.nicoCall;
@@ -96,18 +106,22 @@ async function sendPower(attempt: Attempt, signal: PowerSignal): Promise<void> {
   }
 }
 
-export const SEND_POWER = defineOrder({
-  name: "power",
+const powerOrder = (name: string, takesLane: true | undefined): OrderDefinition<{ signal: PowerSignal }> => ({
+  name,
   detail: z.object({ signal: powerSignalSchema }),
-  takesLane: true,
+  takesLane,
   isSettledByReading: () => true,
   barsTenants: ({ signal }) => signal !== "on",
   accepted: (member, { signal }) => keepDesired(member, stateAfter(signal)),
   async carryOut(attempt, { signal }) {
-    await sendPower(attempt, signal);
+    await sendPower(attempt, signal, takesLane === true);
     return { changed: true };
   },
 });
+
+export const SEND_POWER = powerOrder("power", true);
+/** For an urgent force-off. Pacing is there for inrush, and this draws none. */
+export const SEND_POWER_AT_ONCE = powerOrder("power_at_once", undefined);
 
 /** The power is as wanted, but NICo's power manager has been told otherwise and would undo it. Nothing goes to the BMC. */
 export const DESIRE = defineOrder({

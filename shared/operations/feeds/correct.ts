@@ -1,0 +1,73 @@
+// Keeps the ledgers true to the inventory, for what no task does: a power button, a leak shutdown, an import.
+import pMap from "p-map";
+import type { Component } from "../../inventory/components/components.ts";
+import { type Feed, limitWatts, listFeeds, supplies } from "../../inventory/feeds/feeds.ts";
+import { countedAsOn, wattsOf } from "../../inventory/feeds/load.ts";
+import { getRack, listRacks, type Rack } from "../../inventory/racks/racks.ts";
+import { FEED_METRICS } from "../../platform/aws/metric-names.ts";
+import type { Ports } from "../../platform/ports.ts";
+import { committedWatts, getLedger, type Ledger, recount, wattsByRack } from "./ledger.ts";
+
+type FeedPorts = Pick<Ports, "store" | "clock" | "log">;
+const FEEDS_AT_ONCE = { concurrency: 8 };
+
+const byName = (racks: readonly Rack[]): Map<string, Rack> => new Map(racks.map((rack) => [rack.name, rack]));
+
+/** Counts every rack that the feed supplies. Unless it `adds` only, it also drops those that it does not. */
+export async function countFeed(
+  ports: FeedPorts,
+  feed: Feed,
+  all: readonly Rack[],
+  { addsOnly = false } = {},
+): Promise<Ledger> {
+  const listed = wattsByRack(await getLedger(ports.store, feed.name));
+  const supplied = all.filter((rack) => supplies(feed, rack)).map(({ name }) => name);
+  const racks = addsOnly ? supplied.filter((name) => !listed.has(name)) : [...new Set([...supplied, ...listed.keys()])];
+  return recount(ports, feed, { racks, isWhole: addsOnly ? undefined : true }, byName(all));
+}
+
+/** For a rack that was imported, labelled or deleted, and so may have joined or left any feed. */
+export async function recountRack(ports: FeedPorts, name: string): Promise<void> {
+  const { store } = ports;
+  const feeds = await listFeeds(store);
+  const rack = feeds.length > 0 ? await getRack(store, name) : undefined;
+  const correct = async (feed: Feed): Promise<void> => {
+    const isConcerned = (rack && supplies(feed, rack)) || wattsByRack(await getLedger(store, feed.name)).has(name);
+    if (isConcerned) await recount(ports, feed, { racks: [name] });
+  };
+  await pMap(feeds, correct, FEEDS_AT_ONCE);
+}
+
+/** The sync has read every record already, so only the racks that it finds to differ from a ledger are read again. */
+export class FeedCorrection {
+  private readonly synced = new Map<string, number>();
+
+  constructor(private readonly ports: FeedPorts) {}
+
+  readonly afterRack = async (rack: Rack, components: readonly Component[]): Promise<void> => {
+    this.synced.set(rack.name, wattsOf(rack, countedAsOn(components)));
+  };
+
+  async finish(): Promise<void> {
+    const { store, log } = this.ports;
+    const feeds = await listFeeds(store);
+    const all = feeds.length > 0 ? await listRacks(store) : [];
+    const over = await pMap(
+      feeds,
+      async (feed) => committedWatts(await this.correct(feed, all)) > limitWatts(feed),
+      FEEDS_AT_ONCE,
+    );
+    if (feeds.length > 0) log.metric(FEED_METRICS.overLimit, over.filter(Boolean).length);
+  }
+
+  private async correct(feed: Feed, all: readonly Rack[]): Promise<Ledger> {
+    const ledger = await getLedger(this.ports.store, feed.name);
+    const listed = wattsByRack(ledger);
+    const supplied = new Set(all.filter((rack) => supplies(feed, rack)).map(({ name }) => name));
+    const differs = (name: string): boolean =>
+      supplied.has(name) !== listed.has(name) || (this.synced.has(name) && this.synced.get(name) !== listed.get(name));
+    const racks = [...[...supplied, ...listed.keys()].filter(differs), ...ledger.holders.map(({ rack }) => rack)];
+    const isWhole = [...supplied].every((name) => this.synced.has(name)) || undefined;
+    return recount(this.ports, feed, { racks: [...new Set(racks)], isWhole }, byName(all));
+  }
+}

@@ -1,0 +1,137 @@
+// Before anything is sent: the readings, the guards on the whole plan, and room on the rack's feeds.
+import { carriesTenants, drawsPower } from "../../hardware/types.ts";
+import { ratedWatts } from "../../inventory/feeds/load.ts";
+import type { Latch } from "../../inventory/latches/latches.ts";
+import type { Rack } from "../../inventory/racks/racks.ts";
+import type { OnOff } from "../../managers/component.ts";
+import { isLinkFault } from "../../nico/link-fault.ts";
+import { definitionOf, readsHardware } from "../actions/index.ts";
+import type { Reservation } from "../feeds/reserve.ts";
+import { joinCauses } from "../guards.ts";
+import type { Look } from "../looks/look.ts";
+import { isLocated, READING, reachByReport } from "../looks/reach.ts";
+import { lacksSupply, readingOf, requestReading } from "../looks/readings.ts";
+import { type Cause, cause, listSome } from "../outcomes.ts";
+import { actionsFor } from "../state/plan.ts";
+import { isActive, type Member } from "../state/task.ts";
+import { stopTask } from "./endings.ts";
+import { type Candidate, forecast, loadsOf, witnessesNeeded } from "./forecast.ts";
+
+export interface PreflightFacts {
+  rack: Rack | undefined;
+  latches: readonly Latch[];
+  /** Whether a feed supplies the rack. */
+  hasFeeds: boolean;
+  /** The feeds' answer, once the task has asked. */
+  reservation?: Reservation;
+}
+
+/** The power for which its first action takes NICo's last report, unless the inventory says otherwise. */
+function presumedPowerOf({ task }: Look, member: Member): OnOff | undefined {
+  const first = actionsFor(task.plan, member.type).find(readsHardware);
+  const presumed = first && definitionOf(first).presumes?.(first, member, task.options);
+  return !member.awaitsDiscovery && (member.lastSeen ?? presumed) === presumed ? presumed : undefined;
+}
+
+/** Whether the BMC must be read after all. Undefined while the shelves are read, which may show that it cannot be. */
+function needsLiveRead(look: Look, member: Member, presumed: OnOff): boolean | undefined {
+  const seen = readingOf(look, member)?.seen;
+  if (!seen || reachByReport(look, member, presumed)) return false;
+  const mayBeDark = member.wasDark || seen.power.state === "unknown" || seen.power.state === presumed;
+  if (!mayBeDark || !isLocated(member, seen)) return true;
+  const dark = lacksSupply(look);
+  return dark === undefined ? undefined : !dark;
+}
+
+/** Asks for every reading that preflight needs, all at once. Returns whether they are in. */
+export function gatherReadings(look: Look): boolean {
+  const { plan, members } = look.task;
+  const witnesses = witnessesNeeded(plan);
+  let complete = true;
+  for (const member of members) {
+    const isActedOn = isActive(member) && actionsFor(plan, member.type).some(readsHardware);
+    const isLoad = witnesses.power && drawsPower(member);
+    if (!isActedOn && !isLoad && !(witnesses.hosts && carriesTenants(member))) continue;
+    // One failed call is no outage of the component manager, so it is asked once more.
+    if (readingOf(look, member)?.seen.flashingUnknown) member.staleBefore ??= look.now;
+    const reading = readingOf(look, member);
+    if (reading?.fresh) continue;
+    const presumed = isActedOn && !isLoad ? presumedPowerOf(look, member) : undefined;
+    const fresh = presumed ? needsLiveRead(look, member, presumed) : isActedOn || isLoad;
+    if (fresh !== undefined && ((reading && !fresh) || requestReading(look, member, { fresh }))) continue;
+    look.wait(member, READING);
+    complete = false;
+  }
+  const isSilent = (member: Member): boolean => {
+    const reading = readingOf(look, member);
+    return drawsPower(member) && reading?.fresh === true && reading.seen.power.state === "unknown";
+  };
+  if (!complete || !members.some(isSilent) || lacksSupply(look) !== undefined) return complete;
+  look.waitAsTask("reading", "Reading the shelves, because a BMC does not answer");
+  return false;
+}
+
+function refuse(look: Look, refusals: [Member, Cause | undefined][]): void {
+  for (const [member, why] of refusals) look.end(member, "refused", why);
+  const names = listSome(refusals.map(([{ name }]) => name));
+  stopTask(look, "refusal", "skipped", cause("rack_refused", `Nothing was sent, because preflight refused ${names}.`));
+}
+
+function judge(look: Look, { rack, latches, hasFeeds }: PreflightFacts): void {
+  const { task } = look;
+  const outage = task.members.find(({ trouble }) => trouble && isLinkFault(trouble.cause))?.trouble;
+  if (outage) {
+    stopTask(look, "failure", "failed", outage.cause);
+    return;
+  }
+
+  const candidates: Candidate[] = task.members.map((member) => {
+    const reading = readingOf(look, member);
+    const presumed = presumedPowerOf(look, member);
+    // The explorer's last report may be hours old, so otherwise only its view of the host counts.
+    const isTrusted = reading?.fresh || (presumed && reachByReport(look, member, presumed));
+    const presence = reading && (isTrusted ? reading.seen : { ...reading.seen, power: { state: "changing" as const } });
+    return { ...member, targeted: isActive(member) && !member.trouble, presence };
+  });
+  const facts = { latches, managementPower: rack?.managementPower ?? "rack", override: task.options.override };
+  const result = forecast(task.plan, candidates, facts);
+  const refused = task.members.filter(({ id }) => result.refusals.has(id));
+  if (refused.length > 0) {
+    refuse(
+      look,
+      refused.map((member) => [member, joinCauses(result.refusals.get(member.id) ?? [])]),
+    );
+    return;
+  }
+
+  const { loads, switchedOn } = loadsOf(task.plan, candidates, result);
+  for (const member of task.members) member.load = loads.get(member.id);
+  if (hasFeeds && rack && loads.size > 0) {
+    task.rampWatts = switchedOn.reduce((sum, each) => sum + ratedWatts(rack, each), 0);
+    look.wake(look.now);
+  } else task.phase = "between_stages";
+}
+
+function awaitFeeds(look: Look, reservation: Reservation | undefined): void {
+  const { task } = look;
+  if (reservation?.refusal) {
+    const adding = task.members.filter((member) => isActive(member) && member.load === "adds");
+    refuse(
+      look,
+      adding.map((member) => [member, reservation.refusal]),
+    );
+    return;
+  }
+  if (reservation) Object.assign(task, { feeds: reservation.feeds, startAfter: reservation.startAt });
+  const { startAfter: until = 0, feeds = {} } = task;
+  if (look.now >= until) task.phase = "between_stages";
+  else {
+    look.waitAsTask("feed_ramp", `Waiting for the ramp of ${listSome(Object.keys(feeds))}`, { until });
+    look.wake(until);
+  }
+}
+
+export function preflight(look: Look, facts: PreflightFacts): void {
+  if (look.task.rampWatts !== undefined) awaitFeeds(look, facts.reservation);
+  else if (gatherReadings(look)) judge(look, facts);
+}

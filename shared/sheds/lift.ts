@@ -1,0 +1,53 @@
+// Lifting a shed gives its feed the limit back. A restore then powers on what the shed switched off, and nothing else.
+import type { SitePorts } from "../managers/site-ports.ts";
+import { admitSelection } from "../operations/admission/admit.ts";
+import type { Orders } from "../operations/admission/prepare.ts";
+import { isEmpty, selectAmong } from "../operations/admission/sequels.ts";
+import { DEFAULT_RULES } from "../operations/rules/defaults.ts";
+import { flushOutbox } from "../platform/outbox.ts";
+import { componentsOf, operationsOf, tidyLifted } from "./pass.ts";
+import { announced, requireShed, type Shed, shedKey, sheds } from "./shed.ts";
+
+async function restore(ports: SitePorts, shed: Shed, by: string): Promise<string | undefined> {
+  const { store } = ports;
+  const targets = await componentsOf(store, await operationsOf(store, shed));
+  // A command that is still under way may yet land. The restore waits its turn behind it, and then reads the power.
+  const switchedOff = targets.filter(
+    ({ member: { left, outcome, sends } }) => left !== undefined || (outcome === "pending" && sends > 0),
+  );
+  const chosen = await selectAmong(store, switchedOff, (_, { hold }) => hold && "it is held");
+  if (isEmpty(chosen)) return undefined;
+
+  const orders: Orders = {
+    action: "power_on",
+    rule: DEFAULT_RULES.power_on.name,
+    reason: `Restore after: ${shed.reason}`.slice(0, 500),
+  };
+  const summary = `what a shed of feed ${shed.feed} switched off`;
+  const select = async () => ({ ...chosen, summary, namesShelves: false, namesComponents: false });
+  const idempotencyKey = `shed:${shed.id}:restore`;
+  return (
+    await admitSelection(ports, orders, select, { requestedBy: by, idempotencyKey, isOwnKey: true }, idempotencyKey)
+  ).id;
+}
+
+/** Repeatable, and one that was lifted without a restore can be lifted again with one. It restores only once. */
+export async function liftShed(ports: SitePorts, id: string, by: string, restores: boolean): Promise<Shed> {
+  const { store, clock, log } = ports;
+  const key = shedKey(id);
+  const found = await requireShed(store, id);
+  const at = clock.now();
+  const lift = (current?: Shed): Shed | undefined =>
+    current && !current.lifted
+      ? announced({ ...current, state: "lifted", message: undefined, lifted: { by, at } }, at)
+      : current;
+  const shed = (await sheds.update(store, key, lift))?.value ?? found;
+  await tidyLifted(ports, shed);
+  await flushOutbox(ports, sheds, key, shed);
+  log.info("Load shed lifted", { shedId: id, by, restores });
+
+  const restoredAs = shed.restoredAs ?? (restores ? await restore(ports, shed, by) : undefined);
+  if (restoredAs !== shed.restoredAs)
+    await sheds.update(store, key, (current) => current && { ...current, restoredAs });
+  return { ...shed, restoredAs };
+}

@@ -1,0 +1,100 @@
+// Reads what a round of shedding is picked from, and says what it comes to.
+import pMap from "p-map";
+import { drawsPower, typesThat } from "../hardware/types.ts";
+import { type Feed, supplies } from "../inventory/feeds/feeds.ts";
+import { countedAsOn, toKw, toWatts } from "../inventory/feeds/load.ts";
+import { listRacks } from "../inventory/racks/racks.ts";
+import type { Observation } from "../managers/observation.ts";
+import type { SitePorts } from "../managers/site-ports.ts";
+import { loadRacks, type RackSelection, type Selection } from "../operations/admission/targets.ts";
+import { READ_AT_ONCE } from "../operations/batches.ts";
+import { countFeed } from "../operations/feeds/correct.ts";
+import { committedWatts, getLedger } from "../operations/feeds/ledger.ts";
+import { readTurn } from "../operations/turn.ts";
+import { type Obstacle, type Picked, pickLoads } from "./pick.ts";
+
+export interface ShedPlan extends Picked {
+  racks: RackSelection[];
+  /** In watts. */
+  before: number;
+  after: number;
+}
+
+async function survey({ managers }: SitePorts, racks: readonly RackSelection[]): Promise<Map<string, Observation>> {
+  const live = racks
+    .filter(({ components }) => countedAsOn(components).length > 0)
+    .flatMap(({ components }) => components);
+  const ofType = typesThat(drawsPower).map((type) => {
+    const targets = live.filter((component) => component.type === type);
+    return targets.length > 0 ? managers.get(type).survey(targets) : [];
+  });
+  return new Map((await Promise.all(ofType)).flat().map((seen) => [seen.id, seen]));
+}
+
+async function findBusy({ store }: SitePorts, racks: readonly RackSelection[]): Promise<Set<string>> {
+  const busyIn = async ({ rack, components }: RackSelection): Promise<string[]> =>
+    (await readTurn(store, rack.name)).running.flatMap((entry) =>
+      entry.exclusive ? components.map(({ id }) => id) : entry.components,
+    );
+  return new Set((await pMap(racks, busyIn, READ_AT_ONCE)).flat());
+}
+
+export interface Round {
+  toKw: number;
+  override: boolean;
+  failed?: ReadonlySet<string>;
+  /** Stores nothing, and so takes the ledger as it stands. */
+  dryRun?: boolean;
+}
+
+export async function planRound(
+  ports: SitePorts,
+  feed: Feed,
+  { toKw: goal, override, failed = new Set(), dryRun }: Round,
+): Promise<ShedPlan> {
+  const { store } = ports;
+  const all = await listRacks(store);
+  const before = committedWatts(await (dryRun ? getLedger(store, feed.name) : countFeed(ports, feed, all)));
+  const excess = before - toWatts(goal);
+  if (excess <= 0) return { racks: [], picks: [], kept: new Map(), before, after: before };
+
+  const racks = await loadRacks(
+    store,
+    all.filter((rack) => supplies(feed, rack)),
+    () => false,
+  );
+  const [seen, busy] = await Promise.all([survey(ports, racks), findBusy(ports, racks)]);
+  const picked = pickLoads({ racks, seen, busy, failed, override }, excess);
+  return { ...picked, racks, before, after: picked.picks.reduce((watts, pick) => watts - pick.watts, before) };
+}
+
+export function selectionOf({ racks, picks }: ShedPlan, summary: string): Selection {
+  const picked = new Set(picks.map(({ component }) => component));
+  const chosen = racks.map((each) => ({
+    ...each,
+    chosen: each.components.filter((component) => picked.has(component)),
+  }));
+  return {
+    racks: chosen.filter((each) => each.chosen.length > 0),
+    summary,
+    namesShelves: false,
+    namesComponents: false,
+  };
+}
+
+const KEPT_BY: Record<Obstacle, string> = {
+  tenants: "serves tenants, which needs an override",
+  holds: "is held",
+  flashes: "is being flashed",
+  silence: "cannot be reached",
+  failures: "did not go off when told to",
+};
+
+/** Undefined if the plan gets there. */
+export function shortfallOf({ after, kept }: ShedPlan, goal: number): string | undefined {
+  if (after <= toWatts(goal)) return undefined;
+  const other = [...kept.values()].reduce((rest, watts) => rest - watts, after);
+  const parts = [...kept].map(([obstacle, watts]) => `${toKw(watts)} kW ${KEPT_BY[obstacle]}`);
+  if (other > 0) parts.push(`${toKw(other)} kW is reserved by running tasks or has no BMC`);
+  return `${goal} kW cannot be reached. The least that can is ${toKw(after)} kW: ${parts.join("; ")}.`;
+}
