@@ -81,6 +81,8 @@ const memberSchema = z.object({
   /** It carries a mark for the sake of a switch or shelf, which stays until the task finishes. */
   marked: flag,
   /** Its commands are not getting through. Without `retryAt`, they never will. */
+  /** Why the tray cannot be marked for a switch's or shelf's sake. Its own work goes on. */
+  markRefusal: causeSchema.optional(),
   trouble: z.object({ since: z.number(), count: z.number(), retryAt: time, cause: causeSchema }).optional(),
 });
 export type Member = z.infer<typeof memberSchema>;
