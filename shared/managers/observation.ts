@@ -38,6 +38,8 @@ export const presenceSchema = z.object({
   markHiddenBy: z.string().optional(),
   /** Why NICo cannot say whether a switch or shelf is being updated. Then `flashing: false` proves nothing. */
   flashingUnknown: z.string().optional(),
+  /** It is unknown only because the call got no answer. */
+  flashingUnanswered: z.literal(true).optional(),
   /** The target's own, given back while it is the only ground for `flashing`. */
   startedUpdate: startedUpdateSchema.optional(),
 });

@@ -1,4 +1,6 @@
+import { Code } from "@connectrpc/connect";
 import type { NicoClient } from "../../nico/client.ts";
+import { failedWith } from "../../nico/errors.ts";
 import { forge } from "../../nico/wire.ts";
 import type { Versions } from "../component.ts";
 import { ComponentError } from "../errors.ts";
@@ -38,7 +40,11 @@ export async function startFirmware(
       startTimestamp: { seconds: BigInt(Math.max(1, Math.floor(window.start / 1000))) },
       endTimestamp: { seconds: BigInt(Math.ceil(window.end / 1000)) },
     }),
-  );
+  ).catch((error: unknown) => {
+    if (!failedWith(error, Code.InvalidArgument, /End occurs in the past/i)) throw error;
+    // The next try has a new window, or finds that the request's own has closed.
+    throw new ComponentError("passing", "window_closed", "The window had closed by the time it reached NICo");
+  });
   if (previous === "enabled") return;
   await onMachine(nico.call("machineSetAutoUpdate", { machineId: { id }, action: Action.Enable }));
 }

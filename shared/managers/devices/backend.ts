@@ -3,7 +3,7 @@ import { Code } from "@connectrpc/connect";
 import type { NicoClient } from "../../nico/client.ts";
 import { failedWith, NicoError } from "../../nico/errors.ts";
 import { type DeviceType, targetOf } from "./kind.ts";
-import { type Backend, readUpdates } from "./updates.ts";
+import { type Backend, NO_CONNECTION, readUpdates } from "./updates.ts";
 
 export type { Backend } from "./updates.ts";
 
@@ -17,7 +17,6 @@ export interface BackendFinding {
 
 /** A shelf that has been updated can look the same under PSM and RMS, so several are asked about. */
 const SAMPLE_SIZE = 16;
-const NO_CONNECTION = /tcp connect error|transport error/i;
 
 /** What NICo lists for these devices. Undefined where it has no list, as under the state controller. */
 export async function listVersions(

@@ -16,7 +16,7 @@ import { register } from "../registration.ts";
 import { findBackend } from "./backend.ts";
 import { checkFirmware, startFirmware } from "./firmware.ts";
 import { judgeDevice, showsVersions } from "./firmware-status.ts";
-import { type DeviceKind, type DeviceType, requireSuccess, targetOf } from "./kind.ts";
+import { type DeviceKind, type DeviceType, requireSuccess, targetOf, UNKNOWN_ID } from "./kind.ts";
 import { mayRunUnseen } from "./started-update.ts";
 import { isActive, isCompleted, isUnaccepted, readUpdates, renewReceipt, type Updates } from "./updates.ts";
 
@@ -69,7 +69,7 @@ function createDeviceDriver(nico: NicoClient, clock: Clock, kind: DeviceKind): P
   const idsOf = (locations: Location<Device>[]): string[] => present(locations.map(({ record }) => record?.id));
 
   /** A device's own record does not show an update, so `flashing` costs a second call. */
-  async function find(targets: readonly KnownTarget[], guess?: AddressGuess): Promise<Found[]> {
+  async function findOnce(targets: readonly KnownTarget[], guess?: AddressGuess): Promise<Found[]> {
     const locations = await findLocations(nico, kind.directory, targets, guess);
     const ids = idsOf(locations);
     const updatesOf = ids.length > 0 ? await readUpdates(nico, kind.type, ids) : undefined;
@@ -79,6 +79,12 @@ function createDeviceDriver(nico: NicoClient, clock: Clock, kind: DeviceKind): P
       const isLost = started && clock.now() < started.until && mayRunUnseen(started, updates);
       return { ...location, updates, lost: isLost ? started : undefined };
     });
+  }
+
+  /** An id can change between the two calls. */
+  async function find(targets: readonly KnownTarget[], guess?: AddressGuess): Promise<Found[]> {
+    const found = await findOnce(targets, guess);
+    return found.some(({ updates }) => UNKNOWN_ID.test(updates.unresolved ?? "")) ? findOnce(targets, guess) : found;
   }
 
   /** A lost update is over once the BMC reports its versions. */
@@ -188,6 +194,7 @@ function presenceOf(found: Found): Presence {
     tenant: "none",
     flashing: record.state === "reprovisioning" || updates.rows.some(isActive) || lost !== undefined,
     flashingUnknown: updates.blind,
+    flashingUnanswered: updates.unanswered,
     startedUpdate: lost,
   };
 }

@@ -6,7 +6,7 @@ import type { Versions } from "../component.ts";
 import { ComponentError } from "../errors.ts";
 import type { FirmwareStart } from "../primitives.ts";
 import { findBackend, listVersions, rmsOutage } from "./backend.ts";
-import { type DeviceKind, requireSuccess } from "./kind.ts";
+import { type DeviceKind, requireSuccess, UNKNOWN_ID } from "./kind.ts";
 import { type Backend, isActive, readUpdates, receiptOf, renewReceipt } from "./updates.ts";
 
 const MANIFEST_FORMS = "a JSON object on the July 2026 Core, a file name on that of May 2026";
@@ -79,6 +79,9 @@ export async function startFirmware(
       if (!failedWith(error, Code.InvalidArgument, /SOT JSON/i)) throw error;
       throw unknownFirmware(`This site needs the firmware manifest as a JSON object. ${error.message}`);
     });
+  if (results.some(({ componentId, error }) => componentId === id && UNKNOWN_ID.test(error))) {
+    throw new ComponentError("passing", "component_moved", `The ${kind.noun}'s id in NICo has just changed`);
+  }
   requireSuccess(results, id, "nico_rejected");
   const after = (await readUpdates(nico, kind.type, [id]))(id).rows;
   afterSend?.(after.some(isActive) ? renewReceipt(before, after) : receiptOf("beside", []));

@@ -35,6 +35,8 @@ export interface DeviceKind {
 
 const Status = forge.ComponentManagerStatusCode;
 export const UNRESOLVED = /not found in database|not available|credentials unavailable/i;
+/** Of an id that NICo gave a moment ago, this means that it has replaced it. */
+export const UNKNOWN_ID = /not found in database/i;
 const NO_RACK = /could not resolve RMS identity|has no rack_profile_id|rack profile .* is not configured/i;
 /** NSM's and PSM's words for an update that they did not queue. */
 const NOT_QUEUED = /invalid bundle version|found in bundle|already in progress for switch|^cannot update /i;

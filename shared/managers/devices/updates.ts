@@ -2,6 +2,7 @@
 import { Code } from "@connectrpc/connect";
 import type { NicoClient } from "../../nico/client.ts";
 import { NicoError } from "../../nico/errors.ts";
+import { isLinkFault } from "../../nico/link-fault.ts";
 import { forge } from "../../nico/wire.ts";
 import { derivedId } from "../../platform/ids.ts";
 import { groupBy } from "../locator.ts";
@@ -19,6 +20,8 @@ export interface Updates {
   backend: Backend;
   /** Why NICo cannot say whether an update is running. */
   blind?: string;
+  /** The question got no answer, which says nothing against the backend. */
+  unanswered?: true;
   /** Why NICo cannot address the device at all. */
   unresolved?: string;
   /** Why the backend can run no update, though it serves power. */
@@ -38,6 +41,8 @@ const NO_RMS_JOB = /no firmware job tracked|\bjob\b.* not found/i;
 const NO_PSM_JOB = /firmware update not found/i;
 /** It comes as UNAVAILABLE, like an outage, but lasts until NSM is set up anew. */
 const NO_BUNDLES = /firmware manager not initialized/i;
+/** Core's words for a backend that it cannot reach. They too come as UNAVAILABLE. */
+export const NO_CONNECTION = /tcp connect error|transport error/i;
 
 /** NSM names the version of each part and RMS never does. PSM gives no reasons, and has no state IN_PROGRESS. */
 function backendBehind(type: DeviceType, rows: readonly UpdateRow[]): Backend {
@@ -79,7 +84,9 @@ export async function readUpdates(
       });
     }
     if (error.status !== Code.Unimplemented) {
-      return () => ({ rows: [], backend: error.errorClass === "permanent" ? "unknown" : "down", blind: error.message });
+      const backend = error.errorClass === "permanent" ? "unknown" : "down";
+      const unanswered = (isLinkFault(error) && !NO_CONNECTION.test(error.message)) || undefined;
+      return () => ({ rows: [], backend, blind: error.message, unanswered });
     }
     const blind = "the site has no component_manager configured, or its backend was down when Core started";
     return () => ({ rows: [], backend: "not_configured", blind });

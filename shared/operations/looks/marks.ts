@@ -9,7 +9,7 @@ export function keepTenantsOff(look: Look): Waiting | Ended | undefined {
   const unmarked = look.task.members.filter((member) => carriesTenants(member) && !member.marked);
   const [failure] = unmarked
     .filter(({ ending }) => !ending)
-    .flatMap((tray) => look.issue(tray, { kind: "mark" }) ?? []);
+    .flatMap((tray) => tray.markRefusal ?? look.issue(tray, { kind: "mark" }) ?? []);
   if (failure?.code === "tenant_assigned") return refused(failure);
   if (failure) return failed(cause(failure.code, `New tenants could not be kept off the trays: ${failure.message}`));
   return unmarked.length > 0 ? waiting("queue", "keeping new tenants off the trays") : undefined;

@@ -11,6 +11,8 @@ import type { Member } from "../state/task.ts";
 import { witnessesNeeded } from "./forecast.ts";
 
 const FIRST_RETRY_MS = 500;
+/** Two clashes can lie far apart with no try between them, so time alone does not show that a brief one lasts. */
+const FEWEST_BRIEF_TRIES = 8;
 
 function noteTrouble(look: Look, member: Member, answer: Extract<Answer, { result: "error" }>, order: Order): void {
   const { task, settings } = look;
@@ -27,6 +29,8 @@ function noteTrouble(look: Look, member: Member, answer: Extract<Answer, { resul
   else if (answer.errorClass === "permanent") member.trouble = { since, count, cause: answer.cause };
   else if (answer.at < deadline)
     member.trouble = { since, count, retryAt: Math.min(retryAt, deadline), cause: answer.cause };
+  else if (isBrief(answer.cause) && count < FEWEST_BRIEF_TRIES)
+    member.trouble = { since, count, retryAt, cause: answer.cause };
   else {
     const message = `Gave up after ${formatDuration(settings.timeouts.nicoOutage)}: ${answer.cause.message}`;
     member.trouble = { since, count, cause: cause(answer.cause.code, message) };
@@ -39,6 +43,18 @@ function doubtFirstTimeout({ task, records }: Look, member: Member): void {
   const timedOut = reading?.seen.power.state === "unknown" ? reading.seen.power.timedOut : undefined;
   if (reading && timedOut && !member.hasTimedOut && task.phase === "stage") member.staleBefore = reading.endedAt;
   member.hasTimedOut = timedOut;
+}
+
+/** Preflight would refuse on such a reading, so it is a failed try until the outage has lasted. Later guards wait anyway. */
+function retriesUnanswered(look: Look, member: Member, order: Order, at: number): boolean {
+  const reading = look.records.get(member.id)?.reading;
+  if (look.task.phase !== "preflight" || member.witness || !reading?.seen.flashingUnanswered) return false;
+  if (at >= (member.trouble?.since ?? at) + look.settings.timeouts.nicoOutage) return false;
+  member.staleBefore = reading.endedAt;
+  look.task.outageSince = undefined;
+  const why = cause("flashing_unknown", reading.seen.flashingUnknown ?? "");
+  noteTrouble(look, member, { result: "error", errorClass: "passing", cause: why, at }, order);
+  return true;
 }
 
 function takeSuccess(look: Look, member: Member, order: Order): void {
@@ -61,10 +77,11 @@ function takeAnswer(look: Look, member: Member, { order }: Command, answer: Answ
   if (order.kind === "act" || order.kind === "clean_up") member.staleBefore = answer.at;
   if (order.kind === "act") member.answer = answer;
 
+  if (answer.result === "ok" && order.kind === "read" && retriesUnanswered(look, member, order, answer.at)) return;
   if (answer.result === "ok") takeSuccess(look, member, order);
   else if (answer.result === "stopped") {
     // No action takes the answer to a mark, so whoever asks for it next is told why there can be none.
-    if (order.kind === "mark") member.trouble = { since: answer.at, count: 1, cause: answer.cause };
+    if (order.kind === "mark") Object.assign(member, { markRefusal: answer.cause, trouble: undefined });
   } else if (answer.retryAt !== undefined) {
     member.trouble = { since: answer.retryAt, count: 0, retryAt: answer.retryAt, cause: answer.cause };
   } else {

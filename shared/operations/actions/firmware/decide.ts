@@ -15,6 +15,7 @@ import { type Cause, cause, causeSchema } from "../../outcomes.ts";
 import { mayHaveActed, type Reading } from "../../state/command.ts";
 import type { Member } from "../../state/task.ts";
 import type { Timing } from "../definition.ts";
+import { DESIRE } from "../power/orders.ts";
 import { FLASH, START_UPDATE } from "./orders.ts";
 
 export const updateStateSchema = z.object({
@@ -130,6 +131,12 @@ function begin(context: UpdateContext): Progress {
   if (followsSiteFirmware(member) && status !== "outdated") return failed(statusCause(member, reached.seen));
   if (reached.power === "off" && drawsPower(member)) {
     return failed(cause("powered_off", `${member.name} is off, and NICo does not update it while it is.`));
+  }
+  // Its tenant may not show in its state yet.
+  if (member.markRefusal) return refused(member.markRefusal);
+  // NICo halts all work on a host that it is to keep off, even one that is running.
+  if (reached.seen.desiredPower === "off" && reached.seen.tenant === "none") {
+    return sendThen(context, orderOf(DESIRE, { wanted: "on" }), waiting("queue", "telling NICo to keep it on"));
   }
   return (needsHosts(member, FLASH) && keepTenantsOff(look)) || send(context);
 }
@@ -255,7 +262,8 @@ export function decideUpdate(context: UpdateContext, action: Timing): Progress {
   const { member, run, state, answer } = context;
   const stopped = endIfStopped(answer);
   if (stopped) return stopped;
-  if (answer?.result === "ok" || (answer && mayHaveActed(answer))) {
+  // With no window decided, the answer is to a `desire`.
+  if (answer && state.windowEnd !== undefined && (answer.result === "ok" || mayHaveActed(answer))) {
     run.sentAt ??= answer.sentAt;
     if (answer.result === "error" && answer.errorClass === "permanent") return failed(answer.cause);
     // Opening a tray's window again is harmless. A second update of a switch or shelf is not, so that one is watched.

@@ -23,9 +23,11 @@ export const START_UPDATE = defineOrder({
   name: "firmware",
   detail: z.object({ window: z.object({ start: z.number(), end: z.number() }) }),
   isSettledByReading: (member) => !followsSiteFirmware(member),
-  async carryOut(attempt, { window }) {
+  async carryOut(attempt, detail) {
     const { ports, task, member, component, manager } = attempt;
-    const { updateStart, flash } = ports.settings.timeouts;
+    const { updateStart, flash, firmwareWindow } = ports.settings.timeouts;
+    // The order's time in the queue must not use up a window that nobody asked for.
+    const window = task.options.window ?? { ...detail.window, end: ports.clock.now() + firmwareWindow };
     const versions = task.options.versions[member.type] ?? {};
     const manifest = await getManifest(ports.store, task.operationId, member.type);
     const store: Done["store"] = {};
