@@ -17,20 +17,25 @@ export class MemoryQueue implements Queue {
   readonly messages: QueueMessage[] = [];
   /** Called for each message that is not a duplicate. */
   onMessage?: (message: QueueMessage) => void;
-  private readonly acceptedAt = new Map<string, number>();
+  /** Two generations, so that old ids are forgotten without a search. */
+  private accepted = { since: 0, newer: new Map<string, number>(), older: new Map<string, number>() };
 
   constructor(private readonly clock: Clock) {}
 
   async send(messages: readonly QueueMessage[]): Promise<void> {
+    const now = this.clock.now();
+    if (now - this.accepted.since >= DEDUPLICATION_MS)
+      this.accepted = { since: now, newer: new Map(), older: this.accepted.newer };
+    const { newer, older } = this.accepted;
     for (const message of messages.map(throughJson)) {
       for (const id of [message.group, message.deduplicationId]) {
         if (!FIFO_ID.test(id)) throw new Error(`SQS takes 1 to 128 ASCII letters, digits and signs, not "${id}"`);
       }
       // The stack's queues deduplicate within a group.
       const id = `${message.group} ${message.deduplicationId}`;
-      const acceptedAt = this.acceptedAt.get(id);
-      if (acceptedAt !== undefined && this.clock.now() - acceptedAt < DEDUPLICATION_MS) continue;
-      this.acceptedAt.set(id, this.clock.now());
+      const acceptedAt = newer.get(id) ?? older.get(id);
+      if (acceptedAt !== undefined && now - acceptedAt < DEDUPLICATION_MS) continue;
+      newer.set(id, now);
       this.messages.push(message);
       this.onMessage?.(message);
     }

@@ -33,7 +33,7 @@ export class VirtualClock implements Clock {
     if (!(ms > 0)) return Promise.resolve();
     const at = this.time + Math.ceil(ms);
     return new Promise((fire) => {
-      this.timers.splice(this.timers.findLastIndex((timer) => timer.at > at) + 1, 0, { at, fire });
+      this.timers.splice(this.countLaterThan(at), 0, { at, fire });
     });
   }
 
@@ -72,6 +72,16 @@ export class VirtualClock implements Clock {
       while (this.fireNext(until));
       this.time = until;
     });
+  }
+
+  private countLaterThan(at: number): number {
+    let low = 0;
+    for (let high = this.timers.length; low < high; ) {
+      const middle = (low + high) >> 1;
+      if ((this.timers[middle]?.at ?? at) > at) low = middle + 1;
+      else high = middle;
+    }
+    return low;
   }
 
   private fireNext(until: number): boolean {

@@ -44,14 +44,18 @@ export const builtFunctions: BuiltFunction[] = Object.values(resources)
   });
 
 const BUNDLES: Partial<Record<FunctionName, string>> = {
+  urgentWorker: "urgent-worker",
+  leakStandby: "leak-standby",
   leakWatch: "leak-watch",
   leakIntake: "leak-intake",
   leakWorker: "emergency-worker",
 };
 
+export const bundleOf = (name: FunctionName): string => BUNDLES[name] ?? name;
+
 /** By the name that the model of AWS has for it. */
 export function builtFunction(name: FunctionName): BuiltFunction {
-  const found = builtFunctions.find(({ bundle }) => bundle === (BUNDLES[name] ?? name));
+  const found = builtFunctions.find(({ bundle }) => bundle === bundleOf(name));
   if (!found) throw new Error(`The template has no function for ${name}`);
   return found;
 }

@@ -11,6 +11,7 @@ import { Cloud, type CloudOptions } from "../simulation/cloud/cloud.ts";
 export const SECOND = 1000;
 export const MINUTE = 60 * SECOND;
 export const FLEET = 500;
+const IMPORTS_AT_ONCE = 20;
 
 export type Type = Truth["type"];
 
@@ -42,14 +43,16 @@ export function requireAllOn({ simulator }: Cloud): void {
   if (off.length > 0) throw new Error(`${off.length} components are still off, such as ${off[0].name}`);
 }
 
-/** Imported and synced once. */
+/** Imported and synced once, at no charge. From then on AWS's quotas hold, unless the options say otherwise. */
 export async function importedSite(options: CloudOptions): Promise<Cloud> {
-  const cloud = new Cloud(options);
+  const cloud = new Cloud({ quotas: true, ...options });
   const { clock, memory, simulator } = cloud;
-  await clock.run(cloud.importRacks());
   const nico = clientOf(simulator);
   const managers = createRegistry({ nico, clock });
-  await clock.run(syncInventory({ ...memory, nico, managers }));
+  await cloud.setUp(async () => {
+    await clock.run(cloud.importRacks(undefined, IMPORTS_AT_ONCE));
+    await clock.run(syncInventory({ ...memory, nico, managers }));
+  });
   return cloud;
 }
 
@@ -81,6 +84,7 @@ export async function runOperation(cloud: Cloud, request: AdminRequest, onResult
     };
   });
   const [took] = await clock.run(Promise.all([ended, submit(cloud, request)]), { within: 24 * 60 * MINUTE });
-  while (machine.running.size > 0 || queues.command.pending > 0) await clock.advance(SECOND);
+  const workers = [queues.command, queues.read, queues.urgent];
+  while (machine.running.size > 0 || workers.some(({ pending }) => pending > 0)) await clock.advance(SECOND);
   return took;
 }

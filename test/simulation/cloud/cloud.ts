@@ -1,6 +1,7 @@
 // The stack on a model of AWS: the product's own feature code, a virtual clock, and the NICo simulator. It injects no
 // fault by itself, and is the one driver under the fault simulation, the feature tests and the benchmarks.
 
+import pMap from "p-map";
 import { createMemoryPorts, VirtualClock } from "../../../local/memory/index.ts";
 import { NicoSimulator, type SimulatorOptions } from "../../../local/nico/index.ts";
 import { type ApiEvent, handleRequest } from "../../../shared/api/dispatch.ts";
@@ -12,7 +13,7 @@ import { readerTimeout, URGENT_WORKERS, WORKER_TIMEOUT_MS } from "../../../share
 import { advanceTask, taskCursorSchema } from "../../../shared/operations/tasks/advance-task.ts";
 import { runCommand } from "../../../shared/operations/worker/run-command.ts";
 import { toTimestamp } from "../../../shared/platform/clock.ts";
-import type { Settings, SettingsInput } from "../../../shared/platform/settings.ts";
+import { type Settings, type SettingsInput, settingsSchema } from "../../../shared/platform/settings.ts";
 import { apiEvent } from "../api-event.ts";
 import { Dice } from "../dice.ts";
 import { FAIR_WEATHER, type FunctionName, type Recorder, type Weather } from "./hooks.ts";
@@ -20,6 +21,7 @@ import { JOB_PERIOD_MS, JOBS, type JobName } from "./jobs.ts";
 import { type FunctionSpec, Lambda } from "./lambda.ts";
 import { Meter } from "./meter.ts";
 import { SimulatedQueue } from "./queue.ts";
+import { type QuotaFigures, Quotas } from "./quotas.ts";
 import type { Region } from "./region.ts";
 import "./shared-reads.ts";
 import { SimulatedStateMachine } from "./state-machine.ts";
@@ -35,6 +37,8 @@ export interface CloudOptions {
   jobs?: readonly JobName[];
   /** The time of every hop between AWS services, in milliseconds. Without it each is drawn, from 20 to 80. */
   hop?: number;
+  /** Enforces AWS's quotas, cold starts and the shipped template's timeouts. An object overrides single figures. */
+  quotas?: boolean | Partial<QuotaFigures>;
   recorder?: Recorder;
   adapt?: FunctionSpec<unknown, unknown>["adapt"];
 }
@@ -56,12 +60,18 @@ export function functionTimeouts({ powerDelay, timeouts }: Settings): Record<Exc
   return { ...leaks, ...workers, api: 29_000, task: MINUTE, intake: 2 * MINUTE };
 }
 
+/** The shipped template takes its settings at deployment, so it allows for the longest. */
+export const SHIPPED_TIMEOUTS = functionTimeouts(
+  settingsSchema.parse({ leakResponse: "alert", powerDelay: "1m", timeouts: { nicoCall: "1m", freshRead: "2m" } }),
+);
+
 export class Cloud implements Region {
   readonly clock;
   readonly simulator;
   readonly memory;
   readonly meter = new Meter(() => this.clock.now());
   readonly recorder: Recorder;
+  quotas: Quotas | undefined;
   weather: Weather = FAIR_WEATHER;
   readonly machine;
   readonly queues;
@@ -78,13 +88,20 @@ export class Cloud implements Region {
     this.simulator = new NicoSimulator({ clock: this.clock, profile: "realistic", seed, ...site });
     this.memory = createMemoryPorts({ clock: this.clock, settings, indexLag });
     this.memory.store.sharesReads = true;
+    const { quotas } = options;
+    if (quotas) this.quotas = new Quotas(() => this.clock.now(), this.meter, quotas === true ? {} : quotas);
 
     this.api = this.lambda("api", (event: ApiEvent, ports) => handleRequest(event, ports));
     const step = this.lambda("task", async (input, ports) => advanceTask(taskCursorSchema.parse(input), ports));
     this.machine = new SimulatedStateMachine(this, step);
     this.queues = {
       command: new SimulatedQueue(this, this.lambda("worker", runCommand), this.memory.settings.workerConcurrency),
-      read: new SimulatedQueue(this, this.lambda("reader", runCommand), this.memory.settings.workerConcurrency),
+      read: new SimulatedQueue(
+        this,
+        this.lambda("reader", runCommand),
+        this.memory.settings.workerConcurrency,
+        this.memory.settings.readsPerWorker,
+      ),
       urgent: new SimulatedQueue(this, this.lambda("urgentWorker", runCommand), URGENT_WORKERS),
       intake: new SimulatedQueue(this, this.lambda("intake", admitEvent), CONCURRENCY.intake),
       leakIntake: new SimulatedQueue(this, this.lambda("leakIntake", takeLeakEvent), CONCURRENCY.leakIntake),
@@ -110,7 +127,7 @@ export class Cloud implements Region {
     return this.options.hop ?? this.latency.between(20, 80);
   }
 
-  /** Call inside `clock.run`. A function that died gives 504. */
+  /** Call inside `clock.run`. A function that died gives 504, and one that was throttled 503. */
   async request(method: string, url: string, body?: unknown, headers?: Record<string, string>): Promise<Reply> {
     this.meter.request("api.request");
     await this.clock.sleep(this.hop());
@@ -120,7 +137,7 @@ export class Cloud implements Region {
   /** A request that has already reached the function. */
   async serve(event: ApiEvent): Promise<Reply> {
     const ending = await this.api.invoke(event);
-    if (ending.how !== "returned") return { status: 504, body: undefined };
+    if (ending.how !== "returned") return { status: ending.how === "throttled" ? 503 : 504, body: undefined };
     const { statusCode, body: text } = ending.value;
     if (text) this.recorder.wrote?.("reply", text);
     return { status: statusCode, body: text && JSON.parse(text) };
@@ -138,16 +155,30 @@ export class Cloud implements Region {
   }
 
   /** Imports every rack of the simulator. Call inside `clock.run`. */
-  async importRacks(extras: (rack: string) => object = () => ({})): Promise<void> {
-    for (const rack of this.simulator.rackNames()) {
+  async importRacks(extras: (rack: string) => object = () => ({}), concurrency = 1): Promise<void> {
+    const importRack = async (rack: string): Promise<void> => {
       const manifest = { ...this.simulator.manifest(rack), ...extras(rack) };
       const { status, body } = await this.request("PUT", `/v1/racks/${rack}`, manifest);
       if (status >= 300) throw new Error(`${rack} was not imported: ${JSON.stringify(body)}`);
+    };
+    await pMap(this.simulator.rackNames(), importRack, { concurrency });
+  }
+
+  /** Runs a benchmark's set-up free of quotas. Of its usage, only the largest sizes are kept. */
+  async setUp(work: () => Promise<unknown>): Promise<void> {
+    const { quotas, meter } = this;
+    this.quotas = undefined;
+    try {
+      await work();
+    } finally {
+      this.quotas = quotas;
     }
+    const { largest } = meter.reset();
+    meter.usage.largest = largest;
   }
 
   private lambda<Input, Output>(name: Exclude<FunctionName, JobName>, handle: FunctionSpec<Input, Output>["handle"]) {
-    const timeout = functionTimeouts(this.memory.settings)[name];
+    const timeout = (this.options.quotas ? SHIPPED_TIMEOUTS : functionTimeouts(this.memory.settings))[name];
     return new Lambda(this, { name, timeout, handle, adapt: this.options.adapt });
   }
 

@@ -1,11 +1,14 @@
 // One Lambda execution environment. Code in it moves only while it has an invocation: what a handler leaves running
 // is frozen until the next one, and after a crash or a timeout nothing in it ever moves again, so that no catch or
 // finally block can tidy up.
+import { clientConfig } from "../../../shared/platform/aws/client-config.ts";
 import type { Key } from "../../../shared/platform/ports.ts";
 import type { Invocation, Mishap, Service } from "./hooks.ts";
+import { count } from "./meter.ts";
 import type { Region } from "./region.ts";
 
-export type Ending<T> = { how: "returned"; value: T } | { how: "threw"; error: unknown } | { how: "died" };
+export type Ending<T> =
+  { how: "returned"; value: T } | { how: "threw"; error: unknown } | { how: "died" } | { how: "throttled" };
 
 interface Running {
   invocation: Invocation;
@@ -19,9 +22,24 @@ class InjectedError extends Error {
   override readonly name = "InjectedError";
 }
 
+/** The same, when a quota has refused every attempt. */
+class ThrottlingException extends Error {
+  override readonly name = "ThrottlingException";
+}
+
+/** After a throttle the SDK waits for up to this long, and up to twice as long each time after. */
+const SDK_BACK_OFF_MS = 500;
+
+interface CallOptions {
+  key?: Partial<Key>;
+  /** Asked as each attempt arrives. */
+  isOverQuota?(): boolean | undefined;
+}
+
 export class Container {
   private running: Running | undefined;
-  private dead = false;
+  /** `timed_out`, or a mishap's kind. */
+  diedOf: string | undefined;
   private frozen: (() => void)[] = [];
 
   constructor(readonly region: Region) {}
@@ -48,13 +66,13 @@ export class Container {
   /** Resolves when code may go on, which may be never. */
   thawed(): Promise<void> {
     return new Promise((thaw) => {
-      if (!this.dead) this.frozen.push(thaw);
+      if (this.diedOf === undefined) this.frozen.push(thaw);
     });
   }
 
   die(how: string, detail: string): Promise<never> {
     const { running } = this;
-    this.dead = true;
+    this.diedOf ??= how;
     if (running) {
       if (how === "timed_out") this.region.recorder.suffered?.(how, detail, running.invocation);
       running.end({ how: "died" });
@@ -100,7 +118,7 @@ export class Container {
     service: Service,
     name: string,
     effect: (by: Invocation, mishap?: Mishap) => Promise<T>,
-    key?: Partial<Key>,
+    { key, isOverQuota }: CallOptions = {},
   ): Promise<T> {
     while (!this.running) await this.thawed();
     const { invocation } = this.running;
@@ -113,6 +131,15 @@ export class Container {
     const back = (hop % 2 === 0 ? 0 : hop) + (mishap?.kind === "slow_reply" ? mishap.ms : 0);
     this.mayWait(there + back);
     if (there > 0) await clock.sleep(there);
+    for (let attempt = 1; mishap?.kind !== "throttled" && isOverQuota?.(); attempt++) {
+      count(this.region.meter.usage.throttles, `${service}.${name}`);
+      if (attempt === clientConfig.maxAttempts) {
+        await this.sleep(back);
+        throw new ThrottlingException(`Rate exceeded in ${service}.${name}`);
+      }
+      await this.sleep(clock.random() * SDK_BACK_OFF_MS * 2 ** (attempt - 1) + hop);
+      this.mayWait(back);
+    }
     const result = mishap?.kind === "throttled" ? undefined : await effect(invocation, mishap);
     if (mishap?.kind === "crash_after") return this.die(mishap.kind, name);
     if (back > 0) await clock.sleep(back);

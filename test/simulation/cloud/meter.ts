@@ -1,17 +1,51 @@
 // Counts what AWS would bill, and the largest of whatever has a limit. Sizes are bytes of JSON.
-import type { IndexEntry, Item, Key } from "../../../shared/platform/ports.ts";
+import type { Item, Key } from "../../../shared/platform/ports.ts";
 import type { FunctionName } from "./hooks.ts";
 
 const WRITE_UNIT = 1024;
 const READ_UNIT = 4096;
 
-type Footprint = Pick<Item, "work" | "list"> & { bytes: number };
+const INDEXES = ["work", "list"] as const;
+
+type Places = Pick<Item, "work" | "list">;
+type Footprint = Places & { bytes: number };
+type Peaks = Partial<Record<FunctionName | "all", number>>;
 
 const units = (bytes: number, unit: number): number => Math.max(1, Math.ceil(bytes / unit));
 const nameOf = ({ pk, sk }: Key): string => `${pk}\n${sk}`;
 
 export function count<Name extends string>(counts: Partial<Record<Name, number>>, name: Name, more = 1): void {
   counts[name] = (counts[name] ?? 0) + more;
+}
+
+/** The index entries that a write removes or adds. */
+function movedEntries(before: Places | undefined, after: Places | undefined): string[] {
+  const partitions: string[] = [];
+  for (const index of INDEXES) {
+    const from = before?.[index];
+    const to = after?.[index];
+    if (from?.partition === to?.partition && from?.sort === to?.sort) continue;
+    if (from) partitions.push(from.partition);
+    if (to) partitions.push(to.partition);
+  }
+  return partitions;
+}
+
+/** How many of something are under way, by function and in all. */
+class Gauge {
+  total = 0;
+  private readonly counts: Partial<Record<FunctionName, number>> = {};
+
+  of(name: FunctionName): number {
+    return this.counts[name] ?? 0;
+  }
+
+  move(name: FunctionName, change: 1 | -1, peaks: Peaks): void {
+    count(this.counts, name, change);
+    this.total += change;
+    peaks[name] = Math.max(peaks[name] ?? 0, this.of(name));
+    peaks.all = Math.max(peaks.all ?? 0, this.total);
+  }
 }
 
 function emptyUsage() {
@@ -25,7 +59,11 @@ function emptyUsage() {
     transitions: 0,
     invocations: {} as Partial<Record<FunctionName, number>>,
     lambdaMs: {} as Partial<Record<FunctionName, number>>,
-    mostNicoCallsInFlight: {} as Partial<Record<FunctionName, number>>,
+    coldStarts: {} as Partial<Record<FunctionName, number>>,
+    /** Attempts that a quota refused or delayed: `lambda.task`, `store.put`, `executions.start`, `transition`. */
+    throttles: {} as Record<string, number>,
+    mostInvocationsAtOnce: {} as Peaks,
+    mostNicoCallsInFlight: {} as Peaks,
     largest: { itemBytes: 0, messageBytes: 0, eventBytes: 0, historyEvents: 0 },
     /** The most units that one partition, of the table or an index, took in one second. */
     busiestPartition: { read: 0, write: 0 },
@@ -36,7 +74,8 @@ export type Usage = ReturnType<typeof emptyUsage>;
 export class Meter {
   usage = emptyUsage();
   private readonly items = new Map<string, Footprint>();
-  private readonly inFlight: Partial<Record<FunctionName, number>> = {};
+  readonly invoking = new Gauge();
+  private readonly inFlight = new Gauge();
   private second = 0;
   private thisSecond = { read: new Map<string, number>(), write: new Map<string, number>() };
 
@@ -58,9 +97,20 @@ export class Meter {
   }
 
   nicoCalls(by: FunctionName, change: 1 | -1): void {
-    count(this.inFlight, by, change);
-    const most = this.usage.mostNicoCallsInFlight;
-    most[by] = Math.max(most[by] ?? 0, this.inFlight[by] ?? 0);
+    this.inFlight.move(by, change, this.usage.mostNicoCallsInFlight);
+  }
+
+  invocations(of: FunctionName, change: 1 | -1): void {
+    this.invoking.move(of, change, this.usage.mostInvocationsAtOnce);
+  }
+
+  unitsThisSecond(kind: "read" | "write", partition: string): number {
+    return Math.floor(this.now() / 1000) === this.second ? (this.thisSecond[kind].get(partition) ?? 0) : 0;
+  }
+
+  /** Of the table and its indexes. Without `after`, by a deletion. */
+  partitionsWritten(key: Key, after: Places | undefined): string[] {
+    return [key.pk, ...movedEntries(this.items.get(nameOf(key)), after)];
   }
 
   read(partition: string, keys: readonly Key[]): void {
@@ -80,16 +130,10 @@ export class Meter {
     const before = this.items.get(name);
     this.charge("write", key.pk, units(Math.max(before?.bytes ?? 0, after?.bytes ?? 0), WRITE_UNIT));
     if (!accepted) return;
-    this.reindex(before?.work, after?.work);
-    this.reindex(before?.list, after?.list);
+    for (const partition of movedEntries(before, after)) this.charge("write", partition, 1);
     if (after) this.items.set(name, after);
     else this.items.delete(name);
     this.saw("itemBytes", after?.bytes ?? 0);
-  }
-
-  private reindex(from: IndexEntry | undefined, to: IndexEntry | undefined): void {
-    if (from?.partition === to?.partition && from?.sort === to?.sort) return;
-    for (const entry of [from, to]) if (entry) this.charge("write", entry.partition, 1);
   }
 
   private charge(kind: "read" | "write", partition: string, amount: number): void {

@@ -4,13 +4,18 @@ import { createRegistry } from "../../../shared/managers/registry.ts";
 import type { SitePorts } from "../../../shared/managers/site-ports.ts";
 import { createNicoClient } from "../../../shared/nico/client.ts";
 import { toBatches } from "../../../shared/platform/aws/batches.ts";
-import type { Log, LogFields, Queue, Store } from "../../../shared/platform/ports.ts";
+import type { Item, Key, Log, LogFields, Queue, Store } from "../../../shared/platform/ports.ts";
 import type { Container } from "./container.ts";
 import { nicoLink } from "./nico-link.ts";
 
 function storeOf(container: Container): Store {
-  const { memory, meter, recorder } = container.region;
+  const { region } = container;
+  const { memory, meter, recorder } = region;
   const { store } = memory;
+  const reading = (partition: string) => () => region.quotas?.isFull("read", partition);
+  // An index that cannot keep up holds up the table's write.
+  const writing = (key: Key, after?: Item) => () =>
+    region.quotas && meter.partitionsWritten(key, after).some((each) => region.quotas?.isFull("write", each));
   return {
     get: (key) =>
       container.call(
@@ -20,7 +25,7 @@ function storeOf(container: Container): Store {
           meter.read(key.pk, [key]);
           return store.get(key);
         },
-        key,
+        { key, isOverQuota: reading(key.pk) },
       ),
     put: (item, expected) => {
       const json = JSON.stringify(item);
@@ -34,15 +39,20 @@ function storeOf(container: Container): Store {
           if (revision !== undefined) recorder.stored?.(item, by);
           return revision;
         },
-        item,
+        { key: item, isOverQuota: writing(item, item) },
       );
     },
     delete: (key, expected) =>
-      container.call("store", "delete", async () => {
-        const deleted = await store.delete(key, expected);
-        meter.write(key, undefined, deleted);
-        return deleted;
-      }),
+      container.call(
+        "store",
+        "delete",
+        async () => {
+          const deleted = await store.delete(key, expected);
+          meter.write(key, undefined, deleted);
+          return deleted;
+        },
+        { isOverQuota: writing(key) },
+      ),
     query: (pk, range) =>
       container.call(
         "store",
@@ -52,14 +62,19 @@ function storeOf(container: Container): Store {
           meter.read(pk, page.items);
           return page;
         },
-        { pk },
+        { key: { pk }, isOverQuota: reading(pk) },
       ),
     queryIndex: (index, partition, range) =>
-      container.call("store", "queryIndex", async () => {
-        const page = await store.queryIndex(index, partition, range);
-        meter.readIndex(partition, page.items);
-        return page;
-      }),
+      container.call(
+        "store",
+        "queryIndex",
+        async () => {
+          const page = await store.queryIndex(index, partition, range);
+          meter.readIndex(partition, page.items);
+          return page;
+        },
+        { isOverQuota: reading(partition) },
+      ),
   };
 }
 
@@ -117,7 +132,12 @@ export function portsOf(container: Container): SitePorts {
     urgentQueue: queueOf(urgentQueue),
     emergencyQueue: queueOf(emergencyQueue),
     bus: { publish: (events) => sendInBatches(container, "bus", events, (batch) => bus.publish(batch)) },
-    executions: { start: (name, input) => container.call("executions", "start", () => executions.start(name, input)) },
+    executions: {
+      start: (name, input) =>
+        container.call("executions", "start", () => executions.start(name, input), {
+          isOverQuota: () => region.quotas && !region.quotas.starts.tryTake(),
+        }),
+    },
     secrets: {
       get: (name) => container.call("secrets", "get", () => secrets.get(name)),
       put: (name, value) => container.call("secrets", "put", () => secrets.put(name, value)),

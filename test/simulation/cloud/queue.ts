@@ -1,4 +1,5 @@
 // An SQS queue with its event source mapping and its dead letters, as infra/work-queue.ts sets them up.
+import { EventSource } from "./event-source.ts";
 import type { Lambda } from "./lambda.ts";
 import type { Region } from "./region.ts";
 
@@ -18,14 +19,16 @@ export class SimulatedQueue {
   pending = 0;
   /** The last message of each group, which settles when it has left the queue. */
   private readonly tails = new Map<string, Promise<void>>();
-  private readonly awaitingConsumer: (() => void)[] = [];
-  private consumers = 0;
+  private readonly source: EventSource;
 
   constructor(
     private readonly region: Region,
     private readonly consumer: Lambda,
-    private readonly concurrency: number,
-  ) {}
+    concurrency: number,
+    batchSize = 1,
+  ) {
+    this.source = new EventSource(region, consumer, concurrency, batchSize);
+  }
 
   add(message: Message): void {
     const { clock, weather, recorder } = this.region;
@@ -65,19 +68,10 @@ export class SimulatedQueue {
   private async deliver(message: Message): Promise<void> {
     const { clock, meter } = this.region;
     for (let receives = 1; receives <= MOST_RECEIVES; receives++) {
-      // The hop stands for the last message's deletion and this one's receipt.
-      await clock.sleep(this.region.hop());
-      if (this.consumers < this.concurrency) this.consumers++;
-      else await new Promise<void>((admit) => this.awaitingConsumer.push(admit));
-      const visibleAt = clock.now() + this.consumer.spec.timeout + VISIBILITY_MARGIN_MS;
-      meter.request("queue.receive");
-      const { how } = await this.consumer.invoke(message.body);
-      const next = this.awaitingConsumer.shift();
-      if (next) next();
-      else this.consumers--;
-
-      if (how !== "died") meter.request(how === "returned" ? "queue.delete" : "queue.giveBack");
+      const { how, receivedAt } = await this.source.offer(message.body);
       if (how === "returned") return;
+      if (how === "threw") meter.request("queue.giveBack");
+      const visibleAt = receivedAt + this.consumer.spec.timeout + VISIBILITY_MARGIN_MS;
       const backOff = Math.min(1000 * 2 ** (receives - 1), LONGEST_RETRY_MS);
       await clock.sleep(how === "threw" ? backOff : visibleAt - clock.now());
     }

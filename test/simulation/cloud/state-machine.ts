@@ -1,11 +1,14 @@
 // The task state machine of infra/task-machine.ts: a Task with retries, one Choice, a Wait, and a catch that finishes.
 import type { TaskStep } from "../../../shared/operations/tasks/advance-task.ts";
 import type { Lambda } from "./lambda.ts";
+import { count } from "./meter.ts";
 import type { Region } from "./region.ts";
 
 export const STEP_RETRY = { attempts: 6, firstMs: 1000, longestMs: 20_000 };
+/** When Lambda throttles the step, with the same waits. */
+export const THROTTLE_ATTEMPTS = 32;
 /** The events that each part adds to an execution's history. */
-const HISTORY = { startAndEnd: 3, task: 5, retry: 3, choice: 2, wait: 2 };
+const HISTORY = { startAndEnd: 3, task: 5, retry: 3, choice: 2, wait: 2, succeed: 0 };
 
 interface Execution {
   history: number;
@@ -41,9 +44,13 @@ export class SimulatedStateMachine {
 
   private async route(execution: Execution, input: object) {
     const { clock, meter, recorder } = this.region;
-    const enter = (part: keyof typeof HISTORY): void => {
+    const enter = (part: keyof typeof HISTORY): Promise<void> | undefined => {
       meter.usage.transitions++;
       execution.history += HISTORY[part];
+      const delay = this.region.quotas?.transitions.reserve();
+      if (!delay) return undefined;
+      count(meter.usage.throttles, "transition");
+      return clock.sleep(delay);
     };
     for (let state = "takeTurn", data = input; ; ) {
       if (execution.isAborted || this.region.weather.killsExecution()) {
@@ -60,14 +67,14 @@ export class SimulatedStateMachine {
         continue;
       }
       recorder.stepped?.(output.next);
-      enter("choice");
+      await enter("choice");
       if (output.next === "stop") {
-        meter.usage.transitions++;
+        await enter("succeed");
         return "succeeded";
       }
       if (!Number.isInteger(output.waitSeconds)) throw new Error(`A Wait state cannot take ${output.waitSeconds} s`);
       if (output.waitSeconds > 0) {
-        enter("wait");
+        await enter("wait");
         await clock.sleep(output.waitSeconds * 1000);
       }
       state = output.next;
@@ -75,16 +82,23 @@ export class SimulatedStateMachine {
     }
   }
 
-  private async runTask(data: object, enter: (part: "task" | "retry") => void): Promise<TaskStep | undefined> {
+  private async runTask(
+    data: object,
+    enter: (part: "task" | "retry") => Promise<void> | undefined,
+  ): Promise<TaskStep | undefined> {
     const { clock, recorder } = this.region;
     const json = JSON.stringify(data);
     recorder.wrote?.("execution", json);
-    for (let retries = 0; ; retries++) {
-      enter(retries === 0 ? "task" : "retry");
+    // Each of a state's retriers keeps its own count.
+    const retried = { throttled: 0, failed: 0 };
+    for (let part: "task" | "retry" = "task"; ; part = "retry") {
+      await enter(part);
       await clock.sleep(this.region.hop());
       const ending = await this.step.invoke(JSON.parse(json));
       if (ending.how === "returned") return ending.value;
-      if (retries === STEP_RETRY.attempts) return undefined;
+      const isThrottled = ending.how === "throttled";
+      const retries = retried[isThrottled ? "throttled" : "failed"]++;
+      if (retries === (isThrottled ? THROTTLE_ATTEMPTS : STEP_RETRY.attempts)) return undefined;
       await clock.sleep(clock.random() * Math.min(STEP_RETRY.firstMs * 2 ** retries, STEP_RETRY.longestMs));
     }
   }
