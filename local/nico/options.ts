@@ -11,6 +11,8 @@ export interface Timings {
   /** From the first shelf coming on until the other BMCs of the rack answer. */
   bmcBoot: number;
   explorerPass: number;
+  /** The explorer's read of one endpoint. In the `realistic` profile it follows `freshRead`. */
+  explorerRead: number;
   /** One turn of a host's state machine. */
   machineLoop: number;
   /** Each of the two stages between a new machine record and `Ready`. */
@@ -41,6 +43,7 @@ export const profiles = {
     gracefulShutdown: 150,
     bmcBoot: 300,
     explorerPass: 100,
+    explorerRead: 0,
     machineLoop: 20,
     ingestionStage: 150,
     powerPoll: 500,
@@ -62,6 +65,7 @@ export const profiles = {
     gracefulShutdown: 30 * SECOND,
     bmcBoot: MINUTE,
     explorerPass: 2 * MINUTE,
+    explorerRead: 5 * SECOND,
     machineLoop: 30 * SECOND,
     ingestionStage: 5 * MINUTE,
     powerPoll: 5 * MINUTE,
@@ -76,6 +80,9 @@ export const profiles = {
   },
 } as const satisfies Record<string, Timings>;
 
+/** The real Core levelled off at 40 live reads a second, of 5 s each. */
+const MEASURED_CAPACITY = 200;
+
 export interface SimulatorOptions {
   clock: Clock;
   racks?: number;
@@ -83,6 +90,12 @@ export interface SimulatorOptions {
   /** How many racks of a `running` site, counted from the last, are new all the same. */
   newRacks?: number;
   profile?: keyof typeof profiles;
+  /** How many calls NICo serves at once before it slows down. Unlimited in the `quick` profile, and otherwise 200. */
+  capacity?: number;
+  /** How many endpoints the explorer reads at once. */
+  explorerConcurrency?: number;
+  /** Whether `calls()` is kept, which for a hall's power-on takes hundreds of megabytes. */
+  keepsCalls?: boolean;
   core?: "flat" | "nested";
   /** The component manager behind switches and shelves. `nsm` is NSM with PSM. */
   backend?: "nsm" | "rms";
@@ -118,12 +131,17 @@ export interface SiteConfig extends Required<Omit<SimulatorOptions, "seed" | "ra
 
 export function resolveOptions(options: SimulatorOptions): SiteConfig {
   const profile = options.profile ?? "quick";
+  const isQuick = profile === "quick";
+  const explorerRead = (isQuick ? undefined : options.timings?.freshRead) ?? profiles[profile].explorerRead;
   const config: SiteConfig = {
     clock: options.clock,
     racks: options.racks ?? 1,
     state: options.state ?? "running",
     newRacks: options.newRacks ?? 0,
     profile,
+    capacity: options.capacity ?? (isQuick ? Number.POSITIVE_INFINITY : MEASURED_CAPACITY),
+    explorerConcurrency: options.explorerConcurrency ?? 30,
+    keepsCalls: options.keepsCalls ?? true,
     core: options.core ?? "flat",
     backend: options.backend ?? "nsm",
     useStateController: options.useStateController ?? false,
@@ -133,7 +151,7 @@ export function resolveOptions(options: SimulatorOptions): SiteConfig {
     expectsRacks: options.expectsRacks ?? true,
     seed: options.seed,
     rackShape: { compute: 18, nvswitch: 9, powershelf: 8, ...options.rackShape },
-    timings: { ...profiles[profile], ...options.timings },
+    timings: { ...profiles[profile], explorerRead, ...options.timings },
     needsExplicitStart: options.needsExplicitStart ?? false,
     updateSlots: options.updateSlots ?? 10,
     hardwareHealthReports: options.hardwareHealthReports ?? "monitorOnly",
@@ -143,6 +161,9 @@ export function resolveOptions(options: SimulatorOptions): SiteConfig {
   for (const [type, count] of Object.entries(config.rackShape)) requireCount(`rackShape.${type}`, count, 256);
   for (const period of ["explorerPass", "powerPoll", "powerPollWhileOff", "updatePass"] as const) {
     if (!(config.timings[period] > 0)) throw new RangeError(`timings.${period} must be more than 0`);
+  }
+  for (const name of ["capacity", "explorerConcurrency"] as const) {
+    if (!(config[name] >= 1)) throw new RangeError(`${name} must be at least 1, not ${config[name]}`);
   }
   return config;
 }

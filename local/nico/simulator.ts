@@ -6,7 +6,7 @@ import type { Call, Identity } from "./rpc/call.ts";
 import { Service } from "./rpc/service.ts";
 import { hostAlerts } from "./site/health.ts";
 import { hasTenant, machineState } from "./site/ingestion.ts";
-import type { PowerChange, Rack } from "./site/model.ts";
+import type { PowerChange, Rack, Reading } from "./site/model.ts";
 import { Site } from "./site/site.ts";
 import { type TenantTruth, tenantTruthOf } from "./tenant-truth.ts";
 import { inProcessTransport } from "./transport.ts";
@@ -15,6 +15,7 @@ import { type Truth, truthOf } from "./truth.ts";
 /** A NICo site and its racks. It answers NICo's API, and tells tests what really happened. */
 export class NicoSimulator {
   readonly timings: Readonly<Timings>;
+  readonly explorerConcurrency: number;
   /** For `serveNico`. */
   readonly service: Service;
   private readonly site: Site;
@@ -23,6 +24,7 @@ export class NicoSimulator {
     this.site = new Site(resolveOptions(options));
     this.service = new Service(this.site);
     this.timings = this.site.timings;
+    this.explorerConcurrency = this.site.config.explorerConcurrency;
   }
 
   transport(identity: Identity = "flow"): Transport {
@@ -54,7 +56,14 @@ export class NicoSimulator {
 
   /** Every call that reached NICo, in the order they began. A `pending` one is filled in when it ends. */
   calls(): Call[] {
+    if (!this.site.config.keepsCalls) throw new Error("This simulator was made with keepsCalls: false");
     return [...this.service.calls];
+  }
+
+  /** The power in the explorer's last report of a BMC, at no cost to NICo. */
+  reportedPower(mac: string): Reading["power"] | undefined {
+    this.site.advance();
+    return this.site.byMac.get(mac)?.endpoint?.reading?.power;
   }
 
   powerHistory(): PowerChange[] {

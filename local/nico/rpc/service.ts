@@ -10,6 +10,7 @@ import { expectedRpcs } from "./expected.ts";
 import { explorationRpcs } from "./exploration.ts";
 import { firmwareRpcs } from "./firmware.ts";
 import { instanceRpcs } from "./instances.ts";
+import { Load } from "./load.ts";
 import { machineRpcs } from "./machines.ts";
 import { networkRpcs } from "./networks.ts";
 import { powerRpcs } from "./power.ts";
@@ -45,12 +46,16 @@ export interface Exchange {
 /** NICo's API, behind both the gRPC server and the in-process transport. */
 export class Service {
   readonly calls: Call[] = [];
+  /** Also where `calls` is not kept. */
+  lastCall: Call | undefined;
+  readonly load: Load;
   /** Emits `change` after a fault was set, for a server that must stop or start listening. */
   readonly faults = new EventEmitter<{ change: [] }>();
   private readonly site: Site;
 
   constructor(site: Site) {
     this.site = site;
+    this.load = new Load(site);
   }
 
   get down(): boolean {
@@ -74,6 +79,7 @@ export class Service {
     let duration = this.site.timings[rpc.takes ?? "databaseCall"];
     let finish: () => object;
     try {
+      if (rpc.takes === "freshRead") this.load.admitLiveRead();
       finish = "begin" in rpc ? rpc.begin(request, context) : () => rpc.handle(request, context);
     } catch (error) {
       duration = this.site.timings.databaseCall;
@@ -81,6 +87,7 @@ export class Service {
         throw error;
       };
     }
+    duration = this.load.enter(duration);
     context.call.endedAt += duration;
     return { duration, reply: this.finishAfter(duration, finish, context) };
   }
@@ -88,6 +95,7 @@ export class Service {
   private async finishAfter(duration: number, finish: () => object, context: Context): Promise<object> {
     const { site, call } = context;
     await site.config.clock.sleep(duration);
+    this.load.leave();
     site.advance();
     call.endedAt = site.now;
     try {
@@ -118,7 +126,8 @@ export class Service {
       flashing: false,
       signals: [],
     };
-    this.calls.push(call);
+    this.lastCall = call;
+    if (this.site.config.keepsCalls) this.calls.push(call);
     return call;
   }
 }

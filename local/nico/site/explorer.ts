@@ -6,9 +6,24 @@ import type { SiteState } from "./state.ts";
 
 const ENDPOINTS_PER_PASS = 90;
 
+interface Read {
+  device: Device;
+  /** As the read found them. */
+  endpoint: Endpoint | undefined;
+  version: number | undefined;
+  result: Reading | BmcError;
+}
+
+interface Pass {
+  startedAt: number;
+  due: Iterator<Device, undefined>;
+  reads: Read[];
+}
+
 /** NICo's site explorer, which reads BMCs in rotation and keeps the last report of each. */
 export class Explorer {
-  nextPassAt: number;
+  /** When the next pass begins, or the reads under way end. */
+  nextStepAt: number;
   /** Read on the next pass, outside the quota. */
   readonly requested = new Set<Device>();
   private readonly site: SiteState;
@@ -18,10 +33,11 @@ export class Explorer {
   /** Read since the last pass, which is when a reading becomes an alert. */
   private readonly unaudited = new Set<Device>();
   private quietPasses = 0;
+  private pass: Pass | undefined;
 
   constructor(site: SiteState) {
     this.site = site;
-    this.nextPassAt = site.now + site.timings.explorerPass;
+    this.nextStepAt = site.now + site.timings.explorerPass;
   }
 
   notice(device: Device): void {
@@ -41,8 +57,22 @@ export class Explorer {
     device.leased = false;
   }
 
-  /** One pass. Nothing else happens on the site before `horizon`. */
-  pass(horizon: number): void {
+  /** Stores the reads that have ended, and begins the next. Nothing else happens on the site before `horizon`. */
+  step(horizon: number): void {
+    this.pass ??= this.beginPass();
+    const { pass, site } = this;
+    for (const read of pass.reads.splice(0)) this.endRead(read);
+    while (pass.reads.length < site.config.explorerConcurrency) {
+      const device = pass.due.next().value;
+      if (!device) break;
+      const isKnown = this.rotation.has(device) || this.unexplored.has(device);
+      if (isKnown && !device.endpoint?.refreshing) pass.reads.push(this.beginRead(device));
+    }
+    if (pass.reads.length > 0) this.nextStepAt = site.now + site.timings.explorerRead;
+    else this.endPass(pass, horizon);
+  }
+
+  private beginPass(): Pass {
     const due = new Set(this.requested);
     const limit = due.size + ENDPOINTS_PER_PASS;
     for (const queue of [this.unexplored, this.rotation]) {
@@ -52,17 +82,35 @@ export class Explorer {
       }
     }
     this.quietPasses++;
-    for (const device of due) if (!device.endpoint?.refreshing) this.explore(device);
+    return { startedAt: this.site.now, due: due.values(), reads: [] };
+  }
+
+  /** It holds the same lock as a live read does. */
+  private beginRead(device: Device): Read {
+    const { endpoint } = device;
+    this.requested.delete(device);
+    if (endpoint) endpoint.refreshing = true;
+    return { device, endpoint, version: endpoint?.version, result: readBmc(this.site, device) };
+  }
+
+  private endRead({ device, endpoint, version, result }: Read): void {
+    if (endpoint) endpoint.refreshing = false;
+    const isCurrent = device.endpoint === endpoint && endpoint?.version === version;
+    if (isCurrent && (endpoint || this.unexplored.has(device))) this.store(device, result);
+  }
+
+  private endPass({ startedAt }: Pass, horizon: number): void {
+    this.pass = undefined;
     for (const device of this.unaudited) auditHost(this.site, device);
     this.unaudited.clear();
     this.site.ingestion.pass();
 
     // Once a whole rotation has found nothing new, only the last one before the horizon leaves a trace.
-    const interval = this.site.timings.explorerPass;
+    const period = Math.max(this.site.timings.explorerPass, this.site.now - startedAt);
     const passesPerRotation = Math.ceil(this.rotation.size / ENDPOINTS_PER_PASS) + 1;
-    const passesLeft = Math.floor((horizon - this.site.now) / interval);
+    const passesLeft = Math.floor((horizon - startedAt) / period);
     const skipped = this.quietPasses > passesPerRotation ? Math.max(0, passesLeft - passesPerRotation) : 0;
-    this.nextPassAt += (1 + skipped) * interval;
+    this.nextStepAt = startedAt + (1 + skipped) * period;
   }
 
   explore(device: Device): Endpoint {

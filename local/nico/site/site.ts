@@ -27,9 +27,9 @@ export class Site extends SiteState {
     const target = Math.max(this.now, this.config.clock.now());
     for (;;) {
       const horizon = Math.min(this.agenda.nextAt, target);
-      if (this.explorer.nextPassAt <= horizon) {
-        this.now = this.explorer.nextPassAt;
-        this.explorer.pass(horizon);
+      if (this.explorer.nextStepAt <= horizon) {
+        this.now = this.explorer.nextStepAt;
+        this.explorer.step(horizon);
       } else if (this.agenda.nextAt <= target) {
         this.now = this.agenda.nextAt;
         this.agenda.runNext();

@@ -105,7 +105,7 @@ describe.each(FRONT_ENDS)("a new rack, %s", (frontEnd) => {
     await register("shelf2", { metadata: { name: "left" } });
     await register("shelf3", { metadata: { name: "left" } });
 
-    clock.skip(2 * MINUTE);
+    clock.skip(3 * MINUTE);
     expect((await nico.findPowerShelfIds({})).ids).toHaveLength(1);
     clock.skip(HOUR);
     expect((await nico.findPowerShelfIds({ rackId: { id: "r001" } })).ids).toHaveLength(2);

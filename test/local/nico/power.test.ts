@@ -12,7 +12,7 @@ describe.each(FRONT_ENDS)("power, %s", (frontEnd) => {
     expect(powerOf(await cached("gpu1"))).toBe("On");
     expect(powerOf(await refresh("gpu1"))).toBe("PoweringOff");
 
-    clock.skip(2 * MINUTE);
+    clock.skip(3 * MINUTE);
     expect(powerOf(await cached("gpu1"))).toBe("Off");
     clock.skip(HOUR);
     const { response } = await nico.getPowerOptions({ machineId: [id("gpu1")] });
@@ -146,7 +146,7 @@ describe.each(FRONT_ENDS)("power, %s", (frontEnd) => {
     };
 
     await nico.reExploreEndpoint({ ipAddress: must(addresses.at(-1)) });
-    clock.skip(2 * MINUTE);
+    clock.skip(2.5 * MINUTE);
     expect((await ages()).filter((age) => age < MINUTE)).toHaveLength(91);
 
     // Played pass by pass, a thousand years would outlast the test.

@@ -7,7 +7,7 @@ const timedOut = (): ConnectError => new ConnectError("the operation timed out",
 export function nicoLink(container: Container, identity: "flow" | "admin" = "flow"): Transport {
   const { simulator, clock, meter, recorder } = container.region;
   const direct = simulator.transport(identity);
-  const { calls } = simulator.service;
+  const { service } = simulator;
   const slowestCall = Math.max(simulator.timings.bmcCommand, simulator.timings.freshRead);
 
   const unary: Transport["unary"] = async (method, signal, timeoutMs = 60_000, header, input) => {
@@ -23,16 +23,17 @@ export function nicoLink(container: Container, identity: "flow" | "admin" = "flo
     try {
       if (mishap?.kind === "slow_request") {
         await clock.sleep(Math.min(mishap.ms, timeoutMs));
-        // The one assumption about the link: NICo is done with a request by its deadline, or never sees it.
-        if (mishap.ms + slowestCall >= timeoutMs) {
+        // The one assumption about the link: NICo is done with a held-up request by its deadline, or never sees it.
+        // One that arrives promptly at an overloaded NICo may still act after its deadline.
+        if (mishap.ms + slowestCall * service.load.slowdown >= timeoutMs) {
           await clock.sleep(deadline - clock.now());
           throw timedOut();
         }
       }
-      const known = calls.length;
+      const known = service.lastCall;
       const reply = direct.unary(method, signal, deadline - clock.now(), header, input);
-      const call = calls[known];
-      if (call) recorder.called?.(call, by);
+      const call = service.lastCall;
+      if (call && call !== known) recorder.called?.(call, by);
       if (mishap?.kind === "crash_after") void container.die(mishap.kind, method.name);
       if (mishap?.kind !== "slow_reply" && mishap?.kind !== "reply_lost") return await reply;
 
