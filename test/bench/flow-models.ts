@@ -1,33 +1,48 @@
 // Models of the default power-on of Flow, NICo's own rack orchestrator: its calls and waits, and none of its code.
 // The model of 1.6 was compared with the real one, call for call. docs/nico.md has that run.
+//
+// A site has one workflow for each rack, all at once. Three assumptions favour Flow: Temporal and its workers have no
+// limit, a stage goes on past its timeout, and on a site the polls that would find nothing new put no load on NICo.
+import type { NicoClient } from "../../shared/nico/client.ts";
 import { common, explorer, forge } from "../../shared/nico/wire.ts";
-import type { Cloud } from "../simulation/cloud/cloud.ts";
-import { clientOf, idsOf, SECOND, type Type, targetOf } from "./site.ts";
+import { Cloud } from "../simulation/cloud/cloud.ts";
+import { clientOf, lastOnAt, MINUTE, requireAllOn, SECOND, switchOffHall, type Type, targetOf } from "./site.ts";
 
 const POLL_MS = 10 * SECOND;
 const TRAY_STAGGER_MS = 2 * SECOND;
 /** What Temporal and PostgreSQL took before each stage's first call, in that run. */
 const STAGE_START_MS = 170;
 
+/** The later Flow's default rule tries a stage three times, each with 5 minutes to verify. Assumed of 1.6 too. */
+const STAGE_TIMEOUT_MS = 3 * 5 * MINUTE + 15 * SECOND;
+
+/** One stage of one rack's workflow. */
+interface Stage {
+  cloud: Cloud;
+  nico: NicoClient;
+  type: Type;
+  ids: string[];
+  /** False while a poll of the explorer's reports is sure to find something off. */
+  isWorthPolling(): boolean;
+}
+
 async function pollUntil({ clock }: Cloud, isDone: () => Promise<boolean>): Promise<void> {
   while (!(await isDone())) await clock.sleep(POLL_MS);
 }
 
 /** One command for the whole type, then the explorer's cached reports until all of them say on. */
-async function powerTogether(cloud: Cloud, type: Type): Promise<void> {
-  const nico = clientOf(cloud.simulator);
+async function powerTogether({ cloud, nico, type, ids, isWorthPolling }: Stage): Promise<void> {
   await cloud.clock.sleep(STAGE_START_MS);
-  const target = targetOf(type, idsOf(cloud.simulator, type));
+  const target = targetOf(type, ids);
   await nico.call("componentPowerControl", { target, action: common.SystemPowerControl.ON });
   await pollUntil(cloud, async () => {
+    while (!isWorthPolling()) await cloud.clock.sleep(cloud.simulator.timings.databaseCall + POLL_MS);
     const { entries } = await nico.call("getComponentInventory", { target });
     return entries.every(({ report }) => report?.systems[0]?.powerState === explorer.PowerState.On);
   });
 }
 
-async function powerTraysInTurn(cloud: Cloud): Promise<void> {
-  const nico = clientOf(cloud.simulator);
-  const ids = idsOf(cloud.simulator, "compute");
+async function powerTraysInTurn({ cloud, nico, ids }: Stage): Promise<void> {
   await cloud.clock.sleep(STAGE_START_MS);
   const source = "flow-model";
   const report = { source, alerts: [{ id: "Maintenance", classifications: ["SuppressExternalAlerting"] }] };
@@ -47,13 +62,56 @@ async function powerTraysInTurn(cloud: Cloud): Promise<void> {
   });
 }
 
+/** Returns how many racks had a stage that outlasted its timeout. */
+async function powerOnEveryRack(cloud: Cloud, powerTrays: (stage: Stage) => Promise<void>): Promise<number> {
+  const { simulator, clock } = cloud;
+  const nico = clientOf(simulator);
+  const racks = simulator.rackNames();
+  const workflow = async (rack: string): Promise<boolean> => {
+    let timedOut = false;
+    for (const type of ["powershelf", "nvswitch", "compute"] as const) {
+      const members = simulator.truth(rack).filter((each) => each.type === type);
+      const ids = members.flatMap(({ nicoId }) => nicoId ?? []);
+      // A hall's workflows would otherwise make millions of polls.
+      const isWorthPolling = () =>
+        racks.length === 1 || members.every(({ mac }) => simulator.reportedPower(mac) === "On");
+      const startedAt = clock.now();
+      await (type === "compute" ? powerTrays : powerTogether)({ cloud, nico, type, ids, isWorthPolling });
+      timedOut ||= clock.now() - startedAt > STAGE_TIMEOUT_MS;
+    }
+    return timedOut;
+  };
+  return (await Promise.all(racks.map(workflow))).filter(Boolean).length;
+}
+
 /** It needs NICo's power manager, whose polls are all that it learns a tray's power from. */
 export async function flow16PowerOn(cloud: Cloud): Promise<void> {
-  await powerTogether(cloud, "powershelf");
-  await powerTogether(cloud, "nvswitch");
-  await powerTraysInTurn(cloud);
+  await powerOnEveryRack(cloud, powerTraysInTurn);
 }
 
 export async function laterFlowPowerOn(cloud: Cloud): Promise<void> {
-  for (const type of ["powershelf", "nvswitch", "compute"] as const) await powerTogether(cloud, type);
+  await powerOnEveryRack(cloud, powerTogether);
+}
+
+/** The times are in milliseconds, and are those that Flow would need if no stage timed out. */
+export interface FlowRun {
+  untilOn: number;
+  untilConfirmed: number;
+  /** Racks whose task the real Flow would fail. */
+  racksTimedOut: number;
+}
+
+/** A power-on of a whole site by each model, from the state that `switchOffHall` leaves. */
+export async function flowsAt(racks: number, capacity?: number): Promise<Record<"flow16" | "laterFlow", FlowRun>> {
+  async function run(powerTrays: (stage: Stage) => Promise<void>, powerManager: boolean): Promise<FlowRun> {
+    const cloud = new Cloud({ site: { racks, capacity, keepsCalls: false }, jobs: [] });
+    const { clock, simulator } = cloud;
+    simulator.setFault({ fault: "power_manager", active: powerManager });
+    await switchOffHall(cloud);
+    const startedAt = clock.now();
+    const racksTimedOut = await clock.run(powerOnEveryRack(cloud, powerTrays), { within: 48 * 60 * MINUTE });
+    requireAllOn(cloud);
+    return { untilOn: lastOnAt(cloud) - startedAt, untilConfirmed: clock.now() - startedAt, racksTimedOut };
+  }
+  return { flow16: await run(powerTraysInTurn, true), laterFlow: await run(powerTogether, false) };
 }

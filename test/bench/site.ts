@@ -38,6 +38,26 @@ export async function switchOff({ simulator, clock }: Cloud, types: readonly Typ
   await clock.advance(Math.round((10 + 10 * clock.random()) * MINUTE));
 }
 
+/** Where a hall's power-on starts: the trays and switches are off, and each of the explorer's reports says so. */
+export async function switchOffHall(cloud: Cloud): Promise<void> {
+  const { simulator, clock } = cloud;
+  const loads = simulator.truth().filter(({ type }) => type !== "powershelf");
+  const { explorerRead, explorerPass } = simulator.timings;
+  const readingAll = Math.ceil(loads.length / simulator.explorerConcurrency) * explorerRead + explorerPass;
+  await cloud.setUp(async () => {
+    // A report that caught a transition would stand for a whole rotation, of hours. Another command has it read again.
+    for (let round = 1; loads.some(({ mac }) => simulator.reportedPower(mac) !== "Off"); round++) {
+      if (round > 3) throw new Error("The explorer does not report every tray and switch as off");
+      await switchOff(cloud, ["compute", "nvswitch"]);
+      await clock.advance(readingAll);
+    }
+  });
+}
+
+/** When the last component came on, which is before anyone has confirmed it. */
+export const lastOnAt = ({ simulator }: Cloud): number =>
+  simulator.powerHistory().findLast(({ to }) => to === "on")?.at ?? Number.NaN;
+
 export function requireAllOn({ simulator }: Cloud): void {
   const off = simulator.truth().filter(({ power }) => power !== "on");
   if (off.length > 0) throw new Error(`${off.length} components are still off, such as ${off[0].name}`);
@@ -45,7 +65,11 @@ export function requireAllOn({ simulator }: Cloud): void {
 
 /** Imported and synced once, at no charge. From then on AWS's quotas hold, unless the options say otherwise. */
 export async function importedSite(options: CloudOptions): Promise<Cloud> {
-  const cloud = new Cloud({ quotas: true, ...options });
+  const cloud = new Cloud({
+    quotas: true,
+    ...options,
+    site: { keepsCalls: (options.site?.racks ?? 1) <= FLEET, ...options.site },
+  });
   const { clock, memory, simulator } = cloud;
   const nico = clientOf(simulator);
   const managers = createRegistry({ nico, clock });
