@@ -1,6 +1,7 @@
 import { isIP } from "node:net";
 import type { DescMessage, DescMethodUnary, MessageInitShape, MessageShape } from "@bufbuild/protobuf";
 import { Code, type Transport } from "@connectrpc/connect";
+import pMap from "p-map";
 import { classifyError, failedWith } from "./errors.ts";
 import {
   type Device,
@@ -55,6 +56,9 @@ const MACHINE_ID = /^fm100[hdp][ts][0-9a-v]{51}[0g]$/;
 const SWITCH_ID = /^sw100n[ts][0-9a-v]{51}[0g]$/;
 const SHELF_ID = /^ps100[rh][ts][0-9a-v]{51}[0g]$/;
 const ID_LIMIT = /no more than (\d+) IDs/i;
+const CALLS_AT_ONCE = 8;
+/** NICo sets no limit on this call. It keeps a reply far below gRPC's 4 MB. */
+const POWER_OPTIONS_A_CALL = 2_000;
 
 const DESIRED_POWER: Partial<Record<forge.PowerState, "on" | "off">> = {
   [forge.PowerState.On]: "on",
@@ -65,9 +69,18 @@ export const asIds = (ids: readonly string[]): { id: string }[] => ids.map((id) 
 const fromIds = (ids: readonly { id: string }[]): string[] => ids.map(({ id }) => id);
 const matching = (ids: readonly string[], pattern: RegExp): string[] => ids.filter((id) => pattern.test(id));
 
+async function inPieces<T>(
+  ids: readonly string[],
+  size: number,
+  find: (piece: string[]) => Promise<T[]>,
+): Promise<T[]> {
+  const pieces = Array.from({ length: Math.ceil(ids.length / size) }, (_, at) => ids.slice(at * size, (at + 1) * size));
+  return (await pMap(pieces, find, { concurrency: CALLS_AT_ONCE })).flat();
+}
+
 /**
  * NICo Core. Every call has a deadline, is made once, and fails with a `NicoError`. Look-ups by id take any number of
- * ids, make one call at a time, leave out what NICo does not know, and answer in no particular order.
+ * ids, make up to 8 calls at a time, leave out what NICo does not know, and answer in no particular order.
  */
 export class NicoClient {
   readonly #options: NicoClientOptions;
@@ -104,12 +117,16 @@ export class NicoClient {
     }
   }
 
-  /** Runs a `Find...ByIds` call in pieces. A site that has lowered its limit names it in its first refusal. */
-  async inBatches<T>(ids: readonly string[], find: (batch: string[]) => Promise<T[]>): Promise<T[]> {
-    const unique = [...new Set(ids)];
+  /** Runs a `Find...ByIds` call in pieces, several at a time. */
+  inBatches<T>(ids: readonly string[], find: (batch: string[]) => Promise<T[]>): Promise<T[]> {
+    return inPieces([...new Set(ids)], this.#idLimit, (piece) => this.#withinLimit(piece, find));
+  }
+
+  /** One call, unless the site has lowered its limit, which it names in its refusal. */
+  async #withinLimit<T>(ids: readonly string[], find: (batch: string[]) => Promise<T[]>): Promise<T[]> {
     const found: T[] = [];
-    for (let done = 0; done < unique.length; ) {
-      const batch = unique.slice(done, done + this.#idLimit);
+    for (let done = 0; done < ids.length; ) {
+      const batch = ids.slice(done, done + this.#idLimit);
       try {
         found.push(...(await find(batch)));
         done += batch.length;
@@ -205,9 +222,10 @@ export class NicoClient {
 
   /** Desired power by machine id. Hosts whose power NICo does not manage are left out. */
   async desiredPower(ids: readonly string[]): Promise<Map<string, "on" | "off">> {
-    const machineId = asIds(matching(ids, MACHINE_ID));
-    // An empty list would ask for every host of the site.
-    const rows = machineId.length > 0 ? (await this.call("getPowerOptions", { machineId })).response : [];
+    // No piece is empty, which would ask for every host of the site.
+    const rows = await inPieces(matching(ids, MACHINE_ID), POWER_OPTIONS_A_CALL, async (piece) => {
+      return (await this.call("getPowerOptions", { machineId: asIds(piece) })).response;
+    });
     return new Map(
       rows.flatMap(({ hostId, desiredState }) => {
         const desired = DESIRED_POWER[desiredState];
