@@ -1,6 +1,6 @@
 import { Duration } from "aws-cdk-lib";
 import type { Construct } from "constructs";
-import { SYNC_EVERY_MS } from "../shared/inventory/sync/status.ts";
+import { SYNC_EVERY_MS, SYNC_TIMEOUT_MS } from "../shared/inventory/sync/status.ts";
 import { SYNC_METRICS } from "../shared/platform/aws/metric-names.ts";
 import type { Deployment } from "./deployment.ts";
 import { RackwrightFunction } from "./function.ts";
@@ -15,8 +15,7 @@ export class InventorySync extends RackwrightFunction {
       name: "sync",
       description: "Reads each component's state, power, firmware and health from NICo",
       every: EVERY,
-      // Ends before the next pass begins, which goes on from what this one stored.
-      timeout: EVERY.minus(Duration.seconds(10)),
+      timeout: Duration.seconds(SYNC_TIMEOUT_MS / 1000),
       memorySize: 1024,
       uses: [store, bus, nico],
     });

@@ -5,8 +5,8 @@ import { connectSite } from "../site.ts";
 
 const site = connectSite();
 
-export const handler = lambdaHandler(async () => {
-  const summary = await syncInventory(site);
-  site.log.info("The inventory is synced", { ...summary });
+export const handler = lambdaHandler(async (_tick, context) => {
+  const summary = await syncInventory(site, { remainingMs: () => context.getRemainingTimeInMillis() });
+  site.log.info(summary.racksLeft === undefined ? "The inventory is synced" : "The next pass goes on", { ...summary });
   site.log.metric(SYNC_METRICS.staleSources, summary.stale.length);
 });

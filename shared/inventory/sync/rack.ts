@@ -22,6 +22,14 @@ export interface RackSnapshot {
   digest?: RackDigest;
 }
 
+export interface SyncedRack {
+  components: Component[];
+  /** How many of them. */
+  changed: number;
+  /** Whether anything was written, the digest and the node records included. */
+  wrote: boolean;
+}
+
 /** When every shelf was last known to be off, if they all are. */
 function darkAt(shelves: readonly Component[], reports: ReadonlyMap<string, Report>): number | undefined {
   if (!isDark(shelves)) return undefined;
@@ -33,13 +41,13 @@ function darkAt(shelves: readonly Component[], reports: ReadonlyMap<string, Repo
   return Math.min(...shelves.map(readAt));
 }
 
-/** Stores what NICo reported of a rack's components, and what follows from it. Returns how many of them changed. */
+/** Stores what NICo reported of a rack's components, and what follows from it. */
 export async function syncRack(
   ports: InventoryPorts,
   { rack, components, latches, digest }: RackSnapshot,
   reports: ReadonlyMap<string, Report>,
   repeatAfter: number,
-): Promise<number> {
+): Promise<SyncedRack> {
   let changed = 0;
   async function store(component: Component, unsuppliedAt?: number): Promise<Component | undefined> {
     const report = reports.get(component.id);
@@ -55,9 +63,10 @@ export async function syncRack(
     present(await pMap(all, (component) => store(component, unsuppliedAt), { concurrency: WRITES_AT_ONCE }));
 
   // First, so that a new host's first status is not announced before its labels.
-  if (components.some((host) => isHost(host) && !storedAlike(host.surroundings, surroundingsOf(host, rack, latches)))) {
-    await refreshNodeRecords(ports, rack.name);
-  }
+  const isBehind = (host: Component): boolean =>
+    isHost(host) && !storedAlike(host.surroundings, surroundingsOf(host, rack, latches));
+  const hostsAreBehind = components.some(isBehind);
+  if (hostsAreBehind) await refreshNodeRecords(ports, rack.name);
 
   // The shelves decide what the silence of the others means.
   const shelves = await storeAll(components.filter(suppliesPower));
@@ -68,6 +77,7 @@ export async function syncRack(
 
   const latest = new Map([...shelves, ...loads].map((component) => [component.id, component]));
   const synced = present(components.map(({ id }) => latest.get(id)));
-  if (!storedAlike(digestOf(rack.name, synced, latches), digest)) await refreshRackDigest(ports, rack.name);
-  return changed;
+  const digestIsBehind = !storedAlike(digestOf(rack.name, synced, latches), digest);
+  if (digestIsBehind) await refreshRackDigest(ports, rack.name);
+  return { components: synced, changed, wrote: changed > 0 || hostsAreBehind || digestIsBehind };
 }

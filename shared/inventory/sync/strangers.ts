@@ -2,21 +2,58 @@
 
 import type { ManagedType } from "../../hardware/types.ts";
 import { MANAGED_TYPES } from "../../hardware/types.ts";
+import { present } from "../../managers/locator.ts";
 import { listsOf } from "../../managers/registry.ts";
 import type { NicoClient } from "../../nico/client.ts";
+import type { Component } from "../components/components.ts";
+import { majority } from "../drift/find.ts";
 import type { Stranger } from "../drift/unexpected.ts";
+import type { Rack } from "../racks/racks.ts";
+import type { Report } from "./apply.ts";
 
 /** What the inventory accounts for. */
 export interface Known {
   /** Of every component, managed or not, and of their DPUs. */
   macs: Set<string>;
   nicoIds: Set<string>;
-  /** Our name for a rack, by each id that NICo may give it. */
+  /** Our name for a rack, by its name and its uuid. */
   racks: Map<string, string>;
+  /** The same, by another id that most of the rack has in NICo. */
+  aliases: Map<string, string>;
+}
+
+export function knownOf(racks: readonly Rack[], aliases: [string, string][]): Known {
+  const byUuid = racks.flatMap(({ name, uuid }): [string, string][] => (uuid ? [[uuid, name]] : []));
+  const names = new Map([...byUuid, ...racks.map(({ name }): [string, string] => [name, name])]);
+  return { macs: new Set(), nicoIds: new Set(), racks: names, aliases: new Map(aliases) };
 }
 
 export const rackOf = (known: Known, rackId: string | undefined): string | undefined =>
-  rackId && (known.racks.get(rackId) ?? rackId);
+  rackId && (known.racks.get(rackId) ?? known.aliases.get(rackId) ?? rackId);
+
+function addMacs(known: Known, components: readonly Component[]): void {
+  for (const { id, dpus = [] } of components)
+    for (const mac of [id, ...dpus.map((dpu) => dpu.mac)]) known.macs.add(mac);
+}
+
+export function takeStock(
+  known: Known,
+  rack: string,
+  components: readonly Component[],
+  reports: ReadonlyMap<string, Report>,
+): void {
+  const records = present(components.map(({ id }) => reports.get(id)?.record));
+  const alias = majority(present(records.map(({ rackId }) => rackId)));
+  if (alias !== undefined && !known.racks.has(alias) && !known.aliases.has(alias)) known.aliases.set(alias, rack);
+  addMacs(known, components);
+  for (const { id } of records) known.nicoIds.add(id);
+}
+
+/** For a rack that NICo was not asked about in this pass. */
+export function takeStockOfStored(known: Known, components: readonly Component[]): void {
+  addMacs(known, components);
+  for (const { nicoId } of components) if (nicoId) known.nicoIds.add(nicoId);
+}
 
 /** NICo's records of one type that no component accounts for. */
 export async function findStrangeRecords(nico: NicoClient, type: ManagedType, known: Known): Promise<Stranger[]> {

@@ -19,10 +19,13 @@ export type Unwatched = z.infer<typeof entrySchema>;
 const listSchema = z.object({ total: z.number(), items: z.array(entrySchema) });
 type UnwatchedList = z.infer<typeof listSchema>;
 
+export const unwatchedListsSchema = z.partialRecord(z.enum(SENSOR_TYPES), listSchema);
+type UnwatchedLists = z.infer<typeof unwatchedListsSchema>;
+
 const lists = new Collection({
   kind: "unwatched",
   schemaVersion: 1,
-  schema: z.partialRecord(z.enum(SENSOR_TYPES), listSchema),
+  schema: unwatchedListsSchema,
   key: () => KEY,
 });
 
@@ -35,13 +38,34 @@ export function findUnwatched(components: readonly Component[], reports: Readonl
   });
 }
 
+export function addUnwatched(before: UnwatchedLists, found: readonly Unwatched[]): UnwatchedLists {
+  const next = { ...before };
+  for (const type of SENSOR_TYPES) {
+    const more = found.filter((each) => each.type === type);
+    const { total = 0, items = [] } = before[type] ?? {};
+    if (more.length > 0) next[type] = { total: total + more.length, items: [...items, ...more].slice(0, MOST_LISTED) };
+  }
+  return next;
+}
+
+/** Drops those listed in other racks. Any that were only counted stay in the total until the next round. */
+export function withinRacks(before: UnwatchedLists, racks: ReadonlySet<string>): UnwatchedLists {
+  const next: UnwatchedLists = {};
+  for (const type of SENSOR_TYPES) {
+    const { total = 0, items = [] } = before[type] ?? {};
+    const kept = items.filter(({ rack }) => racks.has(rack));
+    if (kept.length > 0) next[type] = { total: total - items.length + kept.length, items: kept };
+    else if (total > items.length) next[type] = { total: total - items.length, items: [] };
+  }
+  return next;
+}
+
 /** A type that is not among `read` keeps its last list. */
-export async function storeUnwatched(store: Store, found: Unwatched[], read: readonly ManagedType[]): Promise<void> {
+export async function storeUnwatched(store: Store, found: UnwatchedLists, read: readonly ManagedType[]): Promise<void> {
   await lists.update(store, KEY, (current) => {
     const next = { ...current };
     for (const type of read) {
-      const all = found.filter((each) => each.type === type);
-      if (all.length > 0) next[type] = { total: all.length, items: all.slice(0, MOST_LISTED) };
+      if (found[type]) next[type] = found[type];
       else delete next[type];
     }
     return storedAlike(next, current ?? {}) ? current : next;

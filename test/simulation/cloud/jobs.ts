@@ -19,7 +19,7 @@ export const JOB_PERIOD_MS = 60_000;
 export const JOBS = {
   sweeper: { timeout: 120_000, run: (ports) => sweep(ports, sweeps) },
   leakWatch: { timeout: 240_000, run: watchLeaks },
-  sync: { timeout: 50_000, run: (ports) => syncInventory(ports) },
+  sync: { timeout: 50_000, run: (ports, remainingMs) => syncInventory(ports, { remainingMs }) },
   health: { timeout: 55_000, run: (ports) => assessHealth(ports) },
   scheduler: { timeout: 120_000, run: (ports) => fireSchedules(ports) },
 } satisfies Partial<Record<FunctionName, Job>>;
