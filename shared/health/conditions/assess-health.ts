@@ -27,6 +27,11 @@ import { countRacks, type SiteFacts, siteProblems, siteVerdicts } from "./site-c
 import { SITE_STATUS_KEY, type SiteStatus, siteStatuses } from "./site-status.ts";
 import type { StatusView } from "./views.ts";
 
+/** Of the function's 55 s. The rest is kept for the site's conditions and the metrics, on which the alarms rest. */
+const RACKS_UNTIL_MS = 42_000;
+/** What racks get even after a probe of NICo that used up the time. */
+const LEAST_FOR_RACKS_MS = 8_000;
+
 /** An operation is due at time 0 until it ends, so the sweeper's index lists them. */
 async function unfinishedOperations(store: Store): Promise<Operation[]> {
   const read = (key: Key): Promise<Operation | undefined> | undefined =>
@@ -48,7 +53,7 @@ interface Survey {
   save(): Promise<void>;
 }
 
-async function survey(ports: Ports, assess: typeof assessForPass): Promise<Survey> {
+async function survey(ports: Ports, assess: typeof assessForRead): Promise<Survey> {
   const { store, clock } = ports;
   const [stored, all] = await Promise.all([siteStatuses.read(store, SITE_STATUS_KEY), listRacks(store)]);
   const [{ readings, link, alerts, others }, sync, unfinished, failedRuns] = await Promise.all([
@@ -91,12 +96,14 @@ async function removeIfRackIsGone(store: Store, rack: string): Promise<void> {
 /** Tries NICo, renews the conditions of every rack and of the site, and records the metrics behind the alarms. */
 export async function assessHealth(ports: SitePorts): Promise<StatusView> {
   const { store, clock, log } = ports;
+  const startedAt = clock.now();
   const { fault, certificateValidTo } = await probeLink(ports, { twice: true });
   log.metric(HEALTH_METRICS.nicoUnreachable, fault ? 1 : 0);
   if (certificateValidTo !== undefined)
     log.metric(HEALTH_METRICS.certificateDaysLeft, daysLeft(certificateValidTo, clock.now()));
 
-  const { view, facts, strays, save } = await survey(ports, assessForPass);
+  const until = Math.max(startedAt + RACKS_UNTIL_MS, clock.now() + LEAST_FOR_RACKS_MS);
+  const { view, facts, strays, save } = await survey(ports, (_, readings) => assessForPass(ports, readings, until));
   log.metric(HEALTH_METRICS.hungRacks, view.problems.find(({ level }) => level === "RolloutHung")?.racks.length ?? 0);
   log.metric(HEALTH_METRICS.degradedRacks, view.racks.degraded);
   log.metric(HEALTH_METRICS.failedSchedules, facts.failedRuns.filter(({ operationId }) => operationId).length);

@@ -8,6 +8,7 @@ import { conditionOf, mergeConditions, type RelatedObject } from "../../inventor
 import { type RackDigest, refreshRackDigest } from "../../inventory/status/digest.ts";
 import { digestIdOf, hardwareOf, type RackHardware, readInService } from "../../inventory/status/rack-hardware.ts";
 import { type RackStatus, rackStatuses, rackStatusKey } from "../../inventory/status/rack-status.ts";
+import { paced } from "../../inventory/sync/pace.ts";
 import { lastTaskOf } from "../../operations/rack-activity.ts";
 import { getTask } from "../../operations/tasks/store.ts";
 import { messageOf } from "../../platform/errors.ts";
@@ -23,6 +24,9 @@ import { rackProblems } from "./rack-problems.ts";
 import { type RackReading, readFleet, readRack } from "./read-facts.ts";
 
 const CONCURRENCY = { concurrency: 16 };
+const PASS_CONCURRENCY = { concurrency: 32 };
+/** The statuses share a partition, and one with news takes about six write units. */
+const RACKS_STORED_A_SECOND = 70;
 const MOST_ROUNDS = 3;
 /** Up to here, single reads cost less than the fleet's partitions. */
 const FEW_RACKS = 16;
@@ -137,8 +141,22 @@ async function assessOrJudge(ports: Ports, reading: RackReading, depth: Depth): 
   }
 }
 
-export function assessForPass(ports: Ports, readings: readonly RackReading[]): Promise<Assessment[]> {
-  return pMap(readings, (reading) => assessOrJudge(ports, reading, "tasks"), CONCURRENCY);
+/** Racks whose turn comes after `until` are judged from the records in hand, and stored by the next pass. */
+export function assessForPass(
+  ports: Ports,
+  readings: readonly RackReading[],
+  until = Number.POSITIVE_INFINITY,
+): Promise<Assessment[]> {
+  const { clock } = ports;
+  const pace = paced(clock, RACKS_STORED_A_SECOND);
+  const assess = (reading: RackReading): Assessment | Promise<Assessment> =>
+    clock.now() > until
+      ? judge(reading, clock.now())
+      : pace(
+          () => assessOrJudge(ports, reading, "tasks"),
+          ({ status }) => status.assessedAt !== reading.stored?.value.assessedAt,
+        );
+  return pMap(readings, assess, PASS_CONCURRENCY);
 }
 
 /** Reads no task, and no component of a rack that has no news. */

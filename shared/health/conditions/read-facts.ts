@@ -34,13 +34,20 @@ export interface FleetReading {
 const byRack = <T extends { rack: string }>(all: readonly T[]): Map<string, T> =>
   new Map(all.map((each) => [each.rack, each]));
 
+function alertsByRack(alerts: readonly LeakAlert[]): Map<string, LeakAlert[]> {
+  const found = new Map<string, LeakAlert[]>();
+  for (const alert of alerts)
+    for (const rack of new Set(alert.racks)) found.set(rack, [...(found.get(rack) ?? []), alert]);
+  return found;
+}
+
 function startOf(
   rack: Rack,
   stored: Stored<RackStatus> | undefined,
-  alerts: readonly LeakAlert[],
+  alerts: ReadonlyMap<string, LeakAlert[]>,
 ): Pick<RackReading, "rack" | "stored" | "clocks" | "inService" | "alerts"> {
   const { clocks = [], inService } = stored?.value ?? {};
-  return { rack, stored, clocks, inService, alerts: alerts.filter(({ racks }) => racks.includes(rack.name)) };
+  return { rack, stored, clocks, inService, alerts: alerts.get(rack.name) ?? [] };
 }
 
 export async function readRack({ store, clock }: Pick<Ports, "store" | "clock">, rack: Rack): Promise<RackReading> {
@@ -52,7 +59,7 @@ export async function readRack({ store, clock }: Pick<Ports, "store" | "clock">,
     getLink(store),
     listLeakAlerts(store, clock.now()),
   ]);
-  return { ...startOf(rack, stored, alerts), latches, activity, digest, link };
+  return { ...startOf(rack, stored, alertsByRack(alerts)), latches, activity, digest, link };
 }
 
 export async function readFleet(
@@ -68,8 +75,9 @@ export async function readFleet(
     getLink(store),
     listLeakAlerts(store, clock.now()),
   ]);
+  const alertsOf = alertsByRack(alerts);
   const readings = racks.map((rack) => ({
-    ...startOf(rack, statuses.get(rack.name), alerts),
+    ...startOf(rack, statuses.get(rack.name), alertsOf),
     link,
     latches: latches.get(rack.name)?.latches ?? [],
     activity: activities.get(rack.name),
