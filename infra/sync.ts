@@ -1,7 +1,7 @@
 import { Duration } from "aws-cdk-lib";
 import type { Construct } from "constructs";
 import { SYNC_EVERY_MS, SYNC_TIMEOUT_MS } from "../shared/inventory/sync/status.ts";
-import { SYNC_METRICS } from "../shared/platform/aws/metric-names.ts";
+import { FEED_METRICS, SYNC_METRICS } from "../shared/platform/aws/metric-names.ts";
 import type { Deployment } from "./deployment.ts";
 import { RackwrightFunction } from "./function.ts";
 
@@ -27,5 +27,10 @@ export class InventorySync extends RackwrightFunction {
       evaluationPeriods: 3,
     });
     monitoring.graph("Stale inventory sources", stale);
+    monitoring.alarm(this, "feed-over-limit", {
+      meaning: "For two syncs in a row, a power feed's rated load has been over its limit.",
+      metric: monitoring.metric(FEED_METRICS.overLimit, { period: EVERY, statistic: "Maximum" }),
+      evaluationPeriods: 2,
+    });
   }
 }

@@ -1,4 +1,4 @@
-import { syncInventory } from "../../shared/inventory/sync/sync.ts";
+import { syncWithFeeds } from "../../shared/operations/feeds/correct.ts";
 import { SYNC_METRICS } from "../../shared/platform/aws/metric-names.ts";
 import { lambdaHandler } from "../runtime.ts";
 import { connectSite } from "../site.ts";
@@ -6,7 +6,7 @@ import { connectSite } from "../site.ts";
 const site = connectSite();
 
 export const handler = lambdaHandler(async (_tick, context) => {
-  const summary = await syncInventory(site, { remainingMs: () => context.getRemainingTimeInMillis() });
+  const summary = await syncWithFeeds(site, () => context.getRemainingTimeInMillis());
   site.log.info(summary.racksLeft === undefined ? "The inventory is synced" : "The next pass goes on", { ...summary });
   site.log.metric(SYNC_METRICS.staleSources, summary.stale.length);
 });

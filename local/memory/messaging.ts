@@ -44,9 +44,14 @@ export class MemoryQueue implements Queue {
 
 export class MemoryBus implements Bus {
   readonly events: OutgoingEvent[] = [];
+  /** Each is told of every event, as a rule on the bus would be. */
+  readonly listeners = new Set<(event: OutgoingEvent) => void>();
 
   async publish(events: readonly OutgoingEvent[]): Promise<void> {
-    for (const event of events) this.events.push(throughJson(event));
+    for (const event of events.map(throughJson)) {
+      this.events.push(event);
+      for (const listener of this.listeners) listener(event);
+    }
   }
 }
 

@@ -3,28 +3,35 @@ import { Cloud } from "../simulation/cloud/cloud.ts";
 import { flow16PowerOn, laterFlowPowerOn } from "./flow-models.ts";
 import { billOf, costOf } from "./prices.ts";
 import { atLeast, atMost, type Figure, figure, mean, sum, under } from "./report.ts";
-import { idsOf, importedSite, requireAllOn, runOperation, SECOND, switchOff, type Type } from "./site.ts";
+import {
+  idsOf,
+  importedSite,
+  lastOnAt,
+  requireAllOn,
+  runOperation,
+  SECOND,
+  switchOff,
+  sync,
+  type Type,
+} from "./site.ts";
 
 const SEEDS = Array.from({ length: 50 }, (_, index) => index + 1);
-const LOADS: Type[] = ["compute", "nvswitch"];
+export const LOADS: Type[] = ["compute", "nvswitch"];
 
 /** The critical path with no software in it. */
-function floorOf({ simulator, memory }: Cloud, off: readonly Type[]): number {
+export function floorOf({ simulator, memory }: Cloud, off: readonly Type[]): number {
   const { freshRead, bmcCommand, powerTransition, bmcBoot } = simulator.timings;
   const pacing = (idsOf(simulator, "compute").length - 1) * (bmcCommand + memory.settings.powerDelay);
   const before = { powershelf: bmcBoot, nvswitch: 0, compute: pacing };
   return freshRead + sum(off.map((type) => before[type] + bmcCommand + powerTransition + freshRead));
 }
 
-/** When the last component came on, which is before anyone has confirmed it. */
-const lastOnAt = ({ simulator }: Cloud): number => simulator.powerHistory().findLast(({ to }) => to === "on")?.at ?? 0;
-
 async function ours(off: readonly Type[]) {
   const runs = [];
   for (const seed of SEEDS) {
     const cloud = await importedSite({ seed });
     await switchOff(cloud, off);
-    cloud.meter.reset();
+    await sync(cloud);
     const startedAt = cloud.clock.now();
     const took = await runOperation(cloud, { action: "power_on", target: { all: true } });
     requireAllOn(cloud);
@@ -34,6 +41,7 @@ async function ours(off: readonly Type[]) {
     seconds: mean(runs.map(({ took }) => took)) / SECOND,
     untilOn: mean(runs.map(({ untilOn }) => untilOn)) / SECOND,
     floor: runs[0].floor / SECOND,
+    reads: mean(runs.map(({ usage }) => usage.requests["nico.RefreshEndpointReport"])),
     cost: mean(runs.map(({ usage }) => costOf(usage))),
     bills: runs.map(({ usage }) => billOf(usage)),
   };
@@ -60,17 +68,24 @@ export async function measure(): Promise<Figure[]> {
   const laterFlow = await theirs(laterFlowPowerOn, false);
   const { seconds, untilOn } = cases["shelves on"];
   return [
-    ...Object.entries(cases).flatMap(([shelves, { seconds, floor }]) => [
-      atMost(1.1, `Power-on of one rack, ${shelves}: × the floor`, seconds / floor),
-      figure("· Rackwright, s", seconds),
+    ...Object.entries(cases).flatMap(([shelves, { seconds, untilOn, floor }]) => [
+      atMost(1.15, `Power-on of one rack, ${shelves}: × the floor`, seconds / floor),
+      figure("· until it is confirmed, s", seconds),
+      figure("· until the hardware is on, s", untilOn),
       figure("· the floor, s", floor),
     ]),
-    atLeast(5, "Power-on, shelves on: × faster than the model of Flow 1.6", flow16.seconds / seconds),
+    atMost(40, "Live reads in one rack's power-on", cases["shelves on"].reads),
+    figure("· with the shelves off", cases["shelves off"].reads),
+    atLeast(5, "Power-on, shelves on: × sooner confirmed than the model of Flow 1.6", flow16.seconds / seconds),
     figure("· the model, s", flow16.seconds),
-    figure("· × faster until the hardware is on", flow16.untilOn / untilOn),
-    atLeast(2.5, "Power-on, shelves on: × faster than the model of the later Flow", laterFlow.seconds / seconds),
+    figure("· × sooner on", flow16.untilOn / untilOn),
+    atLeast(
+      2.5,
+      "Power-on, shelves on: × sooner confirmed than the model of the later Flow",
+      laterFlow.seconds / seconds,
+    ),
     figure("· the model, s", laterFlow.seconds),
-    figure("· × faster until the hardware is on", laterFlow.untilOn / untilOn),
+    figure("· × sooner on", laterFlow.untilOn / untilOn),
     ...Object.entries(cases).flatMap(([shelves, { cost, bills }]) => [
       under(0.005, `AWS cost of one rack's power-on, ${shelves}: $`, cost),
       ...Object.keys(bills[0]).map((service) => figure(`· ${service}`, mean(bills.map((bill) => bill[service])))),

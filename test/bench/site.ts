@@ -1,11 +1,13 @@
 // What the suites in virtual time share: a site in a known state, and an operation run to its end.
+
 import pMap from "p-map";
 import type { NicoSimulator, Truth } from "../../local/nico/index.ts";
-import { syncInventory } from "../../shared/inventory/sync/sync.ts";
 import { createRegistry } from "../../shared/managers/registry.ts";
 import { asIds, createNicoClient, type NicoClient, type RequestOf } from "../../shared/nico/client.ts";
 import { common } from "../../shared/nico/wire.ts";
+import { syncWithFeeds } from "../../shared/operations/feeds/correct.ts";
 import type { AdminRequest } from "../../shared/operations/request.ts";
+import type { OutgoingEvent } from "../../shared/platform/ports.ts";
 import { Cloud, type CloudOptions } from "../simulation/cloud/cloud.ts";
 
 export const SECOND = 1000;
@@ -63,26 +65,40 @@ export function requireAllOn({ simulator }: Cloud): void {
   if (off.length > 0) throw new Error(`${off.length} components are still off, such as ${off[0].name}`);
 }
 
+/** One pass of the sync, at no charge. */
+export function sync(cloud: Cloud): Promise<void> {
+  const { clock, memory, simulator } = cloud;
+  const nico = clientOf(simulator);
+  return cloud.setUp(() => clock.run(syncWithFeeds({ ...memory, nico, managers: createRegistry({ nico, clock }) })));
+}
+
+interface SiteOptions extends CloudOptions {
+  /** As `switchOffHall` leaves it. */
+  off?: boolean;
+  /** Merged into each rack's manifest. */
+  manifest?(rack: string): object;
+}
+
 /** Imported and synced once, at no charge. From then on AWS's quotas hold, unless the options say otherwise. */
-export async function importedSite(options: CloudOptions): Promise<Cloud> {
+export async function importedSite({ off, manifest, ...options }: SiteOptions): Promise<Cloud> {
   const cloud = new Cloud({
     quotas: true,
     ...options,
     site: { keepsCalls: (options.site?.racks ?? 1) <= FLEET, ...options.site },
   });
-  const { clock, memory, simulator } = cloud;
-  const nico = clientOf(simulator);
-  const managers = createRegistry({ nico, clock });
-  await cloud.setUp(async () => {
-    await clock.run(cloud.importRacks(undefined, IMPORTS_AT_ONCE));
-    await clock.run(syncInventory({ ...memory, nico, managers }));
-  });
+  await cloud.setUp(() => cloud.clock.run(cloud.importRacks(manifest, IMPORTS_AT_ONCE)));
+  if (off) await switchOffHall(cloud);
+  await sync(cloud);
   return cloud;
 }
 
 /** Call inside `clock.run`. */
 export async function submit(cloud: Cloud, request: AdminRequest): Promise<string> {
-  const { status, body } = await cloud.request("POST", "/v1/operations", request);
+  const { status, body } = await cloud.request(
+    "POST",
+    request.override ? "/v1/admin/operations" : "/v1/operations",
+    request,
+  );
   if (status !== 202) throw new Error(`${request.action} was answered with ${status}: ${JSON.stringify(body)}`);
   return body.id;
 }
@@ -90,25 +106,38 @@ export async function submit(cloud: Cloud, request: AdminRequest): Promise<strin
 export const submitEach = (cloud: Cloud, requests: AdminRequest[]): Promise<string[]> =>
   cloud.clock.run(pMap(requests, (request) => submit(cloud, request), { concurrency: 50 }));
 
-/**
- * Returns the time from the request until its success is announced on the bus, once all of its work has ended.
- * It does not poll the API, which would add to the bill. `onResult` is told of each component that ends.
- */
-export async function runOperation(cloud: Cloud, request: AdminRequest, onResult?: () => void): Promise<number> {
-  const { clock, memory, machine, queues } = cloud;
-  const startedAt = clock.now();
-  const ended = new Promise<number>((resolve, reject) => {
-    memory.bus.publish = async (events) => {
-      for (const { detailType, detail } of events) {
-        if (detailType === "Component Result") onResult?.();
-        if (detailType !== "Operation State Changed" || !("counts" in detail && detail.counts)) continue;
-        if ("state" in detail && detail.state === "succeeded") resolve(clock.now() - startedAt);
-        else reject(new Error(`${request.action} did not succeed: ${JSON.stringify(detail)}`));
-      }
+/** Resolves, with its detail, when an operation that `is` picks announces a final state. */
+export function nextEnd({ memory: { bus } }: Cloud, is: (detail: Ended) => boolean = () => true): Promise<Ended> {
+  return new Promise((resolve) => {
+    const listener = ({ detailType, detail }: OutgoingEvent): void => {
+      // Nothing else reads them, and a hall's would count as its memory.
+      bus.events.length = 0;
+      if (detailType !== "Operation State Changed" || !detail.counts || !is(detail as Ended)) return;
+      bus.listeners.delete(listener);
+      resolve(detail as Ended);
     };
+    bus.listeners.add(listener);
   });
-  const [took] = await clock.run(Promise.all([ended, submit(cloud, request)]), { within: 24 * 60 * MINUTE });
+}
+type Ended = OutgoingEvent["detail"] & { operationId: string; state: string; counts: Record<string, number> };
+
+export async function comeToRest({ clock, machine, queues }: Cloud): Promise<void> {
   const workers = [queues.command, queues.read, queues.urgent];
   while (machine.running.size > 0 || workers.some(({ pending }) => pending > 0)) await clock.advance(SECOND);
+}
+
+/**
+ * Returns the time from the request until its success is announced on the bus, once all of its work has ended.
+ * It does not poll the API, which would add to the bill.
+ */
+export async function runOperation(cloud: Cloud, request: AdminRequest): Promise<number> {
+  const { clock } = cloud;
+  const startedAt = clock.now();
+  const ended = nextEnd(cloud).then((detail) => {
+    if (detail.state !== "succeeded") throw new Error(`${request.action} did not succeed: ${JSON.stringify(detail)}`);
+    return clock.now() - startedAt;
+  });
+  const [took] = await clock.run(Promise.all([ended, submit(cloud, request)]), { within: 24 * 60 * MINUTE });
+  await comeToRest(cloud);
   return took;
 }

@@ -99,7 +99,7 @@ describe.each(CORES)("finding components on a %s Core", (core) => {
     const first = await read();
     const ticket = first.state === "pending" ? first.ticket : undefined;
     expect(await read(ticket)).toEqual({ state: "pending", ticket });
-    await site.clock.advance(2 * MINUTE);
+    await site.clock.advance(3 * MINUTE);
     expect((await read(ticket)).state).toBe("off");
   });
 });

@@ -3,6 +3,7 @@ import { expect, it } from "vitest";
 import { SWITCH_BUNDLE } from "../../local/nico/index.ts";
 import type { Mishap } from "./cloud/hooks.ts";
 import { PLAYS } from "./plays.ts";
+import { plainScenario } from "./scenario.ts";
 import { runScript, type Script } from "./script.ts";
 
 const stall = (ms: number) => ({ kind: "slow_request", ms }) as const;
@@ -121,4 +122,26 @@ it("does not fail a tray's own work for the tenant who stops a shelf's update", 
   expect(violations).toEqual([]);
   const shelf = [...answers.values()][0]?.results.find(({ type }) => type === "powershelf");
   expect(shelf).toMatchObject({ outcome: "refused", error: { code: "tenant_assigned" } });
+});
+
+it("does not fail preflight for a read that is still being retried, and is no longer needed", async () => {
+  const { violations } = await runScript(
+    async (script) => {
+      const { cloud } = script;
+      const shelf = script.mac("powershelf", 1);
+      // A silent tray has the shelves read, and the first that reads on is enough.
+      cloud.simulator.setFault({ fault: "bmc_down", mac: script.mac("compute") });
+      cloud.weather = {
+        ...cloud.weather,
+        mishap: (service, { input }) =>
+          service === "nico" && (input as { component?: string }).component === shelf
+            ? { kind: "reply_lost" }
+            : undefined,
+      };
+      await script.submit({ action: "force_power_off", target: { racks: ["r001"], types: ["compute"] } });
+    },
+    { scenario: { site: { ...plainScenario().site, rackShape: { compute: 2, nvswitch: 1, powershelf: 2 } } } },
+  );
+
+  expect(violations).toEqual([]);
 });

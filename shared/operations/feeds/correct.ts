@@ -1,9 +1,12 @@
 // Keeps the ledgers true to the inventory, for what no task does: a power button, a leak shutdown, an import.
+
 import pMap from "p-map";
 import type { Component } from "../../inventory/components/components.ts";
 import { type Feed, limitWatts, listFeeds, supplies } from "../../inventory/feeds/feeds.ts";
 import { countedAsOn, wattsOf } from "../../inventory/feeds/load.ts";
 import { getRack, listRacks, type Rack } from "../../inventory/racks/racks.ts";
+import { type SyncSummary, syncInventory } from "../../inventory/sync/sync.ts";
+import type { SitePorts } from "../../managers/site-ports.ts";
 import { FEED_METRICS } from "../../platform/aws/metric-names.ts";
 import type { Ports } from "../../platform/ports.ts";
 import { committedWatts, getLedger, type Ledger, recount, wattsByRack } from "./ledger.ts";
@@ -31,43 +34,42 @@ export async function recountRack(ports: FeedPorts, name: string): Promise<void>
   const { store } = ports;
   const feeds = await listFeeds(store);
   const rack = feeds.length > 0 ? await getRack(store, name) : undefined;
-  const correct = async (feed: Feed): Promise<void> => {
+  const countOn = async (feed: Feed): Promise<void> => {
     const isConcerned = (rack && supplies(feed, rack)) || wattsByRack(await getLedger(store, feed.name)).has(name);
     if (isConcerned) await recount(ports, feed, { racks: [name] });
   };
-  await pMap(feeds, correct, FEEDS_AT_ONCE);
+  await pMap(feeds, countOn, FEEDS_AT_ONCE);
 }
 
-/** The sync has read every record already, so only the racks that it finds to differ from a ledger are read again. */
-export class FeedCorrection {
-  private readonly synced = new Map<string, number>();
+/** `synced` has the load of the racks that the sync has just read. Only those that differ are read again. */
+async function correct(
+  ports: FeedPorts,
+  feed: Feed,
+  all: readonly Rack[],
+  synced: ReadonlyMap<string, number>,
+): Promise<Ledger> {
+  const ledger = await getLedger(ports.store, feed.name);
+  const listed = wattsByRack(ledger);
+  const supplied = new Set(all.filter((rack) => supplies(feed, rack)).map(({ name }) => name));
+  const differs = (name: string): boolean =>
+    supplied.has(name) !== listed.has(name) || (synced.has(name) && synced.get(name) !== listed.get(name));
+  const racks = [...[...supplied, ...listed.keys()].filter(differs), ...ledger.holders.map(({ rack }) => rack)];
+  const isWhole = [...supplied].every((name) => synced.has(name)) || undefined;
+  return recount(ports, feed, { racks: [...new Set(racks)], isWhole }, byName(all));
+}
 
-  constructor(private readonly ports: FeedPorts) {}
-
-  readonly afterRack = async (rack: Rack, components: readonly Component[]): Promise<void> => {
-    this.synced.set(rack.name, wattsOf(rack, countedAsOn(components)));
+/** A pass of the sync, and then the ledgers' correction from what it has read. */
+export async function syncWithFeeds(ports: SitePorts, remainingMs?: () => number): Promise<SyncSummary> {
+  const synced = new Map<string, number>();
+  const afterRack = async (rack: Rack, components: readonly Component[]): Promise<void> => {
+    synced.set(rack.name, wattsOf(rack, countedAsOn(components)));
   };
-
-  async finish(): Promise<void> {
-    const { store, log } = this.ports;
-    const feeds = await listFeeds(store);
-    const all = feeds.length > 0 ? await listRacks(store) : [];
-    const over = await pMap(
-      feeds,
-      async (feed) => committedWatts(await this.correct(feed, all)) > limitWatts(feed),
-      FEEDS_AT_ONCE,
-    );
-    if (feeds.length > 0) log.metric(FEED_METRICS.overLimit, over.filter(Boolean).length);
-  }
-
-  private async correct(feed: Feed, all: readonly Rack[]): Promise<Ledger> {
-    const ledger = await getLedger(this.ports.store, feed.name);
-    const listed = wattsByRack(ledger);
-    const supplied = new Set(all.filter((rack) => supplies(feed, rack)).map(({ name }) => name));
-    const differs = (name: string): boolean =>
-      supplied.has(name) !== listed.has(name) || (this.synced.has(name) && this.synced.get(name) !== listed.get(name));
-    const racks = [...[...supplied, ...listed.keys()].filter(differs), ...ledger.holders.map(({ rack }) => rack)];
-    const isWhole = [...supplied].every((name) => this.synced.has(name)) || undefined;
-    return recount(this.ports, feed, { racks: [...new Set(racks)], isWhole }, byName(all));
-  }
+  const summary = await syncInventory(ports, { remainingMs, afterRack });
+  const feeds = await listFeeds(ports.store);
+  if (feeds.length === 0) return summary;
+  const all = await listRacks(ports.store);
+  const isOver = async (feed: Feed): Promise<boolean> =>
+    committedWatts(await correct(ports, feed, all, synced)) > limitWatts(feed);
+  ports.log.metric(FEED_METRICS.overLimit, (await pMap(feeds, isOver, FEEDS_AT_ONCE)).filter(Boolean).length);
+  return summary;
 }

@@ -1,10 +1,12 @@
 // Takes in what the workers have answered, and backs off where commands do not get through.
+
 import { isLinkFault } from "../../nico/link-fault.ts";
 import { formatDuration } from "../../platform/duration.ts";
 import { orderDefinitionOf } from "../actions/index.ts";
 import { changeIn } from "../commands/definitions.ts";
 import { MARK_UNDO } from "../commands/nico-undo.ts";
 import type { Look } from "../looks/look.ts";
+import { learnReadTime } from "../looks/timings.ts";
 import { cause, isBrief } from "../outcomes.ts";
 import { type Answer, type Command, mayHaveActed, type Order } from "../state/command.ts";
 import type { Member } from "../state/task.ts";
@@ -63,6 +65,9 @@ function takeSuccess(look: Look, member: Member, order: Order): void {
   task.outageSince = undefined;
   if (order.kind === "mark") member.marked = true;
   if (order.kind === "read" && order.fresh) doubtFirstTimeout(look, member);
+  const reading = records.get(member.id)?.reading;
+  const isTimed = order.kind === "read" && order.fresh && !order.resume;
+  if (isTimed && reading && "reportedAt" in reading.seen.power) learnReadTime(look, member, reading);
   if (order.kind !== "act") return;
   const definition = orderDefinitionOf(order);
   const detail = definition.detail.parse(order.detail);

@@ -79,7 +79,10 @@ function refuse(look: Look, refusals: [Member, Cause | undefined][]): void {
 
 function judge(look: Look, { rack, latches, hasFeeds }: PreflightFacts): void {
   const { task } = look;
-  const outage = task.members.find(({ trouble }) => trouble && isLinkFault(trouble.cause))?.trouble;
+  // A read that has not been given up is one that preflight no longer needs.
+  const outage = task.members.find(
+    ({ trouble }) => trouble && trouble.retryAt === undefined && isLinkFault(trouble.cause),
+  )?.trouble;
   if (outage) {
     stopTask(look, "failure", "failed", outage.cause);
     return;

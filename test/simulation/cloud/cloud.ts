@@ -5,10 +5,11 @@ import pMap from "p-map";
 import { createMemoryPorts, VirtualClock } from "../../../local/memory/index.ts";
 import { NicoSimulator, type SimulatorOptions } from "../../../local/nico/index.ts";
 import { type ApiEvent, handleRequest } from "../../../shared/api/dispatch.ts";
+import { takeEvent } from "../../../shared/api/intake.ts";
 import { STANDBY_TIMEOUT_MS } from "../../../shared/leaks/constants.ts";
 import { runEmergencyCommand, standIn, takeLeakEvent } from "../../../shared/leaks/index.ts";
 import type { SitePorts } from "../../../shared/managers/site-ports.ts";
-import { admitEvent } from "../../../shared/operations/admission/events.ts";
+import { BACKGROUND_WORK } from "../../../shared/operations/background.ts";
 import { readerTimeout, URGENT_WORKERS, WORKER_TIMEOUT_MS } from "../../../shared/operations/commands/limits.ts";
 import { advanceTask, taskCursorSchema } from "../../../shared/operations/tasks/advance-task.ts";
 import { runCommand } from "../../../shared/operations/worker/run-command.ts";
@@ -103,7 +104,7 @@ export class Cloud implements Region {
         this.memory.settings.readsPerWorker,
       ),
       urgent: new SimulatedQueue(this, this.lambda("urgentWorker", runCommand), URGENT_WORKERS),
-      intake: new SimulatedQueue(this, this.lambda("intake", admitEvent), CONCURRENCY.intake),
+      intake: new SimulatedQueue(this, this.lambda("intake", takeEvent), CONCURRENCY.intake),
       leakIntake: new SimulatedQueue(this, this.lambda("leakIntake", takeLeakEvent), CONCURRENCY.leakIntake),
       emergency: new SimulatedQueue(this, this.lambda("leakWorker", runEmergencyCommand), CONCURRENCY.leakWorker),
       leakStandby: new SimulatedQueue(
@@ -120,6 +121,9 @@ export class Cloud implements Region {
       };
     }
     this.memory.executions.onStart = ({ name, input }) => void this.machine.execute(name, input);
+    this.memory.bus.listeners.add(({ detailType, detail }) => {
+      if (detailType === BACKGROUND_WORK) this.route(detail.eventId, detailType, detail);
+    });
     for (const name of jobs) void this.schedule(name);
   }
 
@@ -144,14 +148,18 @@ export class Cloud implements Region {
   }
 
   /** Puts an event on the bus, and returns its id. */
-  putEvent(detailType: "Operation Requested" | "Leak Reported", detail: unknown): string {
+  putEvent(detailType: "Operation Requested" | "Leak Reported" | "Load Shed Requested", detail: unknown): string {
     const id = `event-${this.eventsPut.push({ detailType, detail })}`;
+    this.route(id, detailType, detail);
+    return id;
+  }
+
+  private route(id: string, detailType: string, detail: unknown): void {
     const origin = { id, account: "123456789012", source: "simulation", time: toTimestamp(this.clock.now()) };
     const body = JSON.parse(JSON.stringify({ ...origin, "detail-type": detailType, detail }));
     const queue = detailType === "Leak Reported" ? this.queues.leakIntake : this.queues.intake;
     this.meter.request("queue.send");
     queue.addAfter(this.hop(), { body });
-    return id;
   }
 
   /** Imports every rack of the simulator. Call inside `clock.run`. */

@@ -1,9 +1,9 @@
 // The functions that run on a schedule.
 import { sweeps } from "../../../shared/api/sweeps.ts";
 import { assessHealth } from "../../../shared/health/conditions/assess-health.ts";
-import { syncInventory } from "../../../shared/inventory/sync/sync.ts";
 import { watchLeaks } from "../../../shared/leaks/index.ts";
 import type { SitePorts } from "../../../shared/managers/site-ports.ts";
+import { syncWithFeeds } from "../../../shared/operations/feeds/correct.ts";
 import { sweep } from "../../../shared/platform/sweeper.ts";
 import { fireSchedules } from "../../../shared/schedules/fire.ts";
 import type { FunctionName } from "./hooks.ts";
@@ -19,7 +19,7 @@ export const JOB_PERIOD_MS = 60_000;
 export const JOBS = {
   sweeper: { timeout: 120_000, run: (ports) => sweep(ports, sweeps) },
   leakWatch: { timeout: 240_000, run: watchLeaks },
-  sync: { timeout: 50_000, run: (ports, remainingMs) => syncInventory(ports, { remainingMs }) },
+  sync: { timeout: 50_000, run: syncWithFeeds },
   health: { timeout: 55_000, run: (ports) => assessHealth(ports) },
   scheduler: { timeout: 120_000, run: (ports) => fireSchedules(ports) },
 } satisfies Partial<Record<FunctionName, Job>>;

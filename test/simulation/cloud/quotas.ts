@@ -36,9 +36,9 @@ const SMALLEST_MB = 256;
 const ONE_PROCESSOR_MB = 1769;
 export const MEMORY_MB: Record<FunctionName, number> = {
   ...{ worker: SMALLEST_MB, reader: SMALLEST_MB, leakWatch: SMALLEST_MB },
-  ...{ task: 512, sweeper: 512, health: 512 },
-  ...{ api: 1024, intake: 1024, sync: 1024, scheduler: 1024 },
-  ...{ urgentWorker: ONE_PROCESSOR_MB, leakWorker: ONE_PROCESSOR_MB },
+  ...{ task: 512, health: 512 },
+  ...{ sweeper: 1024, sync: 1024, scheduler: 1024 },
+  ...{ api: ONE_PROCESSOR_MB, intake: ONE_PROCESSOR_MB, urgentWorker: ONE_PROCESSOR_MB, leakWorker: ONE_PROCESSOR_MB },
   ...{ leakIntake: ONE_PROCESSOR_MB, leakStandby: ONE_PROCESSOR_MB },
 };
 
