@@ -8,7 +8,7 @@ import type { Deployment } from "./deployment.ts";
 import { RackwrightFunction } from "./function.ts";
 import { WorkQueue } from "./work-queue.ts";
 
-// Reserved, so that no amount of ordinary work in the account can keep these waiting. A worker serves a whole rack.
+// Reserved, so that no amount of ordinary work in the account can keep these waiting. A worker serves whole racks.
 const CONCURRENCY = { worker: 32, intake: 5, watch: 4, standby: 2 };
 
 /** The leak watch, the intake of leak reports, and the emergency queue with its worker. */
@@ -23,6 +23,8 @@ export class Leaks extends Construct {
       name: "emergency",
       port: "emergencyQueue",
       maxConcurrency: CONCURRENCY.worker,
+      // Lambda starts with five invocations and adds five a second, which is too slow for one rack each.
+      batchSize: 10,
       alarmAge: Duration.minutes(2),
       consumer: {
         name: "emergency-worker",

@@ -38,6 +38,7 @@ function flag(name: DeviceFlag, types?: DeviceType[], then?: DeviceFault["apply"
 
 const deviceFaults = {
   bmc_down: flag("bmc_down"),
+  bmc_hangs: flag("bmc_hangs"),
   bmc_locked_out: flag("bmc_locked_out", undefined, (site, device, active) => {
     if (!device.endpoint) return;
     // Ending it is an administrator clearing the error. A wrong password brings it back.

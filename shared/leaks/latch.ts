@@ -24,6 +24,8 @@ import type { Ports } from "../platform/ports.ts";
 import { LEAK_METRICS } from "./constants.ts";
 import { publishLeakEvents } from "./history.ts";
 import { placeLeakMarks } from "./marks.ts";
+import { claimRightOfWay, mustGiveWay } from "./right-of-way.ts";
+import { sendEmergencyCommand } from "./shutdown/nominate.ts";
 import { askTenants, storedTenants } from "./tenants.ts";
 import type { LatchFields } from "./views.ts";
 
@@ -116,10 +118,9 @@ function withEvidence(
   return { ...record, latches: [...record.latches, latch], outbox: [...record.outbox, event] };
 }
 
-/** Each command has a group of its own, so that none waits behind a silent BMC. Claims keep them apart. */
-export function sendEmergencyCommand({ emergencyQueue }: Ports, rack: string, id: string): Promise<void> {
-  return emergencyQueue.send([{ body: { rack }, group: id, deduplicationId: id }]);
-}
+/** An event that is still unpublished marks a new latch, and one whose first attempt died or gave way. */
+export const unannounced = ({ latches, outbox }: Pick<RackLatches, "latches" | "outbox">): Latch[] =>
+  latches.filter(({ id }) => outbox.some(({ detail }) => detail.eventId === `${id}.latched`));
 
 /** Brings the tenants of new latches up to date, in them and in their events, which have yet to leave. */
 async function nameTenants(
@@ -152,6 +153,19 @@ async function nameTenants(
   return stored?.value ?? record;
 }
 
+async function announce(ports: SitePorts, record: RackLatches, members: Component[]): Promise<void> {
+  await publishLeakEvents(ports, await nameTenants(ports, record, unannounced(record), members));
+  await refreshNodeRecords(ports, record.rack);
+  await placeLeakMarks(ports, record.rack);
+}
+
+/** Does for a rack's new latches what was put off for other racks' force-offs: tenants, events, taints and marks. */
+export async function announceLatches(ports: SitePorts, rack: string): Promise<void> {
+  const record = await rackLatches.get(ports.store, latchKey(rack));
+  if (!record || unannounced(record).length === 0 || (await mustGiveWay(ports, rack))) return;
+  await announce(ports, record, await listComponents(ports.store, rack));
+}
+
 /** Repeatable. False means that a clear has overtaken all of the evidence. */
 export async function latchLeaks(ports: SitePorts, rack: string, evidence: readonly Evidence[]): Promise<boolean> {
   const { store, log, settings } = ports;
@@ -167,23 +181,28 @@ export async function latchLeaks(ports: SitePorts, rack: string, evidence: reado
 
   const before = read?.value ?? empty;
   let record = change(before);
+  const shutsDown = settings.leakResponse === "shutdown";
+  const isNew = record.latches.length > before.latches.length;
+  const claimed = isNew && shutsDown && claimRightOfWay(ports, rack);
   if (record !== before) {
     // Writing over the read above saves a hop on the way to the force-off.
     const stored = (await rackLatches.write(store, record, read)) ?? (await rackLatches.update(store, key, change));
     record = stored?.value ?? record;
   }
-  // An event that is still unpublished also marks a latch whose first attempt died before its command.
-  const fresh = record.latches.filter(({ id }) => record.outbox.some((e) => e.detail.eventId === `${id}.latched`));
+  const fresh = unannounced(record);
   const newest = fresh.at(-1);
   if (newest) {
     log.metric(LEAK_METRICS.latched, record.latches.length);
     log.error("A leak is latched", { rack, origins: fresh.map(({ origin }) => origin?.id ?? "rack") });
-    if (settings.leakResponse === "shutdown") await sendEmergencyCommand(ports, rack, newest.id);
-    record = await nameTenants(ports, record, fresh, members);
+    if (shutsDown) await sendEmergencyCommand(ports, { rack }, newest.id);
   }
-  await publishLeakEvents(ports, record);
-  // Last, so that the taints and marks never hold up the force-off.
-  if (newest || record !== before) await refreshNodeRecords(ports, rack);
-  if (newest) await placeLeakMarks(ports, rack);
+  await claimed;
+  if (!newest) {
+    await publishLeakEvents(ports, record);
+    if (record !== before) await refreshNodeRecords(ports, rack);
+  } else if ((record !== before || evidence.some(({ eventId }) => eventId)) && !(await mustGiveWay(ports, rack))) {
+    // Otherwise it is left to the watch. Waiting here would keep the next reports in their queue.
+    await announce(ports, record, members);
+  }
   return evidence.some((each) => !record.clears?.some((clear) => answers(clear, each)));
 }

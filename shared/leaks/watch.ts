@@ -1,23 +1,25 @@
 // The leak watch. It asks NICo's database and never a BMC; whatever takes time is left to the emergency worker.
 
+import pMap from "p-map";
 import type { ManagedType } from "../hardware/types.ts";
-import { OPEN_LEAKS } from "../inventory/latches/latches.ts";
 import { findWet, SENSOR_TYPES } from "../inventory/latches/leak-reports.ts";
 import { groupBy } from "../managers/locator.ts";
 import type { SitePorts } from "../managers/site-ports.ts";
 import type { Rack } from "../nico/records.ts";
 import { messageOf } from "../platform/errors.ts";
 import { newId } from "../platform/ids.ts";
-import { indexedKeys } from "../platform/paging.ts";
 import { type Finding, isSameAlert, listLeakAlerts, raiseAlerts } from "./alerts.ts";
 import { LEAK_METRICS, STANDBY_TIMEOUT_MS, WATCH_MARGIN_MS } from "./constants.ts";
-import { type Evidence, latchLeaks } from "./latch.ts";
+import { announceLatches, type Evidence, latchLeaks, unannounced } from "./latch.ts";
 import { isRemoved, standingAlerts } from "./removed.ts";
 import { identify, ourRacks, sensedIn, sensorFault } from "./sensors.ts";
 import { allSettledOrThrow } from "./settle.ts";
-import { rackOfKey } from "./shutdown/record.ts";
-import { nominate } from "./shutdown/run.ts";
+import { callWorker, checkRack, listOpenRacks } from "./shutdown/nominate.ts";
 import { LEASE_KEY, leases, withPass } from "./watch-lease.ts";
+
+/** Whoever stored a latch has announced it by then, unless it gave way. */
+const ANNOUNCE_AFTER_MS = 2000;
+const ANNOUNCED_AT_ONCE = 8;
 
 async function watchComponents(ports: SitePorts, type: ManagedType): Promise<void> {
   const at = ports.clock.now();
@@ -84,11 +86,24 @@ async function watchRacks(ports: SitePorts): Promise<void> {
 }
 
 async function watchLatches(ports: SitePorts): Promise<void> {
-  const racks = new Set<string>();
-  for await (const key of indexedKeys(ports.store, "list", OPEN_LEAKS)) racks.add(rackOfKey(key));
-  const latched = await allSettledOrThrow([...racks].map((rack) => nominate(ports, rack)));
+  let called: Promise<void> | undefined;
+  const toAnnounce: string[] = [];
+  const check = async (rack: string): Promise<number> => {
+    const leaks = await checkRack(ports, rack);
+    // One command serves every rack, so the first that needs it sends it.
+    if (leaks.needsWorker) called ??= callWorker(ports, { rack, site: true });
+    if (leaks.needsWorker) await called;
+    const leftBy = ports.clock.now() - ANNOUNCE_AFTER_MS;
+    if (unannounced(leaks).some(({ latchedAt }) => latchedAt <= leftBy)) toAnnounce.push(rack);
+    return leaks.latches.length;
+  };
+  const latched = await allSettledOrThrow((await listOpenRacks(ports.store)).map(check));
   const total = latched.reduce((sum, count) => sum + count, 0);
   if (total > 0) ports.log.metric(LEAK_METRICS.latched, total);
+  await pMap(toAnnounce, (rack) => announceLatches(ports, rack), {
+    concurrency: ANNOUNCED_AT_ONCE,
+    stopOnError: false,
+  });
 }
 
 /**

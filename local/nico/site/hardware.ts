@@ -7,7 +7,7 @@ export function hasSupply(device: Device): boolean {
 }
 
 export function bmcAnswers(site: SiteState, device: Device): boolean {
-  if (!device.present || device.flags.has("bmc_down")) return false;
+  if (!device.present || device.flags.has("bmc_down") || device.flags.has("bmc_hangs")) return false;
   return device.type === "powershelf" || device.rack.bmcsUpAt <= site.now;
 }
 

@@ -11,6 +11,7 @@ export type DesiredPower = "On" | "Off" | "PowerManagerDisabled";
 /** Faults that the site's behaviour consults for as long as they are active. */
 export type DeviceFlag =
   | "bmc_down"
+  | "bmc_hangs"
   | "bmc_locked_out"
   | "ignores_power"
   | "ignores_graceful"

@@ -106,9 +106,13 @@ export function afterReading(
 }
 
 /** It was seen off, but too long ago to rest on: readings fail, or none is being made. */
-export function isLostFromSight({ offAt, problem }: Shutdown, { timeouts, intervals }: Settings, now: number): boolean {
+export function isLostFromSight(
+  { offAt, problem, stretch = 1 }: Shutdown,
+  { timeouts, intervals }: Settings,
+  now: number,
+): boolean {
   const allowed =
-    PASSES_PER_READ.other * intervals.leakWatch + timeouts.powerChange + (problem ? 0 : timeouts.reexplore);
+    PASSES_PER_READ.other * stretch * intervals.leakWatch + timeouts.powerChange + (problem ? 0 : timeouts.reexplore);
   return offAt !== undefined && now - offAt > allowed;
 }
 
@@ -140,7 +144,7 @@ export function withDeadline(
 }
 
 export function nextVisit(shutdown: Shutdown, over: readonly Latch[], settings: Settings, now: number): number {
-  const { target, offAt, sentAt, unsent, reading, operations, marks } = shutdown;
+  const { target, offAt, sentAt, unsent, reading, operations, marks, stretch = 1 } = shutdown;
   const pass = settings.intervals.leakWatch;
   const isOpen = operations.some(({ result }) => !result);
   if (unsent || reading || marks.length > 0) return now;
@@ -149,6 +153,8 @@ export function nextVisit(shutdown: Shutdown, over: readonly Latch[], settings: 
     return hasJustSent ? sentAt + settings.expected.powerChange : now + pass;
   }
   const isOrigin = over.some(({ origin }) => origin?.id === target.id);
+  const isSurelyOff = offAt !== undefined && !shutdown.problem;
+  if (stretch > 1 && !isOrigin && isSurelyOff) return now + pass * PASSES_PER_READ.other * stretch;
   const period = pass * PASSES_PER_READ[isOrigin || offAt === undefined ? "origin" : "other"];
   // On the latch's own beat, so that one command serves the whole rack.
   return now + period - (Math.max(0, now - (over[0]?.latchedAt ?? 0)) % period);

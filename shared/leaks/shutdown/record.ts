@@ -7,7 +7,15 @@ import {
   listComponents,
   type ManagedComponent,
 } from "../../inventory/components/components.ts";
-import { getLatches, LATCH_PARTITION, type Latch, latchOver, OPEN_LEAKS } from "../../inventory/latches/latches.ts";
+import {
+  LATCH_PARTITION,
+  type Latch,
+  latchKey,
+  latchOver,
+  OPEN_LEAKS,
+  type RackLatches,
+  rackLatches,
+} from "../../inventory/latches/latches.ts";
 import { causeSchema, outcomeSchema } from "../../operations/outcomes.ts";
 import { Collection, queryAll, type Stored } from "../../platform/collection.ts";
 import type { Key, Ports, Store } from "../../platform/ports.ts";
@@ -39,6 +47,10 @@ const shutdownSchema = z.object({
   /** A reading that an older Core has yet to make. */
   reading: z.object({ ticket: z.string(), begunAt: z.number() }).optional(),
   problem: causeSchema.optional(),
+  /** The factor on the time between its readings, while many components are latched. */
+  stretch: z.number().optional(),
+  /** Until its first reading, another record of the rack stands for it in `OPEN_LEAKS`, which is one partition. */
+  unlisted: z.boolean().optional(),
   /** The machine on which desired Off is set and the firmware window closed. */
   heldOn: z.string().optional(),
   /** Undo records. From `staleAt`, the visit that placed the mark is over, and any other may remove it. */
@@ -59,6 +71,8 @@ export type Shutdown = z.infer<typeof shutdownSchema>;
 const PREFIX = "SHUTDOWN#";
 /** Leaves the watch time to come first. */
 const SWEEP_AFTER_MS = 15_000;
+/** The time in the index is rounded up to this, so that most writes of a visit leave the index alone. */
+const SWEEP_STEP_MS = 30_000;
 
 export const shutdownKey = ({ rack, target }: Shutdown): Key => ({ pk: PREFIX + rack, sk: target.id });
 
@@ -79,8 +93,9 @@ export const shutdowns = new Collection<Shutdown>({
     };
   },
   key: shutdownKey,
-  dueAt: ({ nextAt }) => nextAt + SWEEP_AFTER_MS,
-  listedUnder: (shutdown) => (owesNothing(shutdown) ? undefined : { partition: OPEN_LEAKS, sort: shutdown.rack }),
+  dueAt: ({ nextAt }) => Math.ceil((nextAt + SWEEP_AFTER_MS) / SWEEP_STEP_MS) * SWEEP_STEP_MS,
+  listedUnder: (shutdown) =>
+    owesNothing(shutdown) || shutdown.unlisted ? undefined : { partition: OPEN_LEAKS, sort: shutdown.rack },
 });
 
 export async function readShutdowns(store: Store, rack: string): Promise<Stored<Shutdown>[]> {
@@ -96,8 +111,12 @@ export interface Subject {
   stored?: Stored<Shutdown>;
 }
 
+/** It has an outcome that its operation has not been told. */
+export const hasNews = ({ stored }: Subject): boolean => stored?.value.operations.some(({ result }) => result) ?? false;
+
 export interface RackLeaks {
   latches: Latch[];
+  outbox: RackLatches["outbox"];
   members: Component[];
   subjects: Subject[];
 }
@@ -107,11 +126,12 @@ export async function readRackLeaks(
   { store, settings }: Pick<Ports, "store" | "settings">,
   rack: string,
 ): Promise<RackLeaks> {
-  const [latches, members, records] = await Promise.all([
-    getLatches(store, rack),
+  const [record, members, records] = await Promise.all([
+    rackLatches.get(store, latchKey(rack)),
     listComponents(store, rack),
     readShutdowns(store, rack),
   ]);
+  const { latches = [], outbox = [] } = record ?? {};
   const acting = settings.leakResponse === "shutdown" ? [...latches] : [];
   acting.sort((a, b) => b.covers.length - a.covers.length);
   const here = members
@@ -124,7 +144,7 @@ export async function readRackLeaks(
     }));
   const left = records.filter((stored) => !here.some((subject) => subject.stored === stored));
   const subjects: Subject[] = [...here, ...left.map((stored) => ({ over: [], stored }))];
-  return { latches, members, subjects: subjects.filter(({ over, stored }) => over.length > 0 || stored) };
+  return { latches, outbox, members, subjects: subjects.filter(({ over, stored }) => over.length > 0 || stored) };
 }
 
 export function isNewLeak(over: readonly Latch[], shutdown: Shutdown | undefined): boolean {

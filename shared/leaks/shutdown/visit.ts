@@ -2,17 +2,16 @@
 import { carriesTenants } from "../../hardware/types.ts";
 import { type ManagedComponent, updateComponent } from "../../inventory/components/components.ts";
 import { recordNoSupply, recordObservation } from "../../inventory/components/observations.ts";
-import { getLatches, type Latch, latchOver } from "../../inventory/latches/latches.ts";
+import { type Latch, latchOver } from "../../inventory/latches/latches.ts";
 import { ComponentError } from "../../managers/errors.ts";
 import type { Observation, Presence } from "../../managers/observation.ts";
 import type { Manager } from "../../managers/primitives.ts";
 import type { SitePorts } from "../../managers/site-ports.ts";
 import { cause } from "../../operations/outcomes.ts";
 import { afterReading, mayHaveSent, nextVisit, type PowerSeen, withDeadline, withResult } from "./decide.ts";
+import { LATCH_TRUSTED_MS, type LatchRead } from "./latch-view.ts";
 import { type Shutdown, shutdownKey, shutdowns } from "./record.ts";
 
-/** A latch that was read this lately is not read again before a change. */
-const LATCH_TRUSTED_MS = 500;
 /** The mark, the desired state with its read, and a look-up of the cause if that fails. */
 const CALLS_UNDER_A_MARK = 4;
 /** These last until someone brings the component up, so they are not tried again at every pass. */
@@ -34,6 +33,7 @@ export function orFailure<T>(work: Promise<T>): Promise<T | ComponentError> {
 export interface Surroundings {
   /** When `over` was read. */
   readAt: number;
+  readLatches(): LatchRead;
   /** When the rack's shelves were all seen off, if they are. */
   unsuppliedAt(): Promise<number | undefined>;
 }
@@ -54,24 +54,35 @@ export class Visit {
     this.latchSeenAt = around.readAt;
   }
 
-  /** `located` is given when the force-off is to go first, with no reading. */
-  async run(located?: Promise<Presence | ComponentError>): Promise<void> {
+  /** Ends a visit that began with `forceOff`, and no reading. */
+  async afterForceOff(presence: Presence | ComponentError): Promise<void> {
+    if (!(presence instanceof ComponentError)) await this.holdOff(presence);
+    await this.end();
+  }
+
+  /** A whole visit that begins with a reading. */
+  async check(stretch: number): Promise<void> {
     const { settings, clock } = this.ports;
-    let reading: PowerSeen | undefined;
-    if (this.over.length === 0) await this.windUp();
-    else if (located) await this.forceOff(await located);
-    else {
-      const { seen, ...read } = await this.read();
-      let mustSend = false;
-      reading = read;
-      await this.save((current) => {
-        const [next, send] = afterReading(current, read, settings, clock.now());
-        mustSend = send;
-        return { ...next, nextAt: clock.now() + settings.timeouts.nicoCall };
-      });
-      if (seen) await (mustSend ? this.forceOff(seen) : this.holdOff(seen));
-      if (seen) await this.note(seen, read);
+    if (this.over.length === 0) return this.windUp().then(() => this.end());
+    const { seen, ...read } = await this.read();
+    let mustSend = false;
+    await this.save((current) => {
+      const [next, send] = afterReading(current, read, settings, clock.now());
+      mustSend = send;
+      // A failed reading leaves the last good one as old as its own stretch allowed.
+      const kept = read.state === "off" ? stretch : current.stretch;
+      return { ...next, stretch: kept, nextAt: clock.now() + settings.timeouts.nicoCall };
+    });
+    if (seen) {
+      if (mustSend) await this.forceOff(seen);
+      await this.holdOff(seen);
+      await this.note(seen, read);
     }
+    await this.end(read);
+  }
+
+  private async end(reading?: PowerSeen): Promise<void> {
+    const { settings, clock } = this.ports;
     await this.removeMarks();
     await this.save((current) => {
       const judged = withDeadline(current, reading, settings, clock.now());
@@ -93,11 +104,10 @@ export class Visit {
   }
 
   private async isStillLatched(): Promise<boolean> {
-    const { clock, store } = this.ports;
-    const askedAt = clock.now();
-    if (askedAt - this.latchSeenAt <= LATCH_TRUSTED_MS) return true;
+    if (this.ports.clock.now() - this.latchSeenAt <= LATCH_TRUSTED_MS) return true;
+    const { askedAt, latches } = this.around.readLatches();
     try {
-      if (!latchOver(await getLatches(store, this.shutdown.rack), this.component ?? this.shutdown.target)) return false;
+      if (!latchOver(await latches, this.component ?? this.shutdown.target)) return false;
     } catch (error) {
       // One refused read must not leave wet hardware on until the claim has run out.
       if (this.isLatchStale()) throw error;
@@ -107,7 +117,7 @@ export class Visit {
     return !this.isLatchStale() || this.isStillLatched();
   }
 
-  private async forceOff(presence: Presence | ComponentError): Promise<void> {
+  async forceOff(presence: Presence | ComponentError): Promise<void> {
     const { clock, settings, log } = this.ports;
     const isLocated = !(presence instanceof ComponentError);
     if (!(await this.isStillLatched())) return;
@@ -125,7 +135,6 @@ export class Visit {
     const { rack, target, operations } = this.shutdown;
     const fields = { operationId: operations.at(-1)?.id, rack, component: target.id, error: failure?.message };
     log.warn(failure ? "A leak's force-off did not get through" : "Forced off for a leak", fields);
-    if (isLocated) await this.holdOff(presence);
   }
 
   /** Keeps NICo's power manager and its firmware updates away. A part that fails does not stop the others. */
