@@ -1,5 +1,6 @@
 // From a leak to its last force-off reaching NICo, while the command queue holds the work of a whole fleet.
 import type { Call } from "../../local/nico/index.ts";
+import { measureWideLeak } from "./leaks-wide.ts";
 import { type Figure, figure, under } from "./report.ts";
 import { FLEET, importedSite, SECOND, submitEach } from "./site.ts";
 
@@ -66,5 +67,7 @@ export async function measure(): Promise<Figure[]> {
     under(1, `Leak event to the last tray's force-off, worst of ${TRIALS}: s`, fromEvent),
     under(11, `Leak found by the watch to the same, worst of ${TRIALS}: s`, fromWatch),
     figure("· ordinary commands still queued at the end", queues.command.pending),
+    ...(await measureWideLeak("event")),
+    ...(await measureWideLeak("watch")),
   ];
 }

@@ -1,6 +1,7 @@
 import type { MessageInitShape, MessageShape } from "@bufbuild/protobuf";
 import type { forge } from "../../../shared/nico/wire.ts";
 import type { Timings } from "../options.ts";
+import type { Device } from "../site/model.ts";
 import type { Site } from "../site/site.ts";
 
 /** Who NICo takes the caller for. A certificate that it does not recognise is `anonymous` too. */
@@ -57,8 +58,13 @@ interface Terms {
 }
 
 /** An RPC acts when its time is up, with `handle`; or starts at once with `begin`, which returns the rest. */
-export type Rpc<Request, Reply> = Terms &
-  ({ handle(request: Request, context: Context): Reply } | { begin(request: Request, context: Context): () => Reply });
+export type Rpc<Request, Reply> = Terms & {
+  /** The BMCs that it waits for. */
+  bmcs?(request: Request, site: Site): (Device | undefined)[];
+} & (
+    | { handle(request: Request, context: Context): Reply }
+    | { begin(request: Request, context: Context): () => Reply }
+  );
 
 export type Rpcs = {
   [Name in keyof Methods]?: Rpc<MessageShape<Methods[Name]["input"]>, MessageInitShape<Methods[Name]["output"]>>;

@@ -152,6 +152,10 @@ export const componentRpcs: Rpcs = {
   componentPowerControl: {
     allow: FLOW_AND_ADMIN,
     takes: "bmcCommand",
+    bmcs({ target }, site) {
+      const { type, ids } = targetsOf(target);
+      return ids.map((id) => site.byId[type].get(id));
+    },
     handle(request, context) {
       const { site, call } = context;
       requireManager(site);

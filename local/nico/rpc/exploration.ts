@@ -80,6 +80,7 @@ export const explorationRpcs: Rpcs = {
   refreshEndpointReport: {
     allow: FLOW_AND_ADMIN,
     takes: "freshRead",
+    bmcs: ({ ipAddress }, site) => [site.byIp.get(ipAddress)],
     begin({ ipAddress }, context) {
       const { site } = context;
       const [device, endpoint] = requireEndpoint(context, ipAddress);

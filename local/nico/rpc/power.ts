@@ -120,6 +120,9 @@ export const powerRpcs: Rpcs = {
   adminPowerControl: {
     allow: FLOW_AND_ADMIN,
     takes: "bmcCommand",
+    bmcs: ({ bmcEndpointRequest, machineId = "" }, site) => [
+      bmcEndpointRequest ? site.byIp.get(bmcEndpointRequest.ipAddress) : site.byId.compute.get(machineId),
+    ],
     handle(request, context) {
       const action = (forge.AdminPowerControlRequest_SystemPowerControl[request.action] ?? "On") as PowerAction;
       context.call.action = action;

@@ -31,6 +31,9 @@ const rpcs: Rpcs = {
   ...allocationRpcs,
 };
 
+/** Longer than any deadline that can be set. */
+const HANG_MS = 125_000;
+
 /** Thrown in place of a reply that must not arrive. Each front end turns it into a reset stream. */
 export class ReplyLost extends Error {
   override readonly name = "ReplyLost";
@@ -75,6 +78,7 @@ export class Service {
     let finish: () => object;
     try {
       finish = "begin" in rpc ? rpc.begin(request, context) : () => rpc.handle(request, context);
+      if (rpc.bmcs?.(request, this.site).some((device) => device?.flags.has("bmc_hangs"))) duration = HANG_MS;
     } catch (error) {
       duration = this.site.timings.databaseCall;
       finish = () => {

@@ -51,6 +51,7 @@ export interface Reply {
 
 const MINUTE = 60_000;
 const CONCURRENCY = { intake: 10, leakIntake: 5, leakWorker: 32, leakStandby: 2 };
+const LEAK_BATCH = 10;
 
 /** The timeout of each function that is not a job, as in the stack, in milliseconds. */
 export function functionTimeouts({ powerDelay, timeouts }: Settings): Record<Exclude<FunctionName, JobName>, number> {
@@ -104,8 +105,18 @@ export class Cloud implements Region {
       ),
       urgent: new SimulatedQueue(this, this.lambda("urgentWorker", runCommand), URGENT_WORKERS),
       intake: new SimulatedQueue(this, this.lambda("intake", admitEvent), CONCURRENCY.intake),
-      leakIntake: new SimulatedQueue(this, this.lambda("leakIntake", takeLeakEvent), CONCURRENCY.leakIntake),
-      emergency: new SimulatedQueue(this, this.lambda("leakWorker", runEmergencyCommand), CONCURRENCY.leakWorker),
+      leakIntake: new SimulatedQueue(
+        this,
+        this.lambda("leakIntake", takeLeakEvent),
+        CONCURRENCY.leakIntake,
+        LEAK_BATCH,
+      ),
+      emergency: new SimulatedQueue(
+        this,
+        this.lambda("leakWorker", runEmergencyCommand),
+        CONCURRENCY.leakWorker,
+        LEAK_BATCH,
+      ),
       leakStandby: new SimulatedQueue(
         this,
         this.lambda("leakStandby", (_, ports) => standIn(ports)),
