@@ -1,4 +1,5 @@
 // How much of NICo a leak may take at once. The figures rest on "How many at once" in docs/nico.md.
+import type { Clock } from "../../platform/clock.ts";
 import type { Settings } from "../../platform/settings.ts";
 import type { Subject } from "./record.ts";
 
@@ -20,6 +21,23 @@ const HEAD_START_MS = 60_000;
 export function forceOffsAtOnce(otherRacks: number): number {
   if (otherRacks === 0) return Number.POSITIVE_INFINITY;
   return Math.ceil(FORCE_OFFS_AT_ONCE / Math.max(otherRacks + 1, RACKS_EXPECTED));
+}
+
+/** Keeps to `places` at once, not counting what has overstayed. Returns when the last has begun. `start` never throws. */
+export async function startInTurn<T>(
+  clock: Clock,
+  items: readonly T[],
+  start: (item: T, index: number) => Promise<void>,
+  places: number,
+): Promise<void> {
+  const taken = new Set<Promise<unknown>>();
+  for (const [index, item] of items.entries()) {
+    if (taken.size >= places) await Promise.race(taken);
+    const work = start(item, index);
+    if (items.length <= places) continue;
+    const place: Promise<unknown> = Promise.race([work, clock.sleep(PLACE_HELD_MS)]).then(() => taken.delete(place));
+    taken.add(place);
+  }
 }
 
 /** By how much the time between readings of what is off grows, with so many components latched on the site. */

@@ -1,5 +1,4 @@
 // One command's work in one rack: the force-offs, then all that can wait for them.
-import pMap from "p-map";
 import { suppliesPower } from "../../hardware/types.ts";
 import { type Component, isManaged, type ManagedComponent } from "../../inventory/components/components.ts";
 import { ComponentError } from "../../managers/errors.ts";
@@ -11,7 +10,7 @@ import { allSettledOrThrow } from "../settle.ts";
 import { claim, sendsFirst } from "./claim.ts";
 import { isDue } from "./decide.ts";
 import { latchView } from "./latch-view.ts";
-import { forceOffsAtOnce, HOLDS_AT_ONCE, isOrigin, PLACE_HELD_MS } from "./pace.ts";
+import { forceOffsAtOnce, HOLDS_AT_ONCE, isOrigin, PLACE_HELD_MS, startInTurn } from "./pace.ts";
 import { hasNews, owesNothing, type RackLeaks, type Subject, shutdownKey } from "./record.ts";
 import { reportShutdowns } from "./report.ts";
 import { orFailure, Superseded, type Surroundings, Visit } from "./visit.ts";
@@ -98,7 +97,6 @@ export class RackTurn {
       ports,
       urgent.flatMap(({ component }) => component ?? []),
     );
-    const concurrency = forceOffsAtOnce(this.otherRacks);
     const claims: ReturnType<typeof claim>[] = [];
     const searches: Promise<unknown>[] = [];
     const visits: Promise<void>[] = [];
@@ -121,10 +119,9 @@ export class RackTurn {
       visits.push(visited);
       // Its failure is thrown below, once all have ended.
       void ended(visited);
-      const isPlaceWanted = index + concurrency < urgent.length;
-      if (isPlaceWanted) await Promise.race([ended(answered), ports.clock.sleep(PLACE_HELD_MS)]);
+      await ended(answered);
     };
-    await pMap(urgent, start, { concurrency });
+    await startInTurn(ports.clock, urgent, start, forceOffsAtOnce(this.otherRacks));
 
     const list = async (): Promise<void> => {
       await Promise.allSettled([...claims, ...searches]);
