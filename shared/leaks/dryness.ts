@@ -107,8 +107,8 @@ function doubtAbout(record: NicoRecord | undefined, { sources = [], detectors = 
   return `NICo has no reading from ${names}, which was wet. Mend it, or replace the hardware and import the rack again.`;
 }
 
-/** The shutdown reads the same BMC now and then, and NICo makes one read at a time. */
-const TRIES_WHILE_BUSY = 6;
+/** NICo reads a BMC for one caller at a time, and the shutdown's read may follow straight on the explorer's. */
+const TRIES_WHILE_BUSY = 12;
 
 async function readPower({ managers, clock }: SitePorts, type: ManagedType, place: Place): Promise<PowerReading> {
   const manager = managers.get(type);
