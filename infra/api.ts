@@ -60,6 +60,7 @@ export class Api extends Construct {
       // A whole processor, for a dry run of 2,000 racks.
       memorySize: 1769,
       idleEvent: IDLE_REQUEST,
+      keepWarm: true,
       // The second certificate is for the doctor, which tries it.
       uses: [store, bus, executions, nico, nico.admin, secrets.under("racks", "read", "write", "delete")],
     });

@@ -52,8 +52,9 @@ export function workerQueues(
       name: "urgent-worker",
       description: "Runs the commands and reads of urgent operations",
       timeout: settings.readerTimeout,
-      // It is nearly always started cold, and memory buys the processor for that.
+      // All but one are started cold, and memory buys the processor for that.
       memorySize: 1769,
+      keepWarm: true,
       reservedConcurrentExecutions: URGENT_WORKERS,
       uses: forCommands,
     },

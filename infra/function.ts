@@ -25,6 +25,8 @@ export interface RackwrightFunctionProps
   onFailure?: IQueue;
   /** An event on which it does nothing. In a VPC it is sent one each day, which keeps it active. */
   idleEvent?: object;
+  /** It is sent `idleEvent` every few minutes instead, anywhere, so that urgent work is likely to find one instance warm. */
+  keepWarm?: boolean;
   /** For one that may be in another stack, which the dashboard cannot refer to. */
   offDashboard?: boolean;
 }
@@ -36,7 +38,7 @@ export class RackwrightFunction extends Construct implements Grantee {
 
   constructor(scope: Construct, id: string, deployment: Deployment, props: RackwrightFunctionProps) {
     super(scope, id);
-    const { name, uses, every, onFailure, idleEvent, offDashboard, ...options } = props;
+    const { name, uses, every, onFailure, idleEvent, keepWarm, offDashboard, ...options } = props;
     const network = uses.find((usable) => usable.network)?.network;
     const logGroup = new LogGroup(this, "Logs", { retention: deployment.logRetention });
     this.role = new Role(this, "Role", { assumedBy: new ServicePrincipal("lambda.amazonaws.com") });
@@ -63,7 +65,8 @@ export class RackwrightFunction extends Construct implements Grantee {
     for (const usable of uses) usable.grantTo(this);
     if (!offDashboard) deployment.monitoring.watchFunction(name, this.lambda);
     if (every) this.schedule(deployment, name, every, onFailure);
-    if (network && idleEvent) this.keepActive(idleEvent);
+    if ((network || keepWarm) && idleEvent)
+      this.keepActive(idleEvent, keepWarm ? Duration.minutes(5) : Duration.days(1));
   }
 
   allow(actions: string[], resources: string[], whyWildcard?: string): void {
@@ -79,9 +82,9 @@ export class RackwrightFunction extends Construct implements Grantee {
    * Lambda takes the network away from a function that has been idle for weeks, and then fails its invocations until
    * that is rebuilt. The emergency worker may be idle for years.
    */
-  private keepActive(idleEvent: object): void {
+  private keepActive(idleEvent: object, every: Duration): void {
     new Rule(this, "KeepActive", {
-      schedule: Schedule.rate(Duration.days(1)),
+      schedule: Schedule.rate(every),
       targets: [new LambdaFunction(this.lambda, { event: RuleTargetInput.fromObject(idleEvent) })],
     });
   }

@@ -4,11 +4,14 @@ import { RecursiveLoop } from "aws-cdk-lib/aws-lambda";
 import * as sfn from "aws-cdk-lib/aws-stepfunctions";
 import { LambdaInvoke } from "aws-cdk-lib/aws-stepfunctions-tasks";
 import { Construct } from "constructs";
+import type { TaskCursor } from "../shared/operations/tasks/cursor.ts";
 import type { Deployment } from "./deployment.ts";
 import { RackwrightFunction } from "./function.ts";
 import type { Grantee, Usable } from "./usable.ts";
 
 const STEP_TIMEOUT = Duration.seconds(60);
+/** No task has this id, so the step stops. */
+const IDLE_STEP: TaskCursor = { operationId: "none", taskId: "none", rack: "none", generation: 0 };
 
 // Waits of up to 1, 2, 4, 8, 16 and 20 s: 51 s at worst, inside the two minutes after which the sweeper steps in.
 const STEP_RETRY: sfn.RetryProps = {
@@ -60,6 +63,8 @@ export class TaskMachine extends Construct {
       description: "Takes one rack's task one step further",
       timeout: STEP_TIMEOUT,
       uses: [store, bus, executions, ...queues],
+      idleEvent: IDLE_STEP,
+      keepWarm: true,
       // A task starts its successor and the next racks, so a long rollout is a chain that Lambda could cut at 16.
       recursiveLoop: RecursiveLoop.ALLOW,
     });

@@ -33,7 +33,9 @@ export const builtFunctions: BuiltFunction[] = Object.values(resources)
   .filter(({ Type, Metadata }) => Type === "AWS::Lambda::Function" && Metadata?.[BUNDLE_METADATA_KEY])
   .map((lambda) => {
     const rule = propertiesOf("AWS::Events::Rule").find(
-      ({ ScheduleExpression, Targets }) => ScheduleExpression && targetOf(Targets[0].Arn) === lambda,
+      // A ping has an input of its own, and does no work.
+      ({ ScheduleExpression, Targets }) =>
+        ScheduleExpression && !Targets[0].Input && targetOf(Targets[0].Arn) === lambda,
     );
     return {
       bundle: lambda.Metadata[BUNDLE_METADATA_KEY],

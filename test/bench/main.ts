@@ -7,7 +7,7 @@ import pMap from "p-map";
 import { type Figure, toTable } from "./report.ts";
 
 /** Each is a file here that exports `measure`. Those in real time run one by one, with nothing beside them. */
-const IN_VIRTUAL_TIME = ["power-on", "leaks", "scale", "idle"];
+const IN_VIRTUAL_TIME = ["power-on", "timings", "urgent", "idle", "leaks", "hall", "sync", "feeds", "largest"];
 const IN_REAL_TIME = ["local-site", "cold-start"];
 const SUITES = [...IN_VIRTUAL_TIME, ...IN_REAL_TIME];
 
@@ -22,7 +22,7 @@ const results = new Map<string, Figure[]>();
 /** In a process of its own, so that one suite's heap and compiled code are no part of another's figures. */
 async function run(suite: string): Promise<void> {
   const startedAt = performance.now();
-  const execArgv = ["--import", "tsx", "--expose-gc"];
+  const execArgv = ["--import", "tsx", "--max-old-space-size=8000"];
   const child = fork(new URL("suite.ts", import.meta.url), [suite], { execArgv, stdio: ["ignore", 2, 2, "ipc"] });
   child.on("message", (figures: Figure[]) => results.set(suite, figures));
   await once(child, "close");

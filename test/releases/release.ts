@@ -11,7 +11,8 @@ import type { World } from "../simulation/world.ts";
 export async function upgradeFrom(fixture: string, before?: (world: World) => Promise<unknown>) {
   const file = readFileSync(new URL(`${fixture}.json.gz`, import.meta.url));
   const { site: options, takenAt, table, secrets, history } = JSON.parse(gunzipSync(file).toString());
-  const site = await Site.open(options);
+  // The history rests on an explorer whose passes took no time.
+  const site = await Site.open({ ...options, timings: { ...options.timings, explorerRead: 0 } });
   const { clock, simulator, memory } = site.world;
   if (before) await clock.run(before(site.world));
 

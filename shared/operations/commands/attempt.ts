@@ -1,4 +1,5 @@
 import type { Component } from "../../inventory/components/components.ts";
+import type { Feed } from "../../inventory/feeds/feeds.ts";
 import { ComponentError } from "../../managers/errors.ts";
 import type { Primitives } from "../../managers/primitives.ts";
 import type { SitePorts } from "../../managers/site-ports.ts";
@@ -37,6 +38,18 @@ export class NotYet extends Error {
   }
 }
 
+/** The feeds of a component's rack, and what it counts for on each. */
+export interface Supply {
+  feeds: Feed[];
+  watts: number;
+}
+
+/** What an attempt has of the worker that runs it. */
+export interface Worker {
+  startedAt: number;
+  findSupply(attempt: Attempt): Promise<Supply>;
+}
+
 /** Covers the difference between two Lambdas' clocks. */
 const LEASE_MARGIN_MS = 1000;
 const ANSWER_MARGIN_MS = 2000;
@@ -49,6 +62,7 @@ export class Attempt {
   readonly manager: Primitives;
   /** A call begun later might still be in flight when the function times out. */
   readonly lastCallAt: number;
+  private supply: Promise<Supply> | undefined;
 
   constructor(
     readonly ports: SitePorts,
@@ -57,9 +71,9 @@ export class Attempt {
     readonly member: Member,
     readonly component: Component,
     private stored: Stored<CommandRecord> | undefined,
-    startedAt: number,
+    private readonly worker: Worker,
   ) {
-    this.lastCallAt = startedAt + WORKER_TIMEOUT_MS - ports.settings.timeouts.nicoCall - ANSWER_MARGIN_MS;
+    this.lastCallAt = worker.startedAt + WORKER_TIMEOUT_MS - ports.settings.timeouts.nicoCall - ANSWER_MARGIN_MS;
     this.record = recordFor(message, stored?.value);
     this.manager = ports.managers.get(member.type);
   }
@@ -82,6 +96,12 @@ export class Attempt {
     await this.write({ ...change, leaseUntil: latest + calls * nicoCall + LEASE_MARGIN_MS });
     this.requireBefore(latest);
     return latest;
+  }
+
+  /** Throws `Stopped` unless the component has room on each of its feeds. It asks once for each command. */
+  checkFeeds(): Promise<Supply> {
+    this.supply ??= this.worker.findSupply(this);
+    return this.supply;
   }
 
   requireBefore(latest: number): void {

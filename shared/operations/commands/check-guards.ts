@@ -9,7 +9,6 @@ import { getOperation } from "../operation.ts";
 import { cause } from "../outcomes.ts";
 import { CANCELLED, exempts, heldCause, preemptedCause } from "../state/task.ts";
 import { type Attempt, Stopped } from "./attempt.ts";
-import { checkFeeds } from "./feed-room.ts";
 
 async function locateHosts({ ports, task }: Attempt): Promise<Subject[]> {
   const components = (await listComponents(ports.store, task.rack)).filter(isManaged);
@@ -29,7 +28,7 @@ export async function checkCancel({ ports, task }: Attempt): Promise<void> {
 /** Reads the cancel flag and everything that the guards need, none of it from a cache. Throws `Stopped` to say no. */
 export async function checkGuards(attempt: Attempt, effect: Effect): Promise<Presence> {
   const { ports, task, member, manager } = attempt;
-  const [presence] = await Promise.all([manager.locate(attempt.component), effect.energises && checkFeeds(attempt)]);
+  const [presence] = await Promise.all([manager.locate(attempt.component), effect.energises && attempt.checkFeeds()]);
   const hosts = needsHosts(member, effect) ? await locateHosts(attempt) : [];
   // The table is read last, so that a cancel or latch has the least time to slip in behind it.
   const [latches, component, rack] = await Promise.all([

@@ -1,4 +1,5 @@
 // The worker. It never enqueues and never throws for what NICo does: it records an answer, and the poll decides.
+
 import { getComponent, newComponent } from "../../inventory/components/components.ts";
 import { ComponentError } from "../../managers/errors.ts";
 import type { SitePorts } from "../../managers/site-ports.ts";
@@ -9,6 +10,7 @@ import type { Done } from "../commands/definitions.ts";
 import { cause } from "../outcomes.ts";
 import { type Answer, commandMessageSchema, commandRecords, type Order, recordKey } from "../state/command.ts";
 import { getTask } from "../tasks/store.ts";
+import { findSupply } from "./find-supply.ts";
 import { cleanUp, mark, read } from "./own-orders.ts";
 
 function carryOut(attempt: Attempt, order: Order): Promise<Done> {
@@ -77,7 +79,10 @@ export async function runCommand(body: unknown, ports: SitePorts): Promise<void>
   const { id, type, name } = member;
   const known = component ?? newComponent({ id, type, name, rack: task.rack, serial: "" }, 0);
   try {
-    await answer(new Attempt(ports, message, task, member, known, stored, startedAt), member.command.order);
+    await answer(
+      new Attempt(ports, message, task, member, known, stored, { startedAt, findSupply }),
+      member.command.order,
+    );
   } catch (error) {
     if (!(error instanceof Superseded)) throw error;
   }

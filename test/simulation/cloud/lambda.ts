@@ -3,6 +3,7 @@ import { Container, type Ending } from "./container.ts";
 import type { FunctionName, Invocation } from "./hooks.ts";
 import { count } from "./meter.ts";
 import { portsOf } from "./ports.ts";
+import { KEPT_WARM } from "./quotas.ts";
 import type { Region } from "./region.ts";
 
 export interface FunctionSpec<Input, Output> {
@@ -47,7 +48,8 @@ export class Lambda<Input = unknown, Output = unknown> {
     this.running++;
     meter.invocations(name, 1);
     if (quotas && billedFrom - (this.warm.at(-1)?.idleSince ?? 0) > quotas.figures.reclaimAfterMs) this.warm.length = 0;
-    const warm = this.warm.pop();
+    const isPinged = KEPT_WARM.includes(name) && this.running === 1;
+    const warm = this.warm.pop() ?? (isPinged ? { seats: [] } : undefined);
     if (!warm) count(meter.usage.coldStarts, name);
     if (!warm && quotas) await clock.sleep(quotas.coldStartMs(name));
 

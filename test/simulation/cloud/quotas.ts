@@ -32,6 +32,9 @@ export const RESERVED: Partial<Record<FunctionName, number>> = {
 };
 const RESERVATIONS = Object.entries(RESERVED) as [FunctionName, number][];
 
+/** The stack pings these, which is taken to keep one container of each. */
+export const KEPT_WARM: FunctionName[] = ["api", "task", "urgentWorker"];
+
 const SMALLEST_MB = 256;
 const ONE_PROCESSOR_MB = 1769;
 export const MEMORY_MB: Record<FunctionName, number> = {

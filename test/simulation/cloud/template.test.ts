@@ -1,4 +1,5 @@
 // The model restates a few of the stack's numbers, since loading CDK would cost each run seconds.
+
 import { readFileSync } from "node:fs";
 import { expect, it } from "vitest";
 import { BUNDLE_METADATA_KEY, TEMPLATE_FILE } from "../../../infra/package-paths.ts";
@@ -7,7 +8,7 @@ import { SHIPPED_TIMEOUTS as timeouts } from "./cloud.ts";
 import type { FunctionName } from "./hooks.ts";
 import { JOBS } from "./jobs.ts";
 import { MOST_RECEIVES, VISIBILITY_MARGIN_MS } from "./queue.ts";
-import { MEMORY_MB, RESERVED } from "./quotas.ts";
+import { KEPT_WARM, MEMORY_MB, RESERVED } from "./quotas.ts";
 import { STEP_RETRY, THROTTLE_ATTEMPTS } from "./state-machine.ts";
 
 interface Resource {
@@ -60,4 +61,16 @@ it("redelivers and retries as the stack does", () => {
     expect(template.replaceAll("\\", "")).toContain(
       `"IntervalSeconds":${firstMs / 1000},"MaxAttempts":${most},"BackoffRate":2,"MaxDelaySeconds":${longestMs / 1000}`,
     );
+});
+
+it("keeps warm the functions that the stack pings", () => {
+  const all: Record<string, { Metadata?: Record<string, string>; Properties: object }> = JSON.parse(template).Resources;
+  const pinged = Object.entries(all)
+    .filter(
+      ([id, { Properties }]) => id.includes("KeepActive") && JSON.stringify(Properties).includes("rate(5 minutes)"),
+    )
+    .map(([, { Properties }]) => /"Fn::GetAtt":\["(\w+)"/.exec(JSON.stringify(Properties))?.[1] ?? "")
+    .map((id) => all[id]?.Metadata?.[BUNDLE_METADATA_KEY]?.replace("-w", "W"));
+
+  expect(pinged.sort()).toEqual(KEPT_WARM);
 });

@@ -167,6 +167,21 @@ function giveUp(context: Context, signal: PowerSignal, last: Reading, limit: num
   return { ...failed(cause("power_not_reached", `${message} ${advice}`)), final };
 }
 
+/** The report that it was commanded on was out of date: its BMC answers neither the command nor a read. */
+function metSilence(context: Context, signal: PowerSignal, last: Reading): Progress {
+  const { look, member } = context;
+  const dark = lacksSupply(look);
+  if (dark === undefined) return READING;
+  if (!dark) {
+    leaveUnconfirmed(context, signal, last);
+    return failed(silenceCause(member, last.seen));
+  }
+  member.left = undefined;
+  if (stateAfter(signal) === "on") return noSupply(member);
+  keepDesired(member, "off");
+  return FINISHED;
+}
+
 /** A worker that was lost says nothing against the BMC, so it does not use up the one resend. */
 function takeResend(state: Context["state"]): boolean {
   const { doubt, resent, lostWorkers = 0 } = state;
@@ -193,16 +208,8 @@ function confirm(context: Context, action: PowerStep, signal: PowerSignal, answe
     if (signal !== action.signal && !state.rejected) member.note = FORCED_NOTE;
     return succeed(context, signal);
   }
-  // A command that went out on the word of an old report can meet a rack that has gone dark since.
-  if (last?.seen.power.state === "unknown" && state.doubt && state.isUnread) {
-    const dark = lacksSupply(look);
-    if (dark === undefined) return READING;
-    if (dark) {
-      member.left = undefined;
-      keepDesired(member, wanted === "off" ? wanted : undefined);
-      return wanted === "off" ? FINISHED : noSupply(member);
-    }
-  }
+  const isBmcAtFault = state.doubt?.code.startsWith("bmc_");
+  if (last?.seen.power.state === "unknown" && state.isUnread && isBmcAtFault) return metSilence(context, signal, last);
   if (last && last.begunAt >= deadline) {
     if (forceAfter !== undefined && !state.rejected) return sendAgain(context, "force_off");
     // The reading shows that a command whose fate was unknown did nothing, so it is safe to send once more.
