@@ -50,7 +50,7 @@ export function workerQueues(
     alarmAge: Duration.minutes(3),
     consumer: {
       name: "urgent-worker",
-      description: "Runs the commands and reads of urgent operations",
+      description: "Runs urgent operations' commands, and the smallest operations' reads",
       timeout: settings.readerTimeout,
       // All but one are started cold, and memory buys the processor for that.
       memorySize: 1769,

@@ -41,6 +41,8 @@ const memberSchema = z.object({
   wasDark: flag,
   /** The power that the inventory had when the task began. */
   lastSeen: onOffSchema.optional(),
+  /** Its urgent command goes out on that alone. */
+  goesUnread: flag,
   /** The plan may put power on it, which `adds` to its feeds' load unless it read on in preflight. */
   load: z.enum(["adds", "keeps"]).optional(),
   /** NICo has been told of it but may not have found it yet. */

@@ -12,7 +12,7 @@ import type { Turn } from "../turn.ts";
 import { takeAnswers } from "./answers.ts";
 import { finish, settleMembers, stopTask } from "./endings.ts";
 import { awaitsWindow, type RackState, standAside, takeTurn } from "./opening.ts";
-import { gatherReadings, type PreflightFacts, preflight } from "./preflight.ts";
+import { gatherReadings, type PreflightFacts, preflight, skipPreflightIfLone } from "./preflight.ts";
 import { freeShareIfIdle } from "./shares.ts";
 import { pollStage, startStage } from "./stage.ts";
 
@@ -55,7 +55,10 @@ function advance(look: Look, around: Surroundings): void {
       if (awaitsWindow(look)) return;
       if (around.paused) standAside(look);
       else if (around.turn) takeTurn(look, around.turn, around);
-      if (task.startedAt !== undefined && gatherReadings(look)) look.wake(look.now);
+      if (task.startedAt === undefined) return;
+      skipPreflightIfLone(look);
+      if (look.task.phase === "between_stages") advance(look, around);
+      else if (gatherReadings(look)) look.wake(look.now);
       return;
     case "preflight":
       preflight(look, around);

@@ -5,25 +5,33 @@ import { takesLane } from "../actions/index.ts";
 import { URGENT_WORKERS } from "../commands/limits.ts";
 import type { Operation } from "../operation.ts";
 import type { Command, CommandMessage } from "../state/command.ts";
-import type { Member, Task } from "../state/task.ts";
+import { type Member, type Task, targetsOf } from "../state/task.ts";
 
 const QUEUES = ["urgentQueue", "commandQueue", "readQueue"] as const;
 type Route = { queue: (typeof QUEUES)[number]; group: string };
 
 /** An urgent operation on more racks must leave urgent workers for the next, and its live reads would fill them all. */
 const FEW_RACKS = 2;
-const GROUPS_FOR_MANY_RACKS = (URGENT_WORKERS * 3) / 4;
+/** An operation on no more components has its live reads made by urgent workers, whatever its priority. */
+const FEW_COMPONENTS = 2;
+// A group has one message out at a time, so a number of groups is a share of the workers. An eighth is in neither.
+const GROUPS = { manyRacks: (URGENT_WORKERS * 5) / 8, fewComponents: URGENT_WORKERS / 4 };
 
-function routeOf({ id, rackCount }: Operation, task: Task, member: Member, { order }: Command): Route {
+function routeOf({ id, rackCount, createdAt }: Operation, task: Task, member: Member, { order }: Command): Route {
   const isLiveRead = order.kind === "read" && order.fresh;
   const isInLane = takesLane(order) && isPaced(member);
   const group = isInLane ? task.lane : member.id;
   if (task.options.urgent && rackCount <= FEW_RACKS) return { queue: "urgentQueue", group };
+
+  const place = task.members.indexOf(member);
+  const isSmall = rackCount === 1 && !member.witness && targetsOf(task).length <= FEW_COMPONENTS;
+  if (isLiveRead && isSmall)
+    return { queue: "urgentQueue", group: `small/${(createdAt + place) % GROUPS.fewComponents}` };
   if (isLiveRead) return { queue: "readQueue", group };
   if (!task.options.urgent) return { queue: "commandQueue", group };
-  // A group has one message out at a time, so the number of groups bounds the workers. A lane stays in one.
-  const number = isInLane ? task.index : task.index * task.members.length + task.members.indexOf(member);
-  return { queue: "urgentQueue", group: `${id}/${number % GROUPS_FOR_MANY_RACKS}` };
+  // A rack's lane stays in one group.
+  const number = isInLane ? task.index : task.index * task.members.length + place;
+  return { queue: "urgentQueue", group: `${id}/${number % GROUPS.manyRacks}` };
 }
 
 export async function sendCommands(

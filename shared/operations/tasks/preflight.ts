@@ -13,7 +13,7 @@ import { isLocated, READING, reachByReport } from "../looks/reach.ts";
 import { lacksSupply, readingOf, requestReading } from "../looks/readings.ts";
 import { type Cause, cause, listSome } from "../outcomes.ts";
 import { actionsFor } from "../state/plan.ts";
-import { isActive, type Member } from "../state/task.ts";
+import { isActive, type Member, targetsOf } from "../state/task.ts";
 import { stopTask } from "./endings.ts";
 import { type Candidate, forecast, loadsOf, witnessesNeeded } from "./forecast.ts";
 
@@ -31,6 +31,19 @@ function presumedPowerOf({ task }: Look, member: Member): OnOff | undefined {
   const first = actionsFor(task.plan, member.type).find(readsHardware);
   const presumed = first && definitionOf(first).presumes?.(first, member, task.options);
   return !member.awaitsDiscovery && (member.lastSeen ?? presumed) === presumed ? presumed : undefined;
+}
+
+/**
+ * Preflight is there to refuse a rack as a whole. An urgent command to one tray has nothing to be refused with, and meets
+ * the same guards in the worker.
+ */
+export function skipPreflightIfLone(look: Look): void {
+  const { task } = look;
+  const [only, ...others] = targetsOf(task);
+  if (!only || others.length > 0 || !task.options.urgent || !carriesTenants(only) || only.lastSeen !== "on") return;
+  if (presumedPowerOf(look, only) !== "on" || actionsFor(task.plan, only.type).length > 1) return;
+  only.goesUnread = true;
+  task.phase = "between_stages";
 }
 
 /** Whether the BMC must be read after all. Undefined while the shelves are read, which may show that it cannot be. */

@@ -78,6 +78,10 @@ function begin(context: Context, signal: PowerSignal): Progress {
     return blocked ?? sendThen(context, order, sending(isPaced(member) && !isAtOnce, state.signal));
   }
 
+  if (member.goesUnread) {
+    Object.assign(state, { signal, isUnread: true });
+    return begin(context, signal);
+  }
   const wanted = stateAfter(signal);
   const presumed = presumedPower(signal, member, look.task.options);
   const reported = presumed && reachByReport(look, member, presumed);
