@@ -3,25 +3,17 @@ import { Cloud } from "../simulation/cloud/cloud.ts";
 import { flow16PowerOn, laterFlowPowerOn } from "./flow-models.ts";
 import { billOf, costOf } from "./prices.ts";
 import { atLeast, atMost, type Figure, figure, mean, sum, under } from "./report.ts";
-import {
-  idsOf,
-  importedSite,
-  lastOnAt,
-  requireAllOn,
-  runOperation,
-  SECOND,
-  switchOff,
-  sync,
-  type Type,
-} from "./site.ts";
+import { importedSite, lastOnAt, requireAllOn, runOperation, SECOND, switchOff, sync, type Type } from "./site.ts";
 
 const SEEDS = Array.from({ length: 50 }, (_, index) => index + 1);
 export const LOADS: Type[] = ["compute", "nvswitch"];
 
-/** The critical path with no software in it. */
+/** One rack's critical path with no software in it. */
 export function floorOf({ simulator, memory }: Cloud, off: readonly Type[]): number {
   const { freshRead, bmcCommand, powerTransition, bmcBoot } = simulator.timings;
-  const pacing = (idsOf(simulator, "compute").length - 1) * (bmcCommand + memory.settings.powerDelay);
+  const pacing =
+    (simulator.truth("r001").filter(({ type }) => type === "compute").length - 1) *
+    (bmcCommand + memory.settings.powerDelay);
   const before = { powershelf: bmcBoot, nvswitch: 0, compute: pacing };
   return freshRead + sum(off.map((type) => before[type] + bmcCommand + powerTransition + freshRead));
 }
@@ -35,13 +27,23 @@ async function ours(off: readonly Type[]) {
     const startedAt = cloud.clock.now();
     const took = await runOperation(cloud, { action: "power_on", target: { all: true } });
     requireAllOn(cloud);
-    runs.push({ took, untilOn: lastOnAt(cloud) - startedAt, floor: floorOf(cloud, off), usage: cloud.meter.reset() });
+    const asked = cloud.simulator.calls().filter(({ rpc }) => rpc === "RefreshEndpointReport");
+    const reads = asked.filter(({ outcome }) => outcome !== "already_exists").length;
+    runs.push({
+      reads,
+      clashes: asked.length - reads,
+      took,
+      untilOn: lastOnAt(cloud) - startedAt,
+      floor: floorOf(cloud, off),
+      usage: cloud.meter.reset(),
+    });
   }
   return {
     seconds: mean(runs.map(({ took }) => took)) / SECOND,
     untilOn: mean(runs.map(({ untilOn }) => untilOn)) / SECOND,
     floor: runs[0].floor / SECOND,
-    reads: mean(runs.map(({ usage }) => usage.requests["nico.RefreshEndpointReport"])),
+    reads: mean(runs.map(({ reads }) => reads)),
+    clashes: mean(runs.map(({ clashes }) => clashes)),
     cost: mean(runs.map(({ usage }) => costOf(usage))),
     bills: runs.map(({ usage }) => billOf(usage)),
   };
@@ -75,6 +77,7 @@ export async function measure(): Promise<Figure[]> {
       figure("· the floor, s", floor),
     ]),
     atMost(40, "Live reads in one rack's power-on", cases["shelves on"].reads),
+    figure("· calls that NICo turned down, since its explorer was reading that BMC", cases["shelves on"].clashes),
     figure("· with the shelves off", cases["shelves off"].reads),
     atLeast(5, "Power-on, shelves on: × sooner confirmed than the model of Flow 1.6", flow16.seconds / seconds),
     figure("· the model, s", flow16.seconds),
