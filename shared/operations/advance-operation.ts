@@ -35,7 +35,8 @@ async function degradedAmong(ports: Ports, soaked: readonly string[], racks: rea
 
 async function nextStep(ports: Ports, operation: Operation): Promise<Operation> {
   const rollout = operation.cancelled ? undefined : operation.options.rollout;
-  if (!rollout && !operation.wakeTasks && !(await haveAllEnded(ports.store, operation))) return operation;
+  const mayHaveToWait = !rollout && !operation.wakeTasks && operation.rackCount > 1;
+  if (mayHaveToWait && !(await haveAllEnded(ports.store, operation))) return operation;
   const racks = await readSummaries(ports.store, operation);
   if (racks.length !== operation.rackCount) {
     throw new Error(`Operation ${operation.id} has ${racks.length} of its ${operation.rackCount} tasks`);

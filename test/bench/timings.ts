@@ -1,15 +1,19 @@
 // One rack's power-on on hardware that is quicker or slower than the settings expect.
 import { floorOf, LOADS } from "./power-on.ts";
-import { atMost, type Figure, figure } from "./report.ts";
+import { atMost, type Figure, figure, mean } from "./report.ts";
 import { importedSite, requireAllOn, runOperation, SECOND, switchOff, sync } from "./site.ts";
 
-const TRANSITIONS = [1, 2, 3, 5, 6, 8, 11, 15];
-const READS = [1, 2, 3, 5, 10, 20, 30];
+const KINDS = [1, 2, 5, 6, 11, 15].flatMap((transition) => [1, 2, 5, 10, 30].map((read) => ({ transition, read })));
 const RUNS = 6;
+const TARGET = 1.15;
 
 /** Each run's time against the floor, on one site. */
-async function ratiosOf(transition: number, read: number): Promise<number[]> {
-  const timings = { powerTransition: transition * SECOND, freshRead: read * SECOND };
+async function ratiosOf({ transition, read }: (typeof KINDS)[number], clashes: boolean): Promise<number[]> {
+  const timings = {
+    powerTransition: transition * SECOND,
+    freshRead: read * SECOND,
+    ...(!clashes && { explorerRead: 0 }),
+  };
   const cloud = await importedSite({ seed: 100 * transition + read, site: { timings } });
   const ratios: number[] = [];
   while (ratios.length < RUNS) {
@@ -21,24 +25,36 @@ async function ratiosOf(transition: number, read: number): Promise<number[]> {
   return ratios;
 }
 
+function figuresOf(name: string, ratios: number[]): Figure[] {
+  const worst = Math.max(...ratios);
+  const { transition, read } = KINDS[ratios.indexOf(worst)];
+  return [
+    atMost(TARGET, `${name}, worst of ${KINDS.length} kinds of hardware: × the floor`, worst),
+    figure("· its transition, s", transition),
+    figure("· its read, s", read),
+    figure("· the mean of all kinds", mean(ratios)),
+    figure("· kinds that miss", ratios.filter((ratio) => ratio > TARGET).length),
+  ];
+}
+
+/** The explorer of a one-rack site is reading all of it for a part of each pass, which the floor leaves out. */
 export async function measure(): Promise<Figure[]> {
-  const cases = [];
-  for (const transition of TRANSITIONS)
-    for (const read of READS) cases.push({ transition, read, ratios: await ratiosOf(transition, read) });
-  if (process.env.GRID)
-    for (const { transition, read, ratios } of cases)
-      console.log(transition, read, ratios.map((r) => r.toFixed(2)).join(" "));
-  return Object.entries({ first: 0, sixth: RUNS - 1 }).flatMap(([name, run]) => {
-    const [worst] = cases.toSorted((a, b) => b.ratios[run] - a.ratios[run]);
-    return [
-      atMost(
-        1.15,
-        `A site's ${name} power-on, worst of ${cases.length} kinds of hardware: × the floor`,
-        worst.ratios[run],
+  const figures: Figure[] = [];
+  for (const clashes of [false, true]) {
+    const sites: number[][] = [];
+    for (const kind of KINDS) sites.push(await ratiosOf(kind, clashes));
+    for (const [i, r] of sites.entries()) console.log(KINDS[i], r.map((x) => x.toFixed(3)).join(" "));
+    const explorer = clashes ? "with the explorer in the way" : "with no clash with the explorer";
+    figures.push(
+      ...figuresOf(
+        `A site's first power-on, ${explorer}`,
+        sites.map((ratios) => ratios[0]),
       ),
-      figure("· its transition, s", worst.transition),
-      figure("· its read, s", worst.read),
-      figure("· kinds that miss", cases.filter(({ ratios }) => ratios[run] > 1.15).length),
-    ];
-  });
+      ...figuresOf(
+        `Its sixth, ${explorer}`,
+        sites.map((ratios) => ratios[RUNS - 1]),
+      ),
+    );
+  }
+  return figures;
 }

@@ -6,8 +6,8 @@ import type { Reading } from "../state/command.ts";
 import type { Member } from "../state/task.ts";
 import type { Look } from "./look.ts";
 
-/** A read is queued this much ahead of its time, about what the way to a worker takes. */
-const QUEUE_AHEAD_MS = 500;
+/** A read is queued this much ahead of its time, about what the way to a worker and its cold start take. */
+const QUEUE_AHEAD_MS = 1300;
 const SHORTEST_GAP_MS = 200;
 
 function currentReading(look: Look, member: Member, since: number): Reading | undefined {

@@ -17,7 +17,7 @@ const siteTimings = new Collection({
 });
 
 /** A change that has not shown is next expected this much later. */
-const GROWTH = 1.2;
+const GROWTH = 1.3;
 /** Times the `expected` setting. It bounds what one stuck component can teach. */
 const LONGEST = 4;
 /** Smaller differences are not worth a write that every task would make. */

@@ -62,7 +62,7 @@ function advance(look: Look, around: Surroundings): void {
       return;
     case "preflight":
       preflight(look, around);
-      // It saves the state that would start the stage.
+      // Urgent work does not wait for the state that starts the first stage. No work does for a later one.
       if (task.options.urgent && look.task.phase === "between_stages") advance(look, around);
       return;
     case "between_stages":
@@ -73,6 +73,7 @@ function advance(look: Look, around: Surroundings): void {
       noteHolds(look, around.components);
       yieldToLeaks(look, around.latches);
       pollStage(look);
+      if (look.task.phase === "between_stages") advance(look, around);
       return;
   }
 }

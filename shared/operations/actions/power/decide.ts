@@ -13,14 +13,14 @@ import { type ActionContext, endIfStopped, sendThen } from "../../looks/context.
 import { type Ended, FINISHED, failed, type Progress, refused, type Waiting, waiting } from "../../looks/look.ts";
 import { keepTenantsOff } from "../../looks/marks.ts";
 import { noSupply, READING, reach, reachByReport, silenceCause } from "../../looks/reach.ts";
-import { freshReadingOf, lacksSupply, nextReadingAt, requestReading, someShelfReadsOn } from "../../looks/readings.ts";
+import { freshReadingOf, lacksSupply, requestReading, someShelfReadsOn } from "../../looks/readings.ts";
 import { type Cause, cause, causeSchema } from "../../outcomes.ts";
 import { type Answer, mayHaveActed, type Reading } from "../../state/command.ts";
 import type { Member } from "../../state/task.ts";
 import type { Timing } from "../definition.ts";
 import { DESIRE, keepDesired, SEND_POWER, SEND_POWER_AT_ONCE } from "./orders.ts";
 import { effectOfSignal, presumedPower, SIGNAL_NAMES } from "./signals.ts";
-import { learnFrom, scoutAt, usualTime } from "./timing.ts";
+import { confirmingReadAt, learnFrom, scout } from "./timing.ts";
 
 export const powerStateSchema = z.object({
   /** The signal that is out, which `forceAfter` can change. */
@@ -221,12 +221,8 @@ function confirm(context: Context, action: PowerStep, signal: PowerSignal, answe
     if (didNothing && state.doubt && takeResend(state)) return sendAgain(context, signal);
     return giveUp(context, signal, last, limit);
   }
-  const early = last || state.doubt ? undefined : scoutAt(context, signal, answeredAt);
-  if (early !== undefined && !look.issue(member, { kind: "read", fresh: true, notBefore: Math.ceil(early) }))
-    look.task.scouts = (look.task.scouts ?? 0) + 1;
-  const showsAt = answeredAt + usualTime(context, signal);
-  const isEarly = !last || (last.endedAt < showsAt && action.interval === undefined);
-  const at = isEarly ? showsAt : nextReadingAt(look, last, answeredAt, action.interval);
+  if (!last && !state.doubt) scout(context, signal, answeredAt);
+  const at = confirmingReadAt(context, signal, answeredAt, last, action.interval);
   const failure = requestReading(look, member, { fresh: true, at: Math.min(at, deadline) });
   if (!failure) return waiting("power_change", `waiting to read ${wanted}`);
   leaveUnconfirmed(context, signal);
