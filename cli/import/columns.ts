@@ -1,4 +1,6 @@
 // A rack as rows: which column holds which field of a manifest. Import and export both go by these tables.
+
+import { drawsPower, typesThat } from "../../shared/hardware/types.ts";
 import { type ManifestComponent, MOST_DPUS } from "../../shared/inventory/manifest/component.ts";
 import type { Manifest } from "../../shared/inventory/manifest/schema.ts";
 
@@ -22,6 +24,8 @@ export const RACK_COLUMNS: Record<string, Path> = {
   rack_description: ["info", "description"],
   rack_uuid: ["info", "id"],
   rack_profile: ["rackProfile"],
+  ...Object.fromEntries(typesThat(drawsPower).map((type) => [`rated_kw_${type}`, ["ratedKw", type]])),
+  shed_order: ["shedOrder"],
 };
 
 export const COMPONENT_COLUMNS: Record<string, Path> = {

@@ -4,6 +4,12 @@ import { COLUMNS, type Grid, LABEL_PREFIX } from "./columns.ts";
 
 type Names = Record<string, string[]>;
 
+/** "Tray kW", "Rated kW (tray)", "kW per tray" and the like. Without the unit, a column may hold watts. */
+const ratingsOf = (...nouns: string[]): string[] =>
+  nouns.flatMap((noun) =>
+    ["kw", "ratedkw", "ratingkw", "powerkw", "ratedpowerkw"].flatMap((kw) => [noun + kw, kw + noun, `${kw}per${noun}`]),
+  );
+
 /** What vendors and NICo call our columns, in lower case with nothing but letters and digits. */
 const OTHER_NAMES: Names = {
   rack: ["rackname", "rackid", "rackno", "racknr", "racknumber"],
@@ -23,6 +29,9 @@ const OTHER_NAMES: Names = {
   datacenter: ["datacentre"],
   dpu1_mac: ["dpumac", "dpubmcmac", "dpu1bmcmac"],
   dpu2_mac: ["dpu2bmcmac"],
+  rated_kw_compute: ratingsOf("compute", "tray", "computetray"),
+  rated_kw_nvswitch: ratingsOf("nvswitch", "switch", "switchtray", "nvlswitch", "nvlinkswitch"),
+  shed_order: ["loadshedorder", "sheddingorder", "loadsheddingorder", "shedsequence"],
 };
 
 /** Read only if no other heading names the column. */

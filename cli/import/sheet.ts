@@ -34,7 +34,7 @@ const NOT_APPLICABLE = /^(n\/?a|none|null|[-–—])$/i;
 /** Vendors' words, which give way to a site's own. */
 const TYPE_WORDS: [word: string, type: string][] = [["Switch Tray", "nvswitch"]];
 const SMALL_NUMBERS = ["slot", "tray_index", "host_id"];
-const NEVER_TEXT = /^(slot|tray_index|host_id|nvos_macs|\w+_ip|dpu\d_mac)$/;
+const NEVER_TEXT = /^(slot|tray_index|host_id|nvos_macs|\w+_ip|dpu\d_mac|rated_kw_\w+|shed_order)$/;
 
 /** The row that names the most columns. What stands above it is a title. */
 export function findHeader(grid: Grid): { index: number; named: string[] } {

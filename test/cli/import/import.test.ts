@@ -293,6 +293,29 @@ describe("rackwright import --from-nico", () => {
   });
 });
 
+describe("a rack's ratings and shed order", () => {
+  it.each([
+    ["rated_kw_compute,rated_kw_nvswitch,shed_order", "7.5,2,0"],
+    ["ratedKw.compute,ratedKw.nvswitch,shedOrder", '"7,5",2 kW,0'],
+    ["Tray kW,Rated kW (switch),Load shed order", "7.5 kW,2.0,0"],
+    ["kW per compute tray,NVSwitch rating (kW),Shed Order", "7.5kW,2,0"],
+  ])("are read from %s, previewed, and outlast a sheet without them", async (headings, cells) => {
+    const { site, load } = await setUp();
+    await load("plain.csv", csv(tray("a", 1)));
+
+    const { stdout } = await load("rated.csv", `${HEADER},${headings}\n${tray("a", 1)},${cells}`);
+    await load("plain.csv", csv(tray("a", 1)));
+
+    expect(stdout).toMatch(/ratedKw.compute: \(none\) -> 7.5.*shedOrder: \(none\) -> 0/s);
+    expect(await site.get("/v1/racks/a")).toMatchObject({ ratedKw: { compute: 7.5, nvswitch: 2 }, shedOrder: 0 });
+  });
+
+  it("are refused in watts, by their cell", async () => {
+    const { stderr } = await (await setUp()).load("w.csv", `${HEADER},Tray kW\n${tray("a", 1)},6500`);
+    expect(stderr).toContain("w.csv row 2, Tray kW: expected kW for one component");
+  });
+});
+
 describe("rackwright export", () => {
   const awkward = {
     info: { name: "odd", id: "7f3c", description: 'two\r\nlines, "quoted"' },
@@ -300,6 +323,8 @@ describe("rackwright export", () => {
     labels: { Row: "@a", "team.io/x": "+1" },
     powerDomain: "bus-1",
     managementPower: "external",
+    ratedKw: { compute: 7.125, nvswitch: 2 },
+    shedOrder: -3,
     components: [
       {
         type: "compute",
