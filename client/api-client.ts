@@ -1,4 +1,5 @@
 // The typed routes. Like all that it imports, it runs in a browser too.
+import pMap from "p-map";
 import {
   type ComponentView,
   componentViewSchema,
@@ -31,6 +32,7 @@ import {
   doctorViewSchema,
 } from "../shared/health/doctor/views.ts";
 import { type DriftKind, type DriftPage, driftPageSchema } from "../shared/inventory/drift/views.ts";
+import { type FeedRequest, type FeedView, feedViewSchema } from "../shared/inventory/feeds/views.ts";
 import type { OperationState, Outcome } from "../shared/operations/outcomes.ts";
 import type { AdminRequest } from "../shared/operations/request.ts";
 import {
@@ -47,8 +49,17 @@ import {
   type TaskView,
   taskViewSchema,
 } from "../shared/operations/views.ts";
+import {
+  type ShedDryRunView,
+  type ShedRequest,
+  type ShedView,
+  shedDryRunViewSchema,
+  shedViewSchema,
+} from "../shared/sheds/views.ts";
 import { apiPath, type Query } from "./address.ts";
-import { HttpClient } from "./http-client.ts";
+import { ApiError } from "./errors.ts";
+import { collect, HttpClient } from "./http-client.ts";
+import { reasonHeaders } from "./reason.ts";
 
 /** A request with an `override` goes to the admin route. */
 export type NewOperation = Omit<AdminRequest, "dryRun">;
@@ -67,6 +78,13 @@ export type OperationFilter = {
   limit?: number;
 };
 export type ResultFilter = { rack?: string; outcome?: Outcome };
+export type NewShed = Omit<ShedRequest, "dryRun">;
+/** Every feed, and the sheds in force, newest first. */
+export type SitePower = { feeds: FeedView[]; sheds: ShedView[] };
+export type { FeedRequest, FeedView, ShedDryRunView, ShedView };
+
+const SHEDS = "/v1/admin/sheds";
+const READS_AT_ONCE = 6;
 
 const routeFor = ({ override }: NewOperation): string => (override ? "/v1/admin/operations" : "/v1/operations");
 
@@ -223,5 +241,71 @@ export class ApiClient extends HttpClient {
     const path = apiPath`/v1/operations/${id}/restore`;
     const body = { dryRun: true };
     return this.request({ method: "POST", path, body, reply: restoreDryRunViewSchema, repeatable: true });
+  }
+
+  /** Every kW of a feed or a shed is rated, and not measured. */
+  feeds(): AsyncGenerator<FeedView> {
+    return this.list("/v1/feeds", feedViewSchema);
+  }
+
+  feed(name: string): Promise<FeedView> {
+    return this.request({ path: apiPath`/v1/feeds/${name}`, reply: feedViewSchema });
+  }
+
+  /** Creates or replaces a feed. It switches nothing off. */
+  putFeed(name: string, body: FeedRequest): Promise<FeedView> {
+    return this.request({ method: "PUT", path: apiPath`/v1/admin/feeds/${name}`, body, reply: feedViewSchema });
+  }
+
+  deleteFeed(name: string, { reason }: { reason?: string } = {}): Promise<void> {
+    return this.request({ method: "DELETE", path: apiPath`/v1/admin/feeds/${name}`, headers: reasonHeaders(reason) });
+  }
+
+  /** Newest first. `limit` is the size of a page. */
+  sheds(query: { limit?: number } = {}): AsyncGenerator<ShedView> {
+    return this.list("/v1/sheds", shedViewSchema, query);
+  }
+
+  shed(id: string): Promise<ShedView> {
+    return this.request({ path: apiPath`/v1/sheds/${id}`, reply: shedViewSchema });
+  }
+
+  /** The key makes it safe to send again: the same key and request always give the same shed. */
+  startShed(body: NewShed, idempotencyKey: string = crypto.randomUUID()): Promise<ShedView> {
+    const headers = { "idempotency-key": idempotencyKey };
+    return this.request({ method: "POST", path: SHEDS, body, headers, reply: shedViewSchema, repeatable: true });
+  }
+
+  dryRunShed(request: NewShed): Promise<ShedDryRunView> {
+    const body = { ...request, dryRun: true };
+    return this.request({ method: "POST", path: SHEDS, body, reply: shedDryRunViewSchema, repeatable: true });
+  }
+
+  /** With `restore`, the answer's `operationId` powers on what the shed switched off, or is null if that is nothing. */
+  liftShed(id: string, { restore, reason }: { restore?: boolean; reason?: string } = {}): Promise<ShedView> {
+    const [path, headers] = [apiPath`/v1/admin/sheds/${id}`, reasonHeaders(reason)];
+    return this.request({
+      method: "DELETE",
+      path,
+      query: { restore },
+      headers,
+      reply: shedViewSchema,
+      repeatable: true,
+    });
+  }
+
+  /** A stack from before there were feeds has none. */
+  async sitePower(): Promise<SitePower> {
+    const feeds = await collect(this.feeds()).catch((error: unknown) => {
+      if (error instanceof ApiError && error.status === 404) return [];
+      throw error;
+    });
+    // By id, since one that is in force can be far down the list.
+    const ids = feeds.flatMap(({ sheds }) => sheds);
+    const sheds = await pMap(ids, (id) => this.shed(id), { concurrency: READS_AT_ONCE });
+    return {
+      feeds,
+      sheds: sheds.filter(({ lifted }) => !lifted).sort((a, b) => b.createdAt.localeCompare(a.createdAt)),
+    };
   }
 }

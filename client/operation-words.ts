@@ -14,6 +14,18 @@ export const titleOf = ({ action, targetSummary }: Pick<OperationView, "action" 
 
 export const totalOf = (counts: Record<string, number>): number => Object.values(counts).reduce((a, b) => a + b, 0);
 
+/** A large operation is accepted before it has tasks or counts. One that ends so has sent nothing. */
+export const isUnprepared = ({ counts }: OperationView): boolean => totalOf(counts) === 0;
+
+/** What stands in the place of such an operation's counts. Empty for any other. */
+export function unpreparedText(operation: OperationView): string {
+  if (!isUnprepared(operation)) return "";
+  return isFinal(operation.state) ? "nothing was sent" : "being prepared";
+}
+
+export const switchFailureText = ({ onSwitchFailure }: Pick<OperationView, "onSwitchFailure">): string =>
+  onSwitchFailure === "continue" ? "its rack's trays are powered all the same" : "";
+
 /** An operation totals its tasks only now and then, so theirs are the newer figures. */
 export function newestCounts(operation: OperationView, tasks: readonly TaskView[]): Counts {
   const counts = addCounts(tasks.map((task) => task.counts));

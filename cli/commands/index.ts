@@ -19,6 +19,10 @@ export const commands: Record<string, Entry[]> = {
     ["power", "Power on or off, restart or reset", async () => (await import("./power.ts")).definePower],
     ["firmware", "Update firmware, or show its status", async () => (await import("./firmware.ts")).defineFirmware],
   ],
+  "Stay within the power supply:": [
+    ["feeds", "List, show, set or delete power feeds", async () => (await import("./feeds.ts")).defineFeeds],
+    ["sheds", "Shed load from a feed, or lift a shed", async () => (await import("./sheds.ts")).defineSheds],
+  ],
   "Inventory:": [
     [
       "import",

@@ -14,7 +14,7 @@ import { section, stateWord, table } from "../frame/format.ts";
 import { changeOptions, choice, type Define, examples, wholeNumber } from "../frame/options.ts";
 import { control, restore, retry } from "../operations/controls.ts";
 import {
-  countsLine,
+  componentsLine,
   notableResults,
   operationFields,
   resultsTable,
@@ -49,11 +49,11 @@ async function list(cli: Cli, options: OperationFilter): Promise<void> {
       items,
       {
         id: ({ id }) => id,
-        action: ({ action }) => actionText(action),
+        action: ({ action, priority }) => actionText(action) + (priority === "urgent" ? " (urgent)" : ""),
         target: ({ targetSummary }) => targetSummary,
         state: ({ state, retriedAs }) => [stateWord(state), retriedAs ? ` (retry ${retriedAs.state})` : ""],
         created: ({ createdAt }) => `${createdAt.slice(0, 16)}Z (${ago(createdAt)})`,
-        components: ({ counts }) => countsLine(counts),
+        components: componentsLine,
         ...(items.some(leftSummary) && { left: leftSummary }),
         reason: ({ reason }) => reason,
       },

@@ -1,13 +1,14 @@
 import pMap from "p-map";
 import { collect } from "../../client/http-client.ts";
 import { actionText } from "../../client/operation-words.ts";
+import { ratingsText, shedOrderText } from "../../client/power-words.ts";
 import { ago, pairs, plural } from "../../client/words.ts";
 import type { DeletionPreview, RackLabels, RackView } from "../../shared/api/racks/views.ts";
 import { listSome } from "../../shared/operations/outcomes.ts";
 import type { Cli } from "../frame/cli.ts";
 import { badInput, CliError, EXIT, hintOn, interrupted, toCliError } from "../frame/errors.ts";
 import { fields, section, table } from "../frame/format.ts";
-import { ageLine, ageText } from "../frame/freshness.ts";
+import { ageCell, ageLine } from "../frame/freshness.ts";
 import { type ChangeOptions, changeOptions, type Define, examples } from "../frame/options.ts";
 import { clean, type Line, styled } from "../frame/text.ts";
 import { keyAndValue, rackNames } from "../operations/request-options.ts";
@@ -39,10 +40,6 @@ function talliesText({ tallies }: RackView): string {
   return keys.flatMap((key) => (tallies?.[key] ? `${tallies[key]} ${TALLIES[key]}` : [])).join(", ");
 }
 
-function syncedCell({ freshness }: RackView): Line | undefined {
-  return freshness && (freshness.stale ? styled("yellow", `${ageText(freshness)}, stale`) : ageText(freshness));
-}
-
 function tasksCell({ tasks: { running, waiting } }: RackView): string {
   const queued = waiting.length > 0 ? [`${waiting.length} waiting`] : [];
   return [...running.map(({ action }) => actionText(action)), ...queued].join(", ");
@@ -61,7 +58,7 @@ async function list(cli: Cli, { label = [] }: { label?: [string, string][] }): P
         shelves: ({ counts }) => counts.powershelf ?? 0,
         conditions: conditionsCell,
         components: talliesText,
-        synced: syncedCell,
+        synced: ({ freshness }) => freshness && ageCell(freshness),
         tasks: tasksCell,
         labels: ({ labels }) => pairs(labels),
       },
@@ -85,6 +82,8 @@ function rackLines(rack: RackView): Line[] {
       "Power domain": rack.powerDomain ?? "its own",
       "Management power": rack.managementPower,
       "Rack profile": rack.rackProfile,
+      Ratings: ratingsText(rack),
+      "Shed order": shedOrderText(rack),
       Updated: ago(rack.updatedAt),
       Synced: rack.freshness && ageLine(rack.freshness),
       Components: talliesText(rack),

@@ -1,6 +1,6 @@
 import { apiPath } from "../../client/address.ts";
 import { collect } from "../../client/http-client.ts";
-import { actionText } from "../../client/operation-words.ts";
+import { actionText, switchFailureText } from "../../client/operation-words.ts";
 import { ago } from "../../client/words.ts";
 import { type Action, actionSchema } from "../../shared/operations/request.ts";
 import { operationViewSchema } from "../../shared/operations/views.ts";
@@ -37,6 +37,8 @@ function scheduleLines(schedule: ScheduleView): Line[] {
       Warning: schedule.warnings?.join(" ") || undefined,
       Action: actionText(request.action),
       Target: JSON.stringify(request.target),
+      Priority: request.priority,
+      "If a switch fails": switchFailureText(request),
       Reason: request.reason,
       Author: author,
       Paused: paused ? `by ${lastControl?.by ?? author}${why}` : undefined,

@@ -1,4 +1,6 @@
+import type { SitePower } from "../../client/api-client.ts";
 import { actionText } from "../../client/operation-words.ts";
+import { type PowerConcern, powerConcerns, unreadPower } from "../../client/power-words.ts";
 import { plural } from "../../client/words.ts";
 import type { Notice, ProblemView, StatusView } from "../../shared/health/conditions/views.ts";
 import { holds } from "../../shared/inventory/shapes/condition.ts";
@@ -11,19 +13,27 @@ import { type Line, styled } from "../frame/text.ts";
 
 const OPERATIONS_SHOWN = 5;
 
+/** The site's conditions know nothing of feeds, so those are read beside them. */
+type Status = StatusView & { concerns: PowerConcern[] };
+
+const hasTooMuchLoad = ({ concerns }: Status): boolean => concerns.some(({ kind }) => kind === "wrong");
+
 /** A hold is someone's decision. Anything else here is knowledge that is missing, or a rack that is not in service. */
-function isInDoubt({ notices = [], leakDetection, freshness }: StatusView): boolean {
+function isInDoubt({ notices = [], leakDetection, freshness, concerns }: Status): boolean {
   const isOld = [leakDetection, freshness?.sync, freshness?.health].some((each) => each?.stale);
-  return isOld || notices.some(({ reason }) => reason !== "Held");
+  return isOld || concerns.some(({ kind }) => kind === "doubt") || notices.some(({ reason }) => reason !== "Held");
 }
 
-function stateOf(status: StatusView): Line {
+function stateOf(status: Status): Line {
   if (holds(status.conditions, "Degraded")) return styled("red", "Degraded");
+  if (hasTooMuchLoad(status)) return styled("red", "Too much load is on");
   if (isInDoubt(status)) return styled("yellow", "Not all is known to be well");
-  return status.notices?.length ? styled("yellow", "Nothing in service is wrong") : styled("green", "Nothing is wrong");
+  return status.notices?.length || status.concerns.length > 0
+    ? styled("yellow", "Nothing in service is wrong")
+    : styled("green", "Nothing is wrong");
 }
 
-function headline(status: StatusView): Line {
+function headline(status: Status): Line {
   const [state, { racks }] = [stateOf(status), status];
   if (racks.total === 0) return [state, ". No racks yet. Add some with: rackwright import FILE"];
   const { total, available, progressing, degraded } = racks;
@@ -76,16 +86,29 @@ function operationLines({ operations }: StatusView): Line[] {
   return lines.length === 0 ? [] : ["", ...lines, ...(more > 0 ? [`And ${more} more: rackwright ops list`] : [])];
 }
 
+async function readPower(cli: Cli): Promise<{ power?: SitePower; concerns: PowerConcern[] }> {
+  try {
+    const power = await (await cli.api()).sitePower();
+    return { power, concerns: powerConcerns(power) };
+  } catch (error) {
+    cli.signal.throwIfAborted();
+    return { concerns: [unreadPower(error)] };
+  }
+}
+
 async function show(cli: Cli, { check }: { check?: boolean }): Promise<void> {
-  const status = await (await cli.api()).status();
-  cli.result(status, () => [
+  const site = await (await cli.api()).status();
+  const { power, concerns } = await readPower(cli);
+  const status = { ...site, concerns };
+  cli.result({ ...site, power: { ...power, concerns } }, () => [
     headline(status),
     ...availabilityLines(status),
     ...freshnessLines(status),
-    ...[...status.problems, ...(status.notices ?? [])].flatMap(problemLines),
+    ...[...status.problems, ...concerns, ...(status.notices ?? [])].flatMap(problemLines),
     ...operationLines(status),
   ]);
-  if (check && (status.problems.length > 0 || isInDoubt(status))) cli.exitStatus = EXIT.failed;
+  if (check && (status.problems.length > 0 || hasTooMuchLoad(status) || isInDoubt(status)))
+    cli.exitStatus = EXIT.failed;
 }
 
 async function dismiss(cli: Cli, name: string, options: ChangeOptions): Promise<void> {

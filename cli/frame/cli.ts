@@ -1,6 +1,6 @@
 import { createInterface } from "node:readline";
 import type { ApiClient } from "../../client/api-client.ts";
-import { REASON_HEADER } from "../../shared/api/reason-header.ts";
+import { reasonHeaders } from "../../client/reason.ts";
 import { badInput, CliError, EXIT, interrupted } from "./errors.ts";
 import { Printer } from "./printer.ts";
 import { clean } from "./text.ts";
@@ -31,10 +31,7 @@ export class Cli extends Printer {
 
   async api(): Promise<ApiClient> {
     const { createClient } = await import("../../client/index.ts");
-    const headers = this.reason
-      ? { [REASON_HEADER]: encodeURIComponent([...this.reason].slice(0, 300).join("")) }
-      : undefined;
-    this.client ??= createClient({ url: this.apiUrl, signal: this.signal, headers });
+    this.client ??= createClient({ url: this.apiUrl, signal: this.signal, headers: reasonHeaders(this.reason) });
     return this.client;
   }
 

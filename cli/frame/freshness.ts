@@ -6,6 +6,10 @@ import { type Line, styled } from "./text.ts";
 
 export const ageText = ({ at }: Freshness): string => (at ? ago(at) : "never");
 
+/** For a table, which has no room for the cause. */
+export const ageCell = (freshness: Freshness): Line =>
+  freshness.stale ? styled("yellow", `${ageText(freshness)}, stale`) : ageText(freshness);
+
 /** "3m ago", or that with why it cannot be trusted. */
 export function ageLine(freshness: Freshness): Line {
   return freshness.stale ? styled("yellow", `${ageText(freshness)}, so stale. ${freshness.cause}`) : ageText(freshness);

@@ -7,10 +7,13 @@ import {
   leftText,
   scopeText,
   stageText,
+  switchFailureText,
   timeTaken,
   titleOf,
+  unpreparedText,
   waitText,
 } from "../../client/operation-words.ts";
+import { kw, marginText } from "../../client/power-words.ts";
 import { ago } from "../../client/words.ts";
 import { listSome } from "../../shared/operations/outcomes.ts";
 import type { DryRunView, OperationView, ResultView, TaskView } from "../../shared/operations/views.ts";
@@ -26,6 +29,11 @@ export function countsLine(counts: Record<string, number>): Line {
   if (present.length === 0) return "";
   return present.map(([word, count], index) => [index > 0 ? ", " : "", stateWord(word, `${count} ${word}`)]);
 }
+
+export const componentsLine = (operation: OperationView): Line =>
+  unpreparedText(operation) || countsLine(operation.counts);
+
+export const errorText = ({ error }: OperationView): string => (error ? `${error.message} [${error.code}]` : "");
 
 export function someLines(lines: readonly Line[], rest: string, most = MOST_LINES): Line[] {
   const more = lines.length - most;
@@ -109,12 +117,15 @@ export function operationFields(operation: OperationView): Line[] {
       Action: titleOf(operation),
       State: stateWord(operation.state),
       "Waiting on": waitingOn && waitText(waitingOn),
-      Components: countsLine(operation.counts),
+      Error: errorText(operation),
+      Components: componentsLine(operation),
       Left: leftSummary(operation),
       Racks: countsLine(operation.racks),
       Rollout: rollout && JSON.stringify(rollout),
       Firmware: firmware && JSON.stringify(firmware),
       Manifests: operation.manifests && JSON.stringify(operation.manifests),
+      Priority: operation.priority,
+      "If a switch fails": switchFailureText(operation),
       Rule: operation.rule,
       "Force after": operation.forceAfter,
       "On conflict": operation.onConflict,
@@ -135,6 +146,17 @@ export function operationFields(operation: OperationView): Line[] {
       controls.map(({ at, kind, by, reason }) => `${at} ${kind} by ${by}${reason ? `: ${reason}` : ""}`),
     ),
   ];
+}
+
+function feedsTable({ feeds = [] }: DryRunView): Line[] {
+  return table(feeds, {
+    feed: ({ name }) => name,
+    before: ({ beforeKw }) => kw(beforeKw),
+    after: ({ afterKw }) => kw(afterKw),
+    limit: ({ limitKw }) => kw(limitKw),
+    margin: ({ afterKw, limitKw }) =>
+      afterKw > limitKw ? styled("red", marginText(afterKw, limitKw)) : marginText(afterKw, limitKw),
+  });
 }
 
 export function dryRunLines(dryRun: DryRunView): Line[] {
@@ -165,6 +187,7 @@ export function dryRunLines(dryRun: DryRunView): Line[] {
       "Racks by wave": plan.waves.length > 1 ? listSome(plan.waves.map(String), 12) : undefined,
     }),
     ...section("Plan", stages),
+    ...section("Feeds (rated load, not measured)", someLines(feedsTable(dryRun), rest)),
     ...section("Warnings", someLines(dryRun.warnings, rest)),
     ...section(`Refused: nothing would be sent to ${listSome(refusedRacks, 10)}`, someLines(refused, rest)),
   ];

@@ -5,7 +5,14 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 import type { NewOperation } from "../../client/api-client.ts";
 import { ApiError } from "../../client/errors.ts";
 import { managedTypeSchema, SITE_TYPES } from "../../shared/hardware/types.ts";
-import { type Action, adminRequestSchema, MOST_RACKS, manifestTypeSchema } from "../../shared/operations/request.ts";
+import {
+  type Action,
+  adminRequestSchema,
+  MOST_RACKS,
+  manifestTypeSchema,
+  onSwitchFailureSchema,
+  prioritySchema,
+} from "../../shared/operations/request.ts";
 import { formatPath, messageOf } from "../../shared/platform/errors.ts";
 import { readJson } from "../../shared/platform/json.ts";
 import { badInput, toCliError } from "../frame/errors.ts";
@@ -39,6 +46,8 @@ export interface RequestOptions {
   queueTimeout?: string;
   forceAfter?: string;
   rule?: string;
+  priority?: string;
+  onSwitchFailure?: string;
   reason?: string;
   override?: string;
 }
@@ -82,6 +91,14 @@ export function requestOptions(command: Command): Command {
     .addOption(choice("--on-conflict <choice>", "when a rack is busy; queue unless given", ["queue", "reject"]))
     .option("--queue-timeout <duration>", "how long to wait for a busy rack")
     .option("--force-after <duration>", "force a graceful shutdown that takes longer than this")
+    .addOption(choice("--priority <choice>", "urgent goes to the front of every line", prioritySchema.options))
+    .addOption(
+      choice(
+        "--on-switch-failure <choice>",
+        "in a power-on or restart, continue powers the trays although a switch has failed; stop unless given",
+        onSwitchFailureSchema.options,
+      ),
+    )
     .option("--rule <name>", "run this rule, and not the rack's own");
 }
 
@@ -209,6 +226,8 @@ export function requestFrom(action: Action, options: RequestOptions): NewOperati
     rule,
     reason,
     includeHeld: options.includeHeld,
+    priority: options.priority,
+    onSwitchFailure: options.onSwitchFailure,
   });
   if (parsed.success) return parsed.data;
   const mistakes = new Set(parsed.error.issues.map(({ path, message }) => `${flagFor(path)}: ${message}`));

@@ -4,7 +4,7 @@ import type { Command } from "commander";
 import { z } from "zod";
 import type { NewOperation } from "../../client/api-client.ts";
 import { BadReplyError, isPassing } from "../../client/errors.ts";
-import { titleOf } from "../../client/operation-words.ts";
+import { isUnprepared, titleOf, waitText } from "../../client/operation-words.ts";
 import { plural } from "../../client/words.ts";
 import type { Action } from "../../shared/operations/request.ts";
 import type { DryRunView, OperationView } from "../../shared/operations/views.ts";
@@ -13,7 +13,7 @@ import { EXIT, hintOn, toCliError } from "../frame/errors.ts";
 import { indented } from "../frame/format.ts";
 import { type ChangeOptions, changeOptions, checkedBy } from "../frame/options.ts";
 import { type Line, shellWord, styled } from "../frame/text.ts";
-import { dryRunLines } from "./describe.ts";
+import { dryRunLines, errorText } from "./describe.ts";
 import { firmwareOptions, hintAtFlag, type RequestOptions, requestFrom, requestOptions } from "./request-options.ts";
 import { endingLines, followHints, watchOperation } from "./watch.ts";
 
@@ -29,9 +29,13 @@ const headerText = z.string().regex(/^[!-~]{1,256}$/, "Expected 1 to 256 ASCII c
 
 /** Prints how the operation ends, or with `--no-wait` how it stands. Only one that succeeds exits 0. */
 export async function follow(cli: Cli, operation: OperationView, { wait = true }: RunOptions): Promise<void> {
-  const heading = [styled("bold", `Operation ${operation.id}`), `: ${titleOf(operation)}`];
+  const urgency = operation.priority === "urgent" ? " (urgent)" : "";
+  const heading = [styled("bold", `Operation ${operation.id}`), `: ${titleOf(operation)}${urgency}`];
   if (!wait) {
-    cli.result(operation, () => [[heading, `, ${operation.state}`], ...indented(followHints(operation.id))]);
+    const { waitingOn, id } = operation;
+    const preparing = waitingOn && isUnprepared(operation) ? waitText(waitingOn) : "";
+    const lines = [preparing, errorText(operation), ...followHints(id)].filter(Boolean);
+    cli.result(operation, () => [[heading, `, ${operation.state}`], ...indented(lines)]);
     // A repeated idempotency key can answer with an operation that has ended.
     if (operation.state === "failed" || operation.state === "cancelled") cli.exitStatus = EXIT.failed;
     return;
@@ -43,18 +47,19 @@ export async function follow(cli: Cli, operation: OperationView, { wait = true }
 }
 
 /** Starts an operation under an idempotency key. If the answer is lost, the error says how to ask again safely. */
-export async function startOnce(
+export async function startOnce<Started>(
   cli: Cli,
   { idempotencyKey = randomUUID() }: RunOptions,
-  start: (idempotencyKey: string) => Promise<OperationView>,
-): Promise<OperationView> {
+  start: (idempotencyKey: string) => Promise<Started>,
+  noun = "operation",
+): Promise<Started> {
   cli.signal.throwIfAborted();
   try {
     return await start(idempotencyKey);
   } catch (error) {
     if (!isPassing(error) && !(error instanceof BadReplyError)) throw error;
     const again = `Repeat the command with --idempotency-key ${shellWord(idempotencyKey)}, and it cannot run twice.`;
-    throw toCliError(error, { hints: ["The operation may have started.", again], details: { idempotencyKey } });
+    throw toCliError(error, { hints: [`The ${noun} may have started.`, again], details: { idempotencyKey } });
   }
 }
 

@@ -5,6 +5,7 @@ import { collect } from "../../client/http-client.ts";
 import {
   canRestore,
   FAILURES,
+  isUnprepared,
   leftSummary,
   timeTaken,
   titleOf,
@@ -19,7 +20,7 @@ import type { Cli } from "../frame/cli.ts";
 import { interrupted, toCliError } from "../frame/errors.ts";
 import { indented, stateWord } from "../frame/format.ts";
 import { type Line, styled } from "../frame/text.ts";
-import { countsLine, groupedResults, notableResults } from "./describe.ts";
+import { componentsLine, errorText, groupedResults, notableResults } from "./describe.ts";
 import { type Progress, progressFor } from "./progress.ts";
 
 const QUICKEST_POLL_MS = 250;
@@ -61,7 +62,8 @@ class Watch {
   async poll(): Promise<Ending | undefined> {
     const operation = await this.api.operation(this.id);
     const stopped = isStopped(operation);
-    if (stopped || Date.now() >= this.tasksDueAt) {
+    // While it is prepared it has no tasks, and a read would put off the first that finds some.
+    if (stopped || (!isUnprepared(operation) && Date.now() >= this.tasksDueAt)) {
       this.tasks = await collect(this.api.tasks(this.id));
       this.tasksDueAt = Date.now() + totalOf(operation.racks) * TASK_POLL_MS_PER_RACK;
     }
@@ -84,18 +86,23 @@ class Watch {
   }
 }
 
-async function poll(watch: Watch, progress: Progress, signal: AbortSignal): Promise<Ending> {
+/** Asks until `look` has an answer, through a passing outage. */
+export async function pollUntil<End>(
+  look: () => Promise<End | undefined>,
+  announce: Progress["announce"],
+  signal: AbortSignal,
+): Promise<End> {
   const begun = Date.now();
   let lostAt: number | undefined;
   for (;;) {
     try {
-      const ending = await watch.poll();
-      if (lostAt !== undefined) progress.announce(["The API answers again."]);
+      const ending = await look();
+      if (lostAt !== undefined) announce(["The API answers again."]);
       if (ending) return ending;
       lostAt = undefined;
     } catch (error) {
       if (!isPassing(error) || Date.now() - (lostAt ?? Date.now()) > LONGEST_OUTAGE_MS) throw error;
-      if (lostAt === undefined) progress.announce([styled("yellow", `${messageOf(error)}. Trying again.`)]);
+      if (lostAt === undefined) announce([styled("yellow", `${messageOf(error)}. Trying again.`)]);
       lostAt ??= Date.now();
     }
     // The end is noticed within about a fiftieth of the time taken.
@@ -110,7 +117,8 @@ export async function watchOperation(cli: Cli, id: string): Promise<Ending> {
   const api = await cli.api();
   const progress = progressFor(cli);
   try {
-    return await poll(new Watch(api, progress, id), progress, cli.signal);
+    const watch = new Watch(api, progress, id);
+    return await pollUntil(() => watch.poll(), progress.announce, cli.signal);
   } catch (error) {
     const details = { operationId: id };
     const hints = followHints(id);
@@ -130,6 +138,7 @@ function nextSteps(operation: OperationView): string[] {
     const why = waitingOn ? [waitingOn.message] : [];
     return [...why, `Go on:     rackwright ops resume ${id}`, `Cancel it: rackwright ops cancel ${id}`];
   }
+  if (isUnprepared(operation)) return ["It has nothing to retry. Start it anew."];
   if (retriedAs) return [`It has been retried as ${retriedAs.id} (${retriedAs.state}).`];
   return [
     ...restore,
@@ -139,21 +148,29 @@ function nextSteps(operation: OperationView): string[] {
   ];
 }
 
+export function endingHeadline(operation: OperationView): Line {
+  const { state, createdAt, finishedAt } = operation;
+  const time = `${state === "succeeded" ? "in" : "after"} ${timeTaken(createdAt, finishedAt)}`;
+  return [
+    `The ${titleOf(operation)} `,
+    state === "cancelled" ? "was " : "",
+    stateWord(state),
+    ` ${time}: `,
+    componentsLine(operation),
+  ];
+}
+
 export function endingLines({ operation, results }: Ending): Line[] {
-  const { id, state, counts, createdAt, finishedAt, waitingOn } = operation;
+  const { id, state, waitingOn } = operation;
   const keepsRack = waitingOn?.reason === "clean_up" ? ", and keeps the rack" : "";
   const cleanUp = isFinal(state) && waitingOn ? [`Its clean-up goes on${keepsRack}. ${waitText(waitingOn)}`] : [];
   const left = leftSummary(operation);
-  const time = `${state === "succeeded" ? "in" : "after"} ${timeTaken(createdAt, finishedAt)}`;
+  const lacksRoom = results.some(({ error }) => error?.code === "feed_limit");
+  const feeds = lacksRoom ? ["See how much each feed has free: rackwright feeds"] : [];
   return [
-    [
-      `The ${titleOf(operation)} `,
-      state === "cancelled" ? "was " : "",
-      stateWord(state),
-      ` ${time}: `,
-      countsLine(counts),
-    ],
+    endingHeadline(operation),
+    ...(operation.error ? [styled("red", errorText(operation))] : []),
     ...(left ? [styled("yellow", `Of these, ${left}.`)] : []),
-    ...indented([...notableResults(id, results), ...cleanUp, ...nextSteps(operation)]),
+    ...indented([...notableResults(id, results), ...cleanUp, ...feeds, ...nextSteps(operation)]),
   ];
 }

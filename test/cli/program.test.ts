@@ -51,6 +51,8 @@ describe("completion", () => {
     ["--api ops power re", ["restart"]],
     ["power off --for", ["--force-after", "--force"]],
     ["power off --all --on-conflict ", ["queue", "reject"]],
+    ["power on --priority ", ["normal", "urgent"]],
+    ["sheds l", ["list", "lift"]],
     ["power off --reason ", []],
     ["components --fr", ["--fresh"]],
     ["completion ", ["bash", "zsh", "fish"]],
