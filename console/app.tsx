@@ -4,16 +4,19 @@ import { Link, Route, Switch, useLocation } from "wouter";
 import { FleetPage } from "./fleet/fleet-page.tsx";
 import { OperationPage } from "./operations/operation-page.tsx";
 import { OperationsPage } from "./operations/operations-page.tsx";
+import { PowerPage } from "./power/power-page.tsx";
 import { RackPage } from "./rack/rack-page.tsx";
 import { LeakBanner } from "./site/leaks.tsx";
 import { Empty } from "./ui/states.tsx";
 import { ThemeButton } from "./ui/theme.tsx";
 
+const PAGES = { "/": "Fleet", "/operations": "Operations", "/power": "Power" };
+
 export function App(): ReactNode {
   const [path, navigate] = useLocation();
   const main = useRef<HTMLElement>(null);
   const shownPath = useRef(path);
-  const inOperations = path.startsWith("/operations");
+  const section = Object.keys(PAGES).findLast((href) => path.startsWith(href));
 
   // The link that was followed has gone with its page, and the keyboard would be left nowhere.
   useEffect(() => {
@@ -33,12 +36,11 @@ export function App(): ReactNode {
           <img src="/icon.svg" alt="" width={22} height={22} /> Rackwright
         </span>
         <nav aria-label="Pages">
-          <Link href="/" aria-current={inOperations ? undefined : "page"}>
-            Fleet
-          </Link>
-          <Link href="/operations" aria-current={inOperations ? "page" : undefined}>
-            Operations
-          </Link>
+          {Object.entries(PAGES).map(([href, name]) => (
+            <Link key={href} href={href} aria-current={href === section ? "page" : undefined}>
+              {name}
+            </Link>
+          ))}
         </nav>
         <ThemeButton />
       </header>
@@ -50,6 +52,7 @@ export function App(): ReactNode {
           <Route path="/racks/:name">{({ name }) => <RackPage key={name} name={name} />}</Route>
           <Route path="/operations" component={OperationsPage} />
           <Route path="/operations/:id">{({ id }) => <OperationPage key={id} id={id} />}</Route>
+          <Route path="/power" component={PowerPage} />
           <Route>
             <Empty title="There is no such page" />
           </Route>

@@ -3,11 +3,12 @@ import { buffer } from "node:stream/consumers";
 import { urlOf } from "../../client/address.ts";
 import { CredentialsError } from "../../client/errors.ts";
 import type { Fetch } from "../../client/http-client.ts";
+import { REASON_HEADER } from "../../shared/api/reason-header.ts";
 import { messageOf } from "../../shared/platform/errors.ts";
 import { type Answer, Refusal } from "./refusal.ts";
 
 const METHODS = ["GET", "PUT", "POST", "DELETE"];
-const FORWARDED_HEADERS = ["content-type", "idempotency-key"];
+const FORWARDED_HEADERS = ["content-type", "idempotency-key", REASON_HEADER];
 const MOST_BODY_BYTES = 1024 * 1024;
 /** Longer than API Gateway waits, and shorter than the page does. */
 const TIMEOUT_MS = 32_000;

@@ -7,7 +7,7 @@ import {
   useInfiniteQuery,
   useQuery,
 } from "@tanstack/react-query";
-import type { OperationFilter } from "../../client/api-client.ts";
+import type { OperationFilter, ShedView, SitePower } from "../../client/api-client.ts";
 import { collect, type Page } from "../../client/http-client.ts";
 import { FAILURES } from "../../client/operation-words.ts";
 import type { ComponentView, SearchHit } from "../../shared/api/components/views.ts";
@@ -50,6 +50,26 @@ export function useStatus(): UseQueryResult<StatusView> {
     queryFn: () => api.status(),
     refetchInterval: ({ state }) => ((state.data?.racks.total ?? 0) > FEW_RACKS ? FLEET_MS : PAGE_MS),
   });
+}
+
+export function usePower(): UseQueryResult<SitePower> {
+  return useQuery({ queryKey: ["power"], queryFn: () => api.sitePower(), refetchInterval: FLEET_MS });
+}
+
+export const LATEST_SHEDS = 10;
+
+export function usePowerHistory(): UseQueryResult<SitePower & { lifted: ShedView[] }> {
+  const queryFn = async (): Promise<SitePower & { lifted: ShedView[] }> => {
+    const [{ feeds, sheds }, latest] = await Promise.all([
+      api.sitePower(),
+      collect(api.sheds({ limit: LATEST_SHEDS }), LATEST_SHEDS),
+    ]);
+    // One that began or was lifted between the two reads is shown once.
+    const others = latest.filter(({ id }) => !sheds.some((shed) => shed.id === id));
+    const isLifted = ({ lifted }: ShedView): boolean => lifted !== null;
+    return { feeds, sheds: [...others.filter((shed) => !isLifted(shed)), ...sheds], lifted: others.filter(isLifted) };
+  };
+  return useQuery({ queryKey: ["power history"], queryFn, refetchInterval: PAGE_MS });
 }
 
 interface Leaks {

@@ -5,6 +5,7 @@ import { plural } from "../../client/words.ts";
 import type { RackView } from "../../shared/api/racks/views.ts";
 import { useRacks, useStatus } from "../api/queries.ts";
 import { useParam, useTitle } from "../navigation.ts";
+import { PowerBanner, usePowerConcerns } from "../power/concerns.tsx";
 import { Conditions } from "../site/conditions.tsx";
 import { SiteStatus } from "../site/site-status.tsx";
 import { doubted, STANDINGS, standingOf, standings, stands } from "../site/standing.ts";
@@ -129,14 +130,16 @@ export function FleetPage(): ReactNode {
   useTitle("Fleet");
   const status = useStatus();
   const isStatusOld = useDoubt(status) !== null;
+  const concerns = usePowerConcerns();
   const aside = (
     <Loaded query={status} what="the site's status">
-      {(data) => <SiteStatus status={data} />}
+      {(data) => <SiteStatus status={data} concerns={concerns} />}
     </Loaded>
   );
   return (
     <>
       <h1>Fleet</h1>
+      <PowerBanner concerns={concerns} />
       {status.data && (
         <div className="brief">
           <Conditions label="The site's conditions" conditions={doubted(status.data, isStatusOld).conditions} />

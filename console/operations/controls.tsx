@@ -1,6 +1,6 @@
 import { type ReactNode, useState } from "react";
 import { Button } from "react-aria-components";
-import { canRestore, titleOf } from "../../client/operation-words.ts";
+import { canRestore, isUnprepared, titleOf } from "../../client/operation-words.ts";
 import { isFinal } from "../../shared/operations/outcomes.ts";
 import type { OperationView } from "../../shared/operations/views.ts";
 import { api } from "../api/client.ts";
@@ -30,7 +30,7 @@ function controlsFor(operation: OperationView): Control[] {
   if (!isFinal(state)) return racks.queued > 0 ? ["pause", "cancel"] : ["cancel"];
   return [
     ...(canRestore(operation) ? ["restore" as const] : []),
-    ...(state === "succeeded" || retriedAs ? [] : ["retry" as const]),
+    ...(state === "succeeded" || retriedAs || isUnprepared(operation) ? [] : ["retry" as const]),
   ];
 }
 

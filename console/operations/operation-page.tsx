@@ -1,7 +1,16 @@
 import { Hourglass } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
-import { FAILURES, leftSummary, newestCounts, timeTaken, titleOf, waitText } from "../../client/operation-words.ts";
+import {
+  FAILURES,
+  leftSummary,
+  newestCounts,
+  timeTaken,
+  titleOf,
+  unpreparedText,
+  waitText,
+} from "../../client/operation-words.ts";
+import { isFinal } from "../../shared/operations/outcomes.ts";
 import type { OperationView } from "../../shared/operations/views.ts";
 import { type OperationData, useOperation } from "../api/queries.ts";
 import { operationLink, useParam, useTitle } from "../navigation.ts";
@@ -47,7 +56,7 @@ const isMadeGood = ({ retriedAs, restoredAs }: OperationView): boolean =>
 
 function Operation({ operation, tasks, failures, now }: OperationData & { now: number }): ReactNode {
   const [rack, setRack] = useParam("rack");
-  const { id, waitingOn, rollout } = operation;
+  const { id, waitingOn, rollout, error } = operation;
   const counts = newestCounts(operation, tasks);
   const byState = [...Map.groupBy(tasks, ({ state }) => state)];
   const racks = Object.fromEntries(byState.map(([state, { length }]) => [state, length]));
@@ -64,6 +73,13 @@ function Operation({ operation, tasks, failures, now }: OperationData & { now: n
   }));
   return (
     <>
+      {error && (
+        <Notice tone="bad" title="It could not be prepared, and sent nothing" role="alert">
+          <p>
+            <bdi>{error.message}</bdi> <code>{error.code}</code>
+          </p>
+        </Notice>
+      )}
       {isCancelling(operation) && (
         <Notice tone="warn" title="Being cancelled" role="status">
           <p>It ends once every command already sent has answered.</p>
@@ -85,8 +101,8 @@ function Operation({ operation, tasks, failures, now }: OperationData & { now: n
         <Card title="Progress">
           <Facts
             facts={{
-              Components: <Tally counts={counts} />,
-              Racks: <Tally counts={racks} />,
+              Components: unpreparedText(operation) || <Tally counts={counts} />,
+              Racks: tasks.length > 0 && <Tally counts={racks} />,
               Wave: rollout?.wave || undefined,
               Time: timeTaken(operation.startedAt, operation.finishedAt),
             }}
@@ -118,7 +134,7 @@ function Operation({ operation, tasks, failures, now }: OperationData & { now: n
         {task ? (
           <Timeline tasks={tasks} isRollout={rollout !== undefined} now={now} selected={task.rack} onSelect={setRack} />
         ) : (
-          <Empty title="No rack has a task yet" />
+          <Empty title={isFinal(operation.state) ? "No rack had a task" : "No rack has a task yet"} />
         )}
       </Card>
       {task && <TaskPanel key={task.id} id={id} task={task} now={now} />}

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { Button } from "react-aria-components";
 import { Link } from "wouter";
-import { leftSummary, timeTaken, titleOf, waitText } from "../../client/operation-words.ts";
+import { leftSummary, timeTaken, titleOf, unpreparedText, waitText } from "../../client/operation-words.ts";
 import { operationStateSchema } from "../../shared/operations/outcomes.ts";
 import type { OperationView } from "../../shared/operations/views.ts";
 import { useOperations } from "../api/queries.ts";
@@ -20,7 +20,9 @@ const COLUMNS: Record<string, (operation: OperationView) => ReactNode> = {
       <Link className="sentence" href={operationLink(operation.id)}>
         {titleOf(operation)}
       </Link>
+      {operation.priority === "urgent" && <b> · urgent</b>}
       <p className="muted">{operation.reason}</p>
+      {operation.error && <p>{operation.error.message}</p>}
       {leftSummary(operation) && (
         <p>
           <b>{leftSummary(operation)}</b>
@@ -30,7 +32,7 @@ const COLUMNS: Record<string, (operation: OperationView) => ReactNode> = {
       {operation.waitingOn && <p className="muted">{waitText(operation.waitingOn)}</p>}
     </>
   ),
-  Components: ({ counts }) => <Tally counts={counts} />,
+  Components: (operation) => unpreparedText(operation) || <Tally counts={operation.counts} />,
   "Requested by": ({ requestedBy }) => <span className="muted">{requestedBy}</span>,
   Created: ({ createdAt }) => <Ago time={createdAt} />,
   Time: ({ startedAt, finishedAt }) => <span className="nowrap">{timeTaken(startedAt, finishedAt)}</span>,

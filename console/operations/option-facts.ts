@@ -1,8 +1,9 @@
+import { switchFailureText } from "../../client/operation-words.ts";
 import { ago, localTime, pairs } from "../../client/words.ts";
 import { describeManifest } from "../../shared/managers/firmware-manifest.ts";
-import type { FirmwareRequest, Manifests, Rollout } from "../../shared/operations/request.ts";
+import type { FirmwareRequest, Manifests, OperationRequest, Rollout } from "../../shared/operations/request.ts";
 
-interface Options {
+interface Options extends Pick<OperationRequest, "priority" | "onSwitchFailure"> {
   firmware?: FirmwareRequest;
   /** An operation has only their names. */
   manifests?: Manifests;
@@ -10,7 +11,7 @@ interface Options {
   includeHeld?: boolean;
 }
 
-/** A request's firmware and rollout in words, for its confirmation and for its page. */
+/** A request's options in words, for its confirmation and for its page. */
 export function optionFacts(request: Options): Record<string, string> {
   const { versions = {}, manifests = request.manifests ?? {}, window } = request.firmware ?? {};
   const { waves, maxRacks, maxFailedRacks, soak, spreadBy } = request.rollout ?? {};
@@ -22,6 +23,8 @@ export function optionFacts(request: Options): Record<string, string> {
     spreadBy && `spread by ${spreadBy}`,
   ];
   return {
+    Priority: request.priority ?? "",
+    "If a switch fails": switchFailureText(request),
     Firmware: Object.entries(versions)
       .flatMap(([type, parts]) =>
         parts ? `${type} ${typeof parts === "string" ? parts : pairs(parts) || "as desired"}` : [],

@@ -1,8 +1,9 @@
 import type { ReactNode } from "react";
 import { Link } from "wouter";
 import { actionText } from "../../client/operation-words.ts";
+import { ratingsText, shedOrderText, suppliesRack } from "../../client/power-words.ts";
 import { pairs, plural } from "../../client/words.ts";
-import { type RackData, useComponent, useRack } from "../api/queries.ts";
+import { type RackData, useComponent, usePower, useRack } from "../api/queries.ts";
 import { operationLink, operationsLink, rackLink, useParam, useTitle } from "../navigation.ts";
 import { Conditions } from "../site/conditions.tsx";
 import { doubted, STANDINGS, standingOf } from "../site/standing.ts";
@@ -13,6 +14,13 @@ import { Empty, Failure, Loaded, useDoubt } from "../ui/states.tsx";
 import { Age } from "../ui/time.tsx";
 import { ComponentPanel } from "./component-panel.tsx";
 import { Elevation } from "./elevation.tsx";
+
+function Feeds({ rack }: Pick<RackData, "rack">): ReactNode {
+  const { data, error } = usePower();
+  const names = data?.feeds.filter((feed) => suppliesRack(feed, rack)).map(({ name }) => name);
+  if (!names) return error ? "cannot be read" : "…";
+  return names.length > 0 ? <Link href="/power">{names.join(", ")}</Link> : "none";
+}
 
 function About({ rack }: Pick<RackData, "rack">): ReactNode {
   const work = Object.entries(rack.tasks).flatMap(([state, tasks]) => tasks.map((task) => ({ ...task, state })));
@@ -34,6 +42,9 @@ function About({ rack }: Pick<RackData, "rack">): ReactNode {
           Location: Object.values(rack.location).filter(Boolean).join(" / "),
           Labels: pairs(rack.labels),
           "Power domain": rack.powerDomain,
+          Feeds: <Feeds rack={rack} />,
+          Ratings: ratingsText(rack),
+          "Shed order": shedOrderText(rack),
           "Management power": rack.managementPower === "rack" ? "from its own shelves" : "external",
           "Rack profile": rack.rackProfile,
         }}

@@ -1,6 +1,7 @@
 import type { ReactNode } from "react";
 import { Link } from "wouter";
 import { titleOf } from "../../client/operation-words.ts";
+import type { PowerConcern } from "../../client/power-words.ts";
 import { plural } from "../../client/words.ts";
 import type { ProblemView, StatusView } from "../../shared/health/conditions/views.ts";
 import { operationLink, rackLink } from "../navigation.ts";
@@ -13,9 +14,14 @@ import { STANDINGS } from "./standing.ts";
 const MOST_LISTED = 5;
 
 /** One without a level degrades nothing. */
-function Problem({ problem }: { problem: Omit<ProblemView, "level"> & Partial<ProblemView> }): ReactNode {
-  const { level, reason, message, remedy, racks } = problem;
-  const appearance = level === "Leak" ? STANDINGS.leak : level ? STANDINGS.degraded : STANDINGS.unavailable;
+function Problem({
+  problem,
+}: {
+  problem: Omit<ProblemView, "level"> & Partial<ProblemView & PowerConcern>;
+}): ReactNode {
+  const { level, kind, reason, message, remedy, racks } = problem;
+  const appearance =
+    level === "Leak" ? STANDINGS.leak : level || kind === "wrong" ? STANDINGS.degraded : STANDINGS.unavailable;
   const more = racks.length - MOST_LISTED;
   return (
     <li>
@@ -44,16 +50,16 @@ function Problem({ problem }: { problem: Omit<ProblemView, "level"> & Partial<Pr
 }
 
 /** What is wrong and what is under way in the whole site, whatever the grid's filters hide. */
-export function SiteStatus({ status }: { status: StatusView }): ReactNode {
+export function SiteStatus({ status, concerns }: { status: StatusView; concerns: PowerConcern[] }): ReactNode {
   const { operations, notices = [], leakDetection } = status;
-  const problems = [...status.problems, ...notices];
+  const problems = [...status.problems, ...concerns, ...notices];
   return (
     <>
       <Card title="Needs attention">
         {problems.length === 0 && <p className="muted">No problem is reported.</p>}
         <ul className="rows">
           {problems.map((problem) => (
-            <Problem key={problem.reason + problem.message} problem={problem} />
+            <Problem key={problem.reason + problem.message + problem.remedy} problem={problem} />
           ))}
         </ul>
         {leakDetection && (

@@ -1,4 +1,4 @@
-// The last step before any operation that the console starts.
+// The last step before any operation or shed that the console starts.
 import { type ReactNode, useEffect, useRef, useState } from "react";
 import { Button } from "react-aria-components";
 import type { NewOperation } from "../../client/api-client.ts";
@@ -9,46 +9,41 @@ import { Field } from "../ui/fields.tsx";
 import { Failure, Notice } from "../ui/states.tsx";
 import { DryRun } from "./dry-run.tsx";
 
-interface ConfirmationProps {
-  /** Absent for a retry or a restore. */
-  request?: NewOperation;
+interface StepProps {
   /** Above the buttons. */
   children?: ReactNode;
-  dryRun: DryRunView;
   busy: boolean;
   error: Error | null;
   onBack(): void;
   onStart(): void;
 }
 
-export function Confirmation({
-  request,
-  children,
-  dryRun,
-  busy,
-  error,
-  onBack,
-  onStart,
-}: ConfirmationProps): ReactNode {
+interface LastStepProps extends StepProps {
+  title: string;
+  /** The starting button's text. */
+  verb: string;
+  danger: boolean;
+  isRefused?: boolean;
+  /** It starts only once this number has been typed. */
+  racksToType?: number;
+}
+
+export function LastStep(props: LastStepProps): ReactNode {
+  const { title, verb, danger, isRefused, racksToType, children, busy, error, onBack, onStart } = props;
   const [typed, setTyped] = useState("");
   const heading = useRef<HTMLHeadingElement>(null);
   // The focus is kept off the button, so that a second Enter cannot start what has not been read.
   useEffect(() => heading.current?.focus(), []);
-  const { disruptive, refusedRacks } = dryRun;
-  const racks = dryRun.racks - refusedRacks.length;
-  const allRefused = racks === 0;
-  const needsCount = dryRun.racks > 1 && disruptive && !allRefused;
+  const needsCount = racksToType !== undefined;
   const isUncertain = isPassing(error) || error instanceof BadReplyError;
   return (
     <div className="stack">
       <h3 ref={heading} tabIndex={-1}>
-        Dry run: {titleOf(dryRun)}
+        Dry run: {title}
       </h3>
-      {request?.override && <Notice tone="bad" title="The tenant guard is overridden." />}
-      <DryRun request={request} dryRun={dryRun} />
       {children}
       {needsCount && (
-        <Field label={`To confirm, type the number of racks: ${racks}`} value={typed} onChange={setTyped} />
+        <Field label={`To confirm, type the number of racks: ${racksToType}`} value={typed} onChange={setTyped} />
       )}
       {error && (
         <Failure title={isUncertain ? "It may have started" : "It did not start"} error={error}>
@@ -60,14 +55,39 @@ export function Confirmation({
           Back
         </Button>
         <Button
-          className={disruptive ? "button danger" : "button primary"}
-          isDisabled={allRefused || (needsCount && typed.trim() !== String(racks))}
+          className={danger ? "button danger" : "button primary"}
+          isDisabled={isRefused || (needsCount && typed.trim() !== String(racksToType))}
           isPending={busy}
           onPress={onStart}
         >
-          Start {actionText(dryRun.action)}
+          {verb}
         </Button>
       </div>
     </div>
+  );
+}
+
+interface ConfirmationProps extends StepProps {
+  /** Absent for a retry or a restore. */
+  request?: NewOperation;
+  dryRun: DryRunView;
+}
+
+export function Confirmation({ request, children, dryRun, ...step }: ConfirmationProps): ReactNode {
+  const { disruptive, refusedRacks } = dryRun;
+  const racks = dryRun.racks - refusedRacks.length;
+  return (
+    <LastStep
+      {...step}
+      title={titleOf(dryRun)}
+      verb={`Start ${actionText(dryRun.action)}`}
+      danger={disruptive}
+      isRefused={racks === 0}
+      racksToType={dryRun.racks > 1 && disruptive && racks > 0 ? racks : undefined}
+    >
+      {request?.override && <Notice tone="bad" title="The tenant guard is overridden." />}
+      <DryRun request={request} dryRun={dryRun} />
+      {children}
+    </LastStep>
   );
 }

@@ -30,6 +30,8 @@ export interface Draft {
   /** None means those that the action's rule takes. */
   types: ManagedType[];
   includeHeld?: boolean;
+  isUrgent?: boolean;
+  passesFailedSwitch?: boolean;
   text: Partial<Record<TextField, string>>;
 }
 
@@ -37,6 +39,7 @@ export const EMPTY_DRAFT: Draft = { action: "", types: [], text: {} };
 
 export const takesFirmware = ({ action }: Draft): boolean => action === "firmware_update" || action === "bring_up";
 export const takesForceAfter = ({ action }: Draft): boolean => action === "power_off" || action === "restart";
+export const takesSwitchFailure = ({ action }: Draft): boolean => /^(force_)?(power_on|restart)$/.test(action);
 export const takesRollout = ({ racks = [] }: Target): boolean => racks.length > 1;
 
 const listIn = (text: string): string[] => text.split(/[\s,]+/).filter(Boolean);
@@ -99,6 +102,8 @@ function assemble(draft: Draft, target: Target): unknown {
     override: unlessBlank({ reason: typed("override.reason") }),
     reason: typed("reason"),
     includeHeld: draft.includeHeld || undefined,
+    priority: draft.isUrgent ? "urgent" : undefined,
+    onSwitchFailure: takesSwitchFailure(draft) && draft.passesFailedSwitch ? "continue" : undefined,
   };
 }
 

@@ -1,6 +1,7 @@
 import type { ReactNode } from "react";
 import type { NewOperation } from "../../client/api-client.ts";
 import { scopeText } from "../../client/operation-words.ts";
+import { kw, marginText, RATED } from "../../client/power-words.ts";
 import { plural } from "../../client/words.ts";
 import { listSome } from "../../shared/operations/outcomes.ts";
 import type { DryRunView } from "../../shared/operations/views.ts";
@@ -12,7 +13,7 @@ import { Notice } from "../ui/states.tsx";
 const MOST_WARNINGS = 10;
 
 export function DryRun({ request, dryRun }: { request?: NewOperation; dryRun: DryRunView }): ReactNode {
-  const { plan, refusals, refusedRacks, warnings } = dryRun;
+  const { plan, refusals, refusedRacks, warnings, feeds = [] } = dryRun;
   const severalRules = new Set(plan.stages.map(({ rule }) => rule)).size > 1;
   return (
     <>
@@ -39,6 +40,24 @@ export function DryRun({ request, dryRun }: { request?: NewOperation; dryRun: Dr
             Commands: ([, { commands }]) => commands,
           }}
         />
+      )}
+      {feeds.length > 0 && (
+        <>
+          <Table
+            label="Feeds"
+            rows={feeds}
+            keyOf={({ name }) => name}
+            columns={{
+              Feed: ({ name }) => name,
+              Before: ({ beforeKw }) => kw(beforeKw),
+              After: ({ afterKw }) => kw(afterKw),
+              Limit: ({ limitKw }) => kw(limitKw),
+              Margin: ({ afterKw, limitKw }) =>
+                afterKw > limitKw ? <b>{marginText(afterKw, limitKw)}</b> : marginText(afterKw, limitKw),
+            }}
+          />
+          <p className="muted">{RATED}</p>
+        </>
       )}
       {warnings.length > 0 && (
         <Notice tone="warn" title={plural(warnings.length, "warning")}>

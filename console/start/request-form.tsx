@@ -7,7 +7,15 @@ import type { Action, Target } from "../../shared/operations/request.ts";
 import { TYPE_NAMES } from "../ui/component-badges.tsx";
 import { Choice, Field } from "../ui/fields.tsx";
 import { Failure, Notice } from "../ui/states.tsx";
-import { type Draft, readDraft, type TextField, takesFirmware, takesForceAfter, takesRollout } from "./draft.ts";
+import {
+  type Draft,
+  readDraft,
+  type TextField,
+  takesFirmware,
+  takesForceAfter,
+  takesRollout,
+  takesSwitchFailure,
+} from "./draft.ts";
 
 const ACTIONS: Record<Action, string> = {
   power_on: "Power on",
@@ -145,6 +153,25 @@ export function RequestForm({ target, draft, busy, error, onChange, onSubmit, on
       )}
       {takesForceAfter(draft) &&
         field("forceAfter", "Force after (optional)", { hint: "As in 5m. Blank: never forced" })}
+      {takesSwitchFailure(draft) && (
+        <label>
+          <input
+            type="checkbox"
+            checked={draft.passesFailedSwitch ?? false}
+            onChange={(event) => onChange({ ...draft, passesFailedSwitch: event.target.checked })}
+          />{" "}
+          Go on past a failed switch, which leaves NVLink short
+        </label>
+      )}
+      <Choice
+        label="Priority"
+        value={draft.isUrgent ? "urgent" : "normal"}
+        options={[
+          ["normal", "Normal"],
+          ["urgent", "Urgent: to the front of every line"],
+        ]}
+        onChange={(priority) => onChange({ ...draft, isUrgent: priority === "urgent" })}
+      />
       {field("reason", "Reason (optional)")}
       <details open={draft.text["override.reason"] !== undefined}>
         <summary>Override the tenant guard</summary>

@@ -9,6 +9,7 @@ import type { NewOperation } from "../../client/api-client.ts";
 import { listSome } from "../../shared/operations/outcomes.ts";
 import type { Target } from "../../shared/operations/request.ts";
 import { api } from "../api/client.ts";
+import { useIdempotencyKeys } from "../api/idempotency.ts";
 import { operationLink } from "../navigation.ts";
 import { Sheet } from "../ui/dialogs.tsx";
 import { Confirmation } from "./confirmation.tsx";
@@ -18,15 +19,10 @@ import { RequestForm } from "./request-form.tsx";
 function StartDialog({ target, subject, onClose }: { target: Target; subject: string; onClose(): void }): ReactNode {
   const [, navigate] = useLocation();
   const [draft, setDraft] = useState(EMPTY_DRAFT);
-  // One idempotency key for each distinct request, kept through Back and through a lost answer.
-  const [keys] = useState(() => new Map<string, string>());
+  const keyFor = useIdempotencyKeys();
   const check = useMutation({ mutationFn: (request: NewOperation) => api.dryRun(request) });
   const start = useMutation({
-    mutationFn(request: NewOperation) {
-      const text = JSON.stringify(request);
-      if (!keys.has(text)) keys.set(text, crypto.randomUUID());
-      return api.startOperation(request, keys.get(text));
-    },
+    mutationFn: (request: NewOperation) => api.startOperation(request, keyFor(request)),
     onSuccess: ({ id }) => navigate(operationLink(id)),
   });
   return (

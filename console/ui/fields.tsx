@@ -1,15 +1,15 @@
 import { type ReactNode, useId } from "react";
 import { FieldError, Input, Label, Text, TextField, type TextFieldProps } from "react-aria-components";
 
-type FieldProps = TextFieldProps & { label: string; hint?: string; placeholder?: string };
+type FieldProps = TextFieldProps & { label: string; hint?: string; placeholder?: string; mistake?: string };
 
-export function Field({ label, hint, placeholder, ...props }: FieldProps): ReactNode {
+export function Field({ label, hint, placeholder, mistake, ...props }: FieldProps): ReactNode {
   return (
-    <TextField className="field" autoComplete="off" {...props}>
+    <TextField className="field" autoComplete="off" isInvalid={mistake ? true : undefined} {...props}>
       <Label>{label}</Label>
       <Input placeholder={placeholder} />
       {hint && <Text slot="description">{hint}</Text>}
-      <FieldError className="field-error" />
+      <FieldError className="field-error">{mistake && <span role="alert">{mistake}</span>}</FieldError>
     </TextField>
   );
 }
