@@ -48,12 +48,12 @@ export class EventBus extends Construct implements Usable {
   /** The same for an event that only this stack's own functions put. */
   routeOwn(
     scope: Construct,
-    detailType: string,
+    { detailType, detail }: { detailType: string; detail?: object },
     { queue, deadLetters }: Record<"queue" | "deadLetters", IQueue>,
   ): void {
     new events.Rule(scope, detailType.replaceAll(" ", ""), {
       eventBus: this.bus,
-      eventPattern: { source: [EVENT_SOURCE], detailType: [detailType], account: [Stack.of(this).account] },
+      eventPattern: { source: [EVENT_SOURCE], detailType: [detailType], detail, account: [Stack.of(this).account] },
       targets: [new SqsQueue(queue, { deadLetterQueue: deadLetters })],
     });
   }

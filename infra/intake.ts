@@ -3,7 +3,7 @@ import type { Construct } from "constructs";
 import { ADMISSION_TIMEOUT_MS } from "../shared/operations/admission/event-claims.ts";
 import { BACKGROUND_WORK } from "../shared/operations/background.ts";
 import { FEED_METRICS } from "../shared/platform/aws/metric-names.ts";
-import { SHED_REQUESTED } from "../shared/sheds/views.ts";
+import { SHED_OPERATION_ENDED, SHED_REQUESTED } from "../shared/sheds/views.ts";
 import type { Deployment } from "./deployment.ts";
 import { WorkQueue } from "./work-queue.ts";
 
@@ -27,7 +27,8 @@ export class Intake extends WorkQueue {
     });
     bus.route(this, "Operation Requested", this);
     bus.route(this, SHED_REQUESTED, this);
-    bus.routeOwn(this, BACKGROUND_WORK, this);
+    bus.routeOwn(this, { detailType: BACKGROUND_WORK }, this);
+    bus.routeOwn(this, SHED_OPERATION_ENDED, this);
 
     monitoring.alarm(this, "shed-short", {
       meaning: "A load shed could not bring its feed down as far as was asked, or its event was rejected.",

@@ -7,6 +7,11 @@ import { eventEnvelope } from "../platform/outbox.ts";
 
 export const SHED_REQUESTED = "Load Shed Requested";
 export const SHED_CHANGED = "Load Shed State Changed";
+/** The events of a shed's operations that have ended, as an EventBridge pattern. */
+export const SHED_OPERATION_ENDED = {
+  detailType: "Operation State Changed",
+  detail: { idempotencyKey: [{ prefix: "shed:" }], state: ["succeeded", "failed", "cancelled"] },
+} as const;
 export const SHED_REJECTED = "Load Shed Rejected";
 
 /** The detail of a `Load Shed Requested` event. */

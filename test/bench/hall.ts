@@ -45,7 +45,6 @@ export async function powerOnHall(cloud: Cloud, capacity: number): Promise<Figur
   requireAllOn(cloud);
   const untilOn = lastOnAt(cloud) - startedAt;
   const usage = cloud.meter.reset();
-  if (process.env.GRID) console.log(usage);
   const name = `Power-on of ${racks} racks, NICo serving ${capacity} calls at once`;
   const flows = Object.entries(await flowsAt(racks, capacity)).flatMap(([model, flow]) => [
     atLeast(

@@ -15,6 +15,7 @@ test("a shed by event, and a large power-on that its feed bounds, run on the sta
   const shed = await until(async () => (await site.list("/v1/sheds")).find(({ operationId }) => operationId));
   expect((await site.finished(shed.operationId)).counts.done).toBe(2);
   expect(await site.truth({ power: "off" })).toHaveLength(2);
+  await until(async () => (await site.list("/v1/sheds"))[0].state === "reached");
 
   const request = { action: "power_on", target: { all: true, types: ["compute"] } } as const;
   expect((await site.run(request)).racks).toMatchObject({ succeeded: 1, refused: 1 });

@@ -126,6 +126,7 @@ describe("a large operation", () => {
       error: { message: expect.stringContaining("matches no component") },
     });
     expect(world.events("Operation State Changed").at(-1)).toMatchObject({ state: "failed", error: ended.error });
+    expect((await world.api("POST", `/v1/operations/${ended.id}/retry`)).body.detail).toMatch(/never began/);
     expect(world.powerCalls()).toEqual([]);
   });
 

@@ -10,14 +10,11 @@ const override = { reason: "fire" };
 async function shedWorld(options: Parameters<typeof feedWorld>[0] = {}) {
   const world = await feedWorld(options);
   await world.setFeed({ limitKw: 100 });
-  const settled = async (id: string) => {
-    for (;;) {
+  const settled = (id: string) =>
+    world.until(async () => {
       const shed = await world.ok("GET", `/v1/sheds/${id}`);
-      if (shed.state !== "shedding") return shed;
-      if (shed.operations.length > 0) await world.finished(shed.operations.at(-1));
-      await world.sweep();
-    }
-  };
+      return shed.state !== "shedding" && shed;
+    });
   return Object.assign(world, {
     settled,
     shed: async (body: object) => settled((await world.ok("POST", SHEDS, body)).id),

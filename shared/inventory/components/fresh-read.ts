@@ -2,7 +2,8 @@
 
 import { z } from "zod";
 import { suppliesPower } from "../../hardware/types.ts";
-import type { PowerReading } from "../../managers/observation.ts";
+import { ComponentError } from "../../managers/errors.ts";
+import type { Observation, PowerReading } from "../../managers/observation.ts";
 import type { SitePorts } from "../../managers/site-ports.ts";
 import type { Clock } from "../../platform/clock.ts";
 import { invalid, RequestError } from "../../platform/errors.ts";
@@ -20,6 +21,7 @@ export type FreshRead =
 /** API Gateway gives up at 30 s, and would leave the caller without a cause. */
 const GIVE_UP_MS = 26_000;
 const WAIT_FOR_EXPLORER_MS = 8_000;
+const WAIT_FOR_OTHER_READ_MS = 12_000;
 const LOOK_AGAIN_MS = 1_000;
 
 /** The managers' tickets, by component id. */
@@ -39,10 +41,19 @@ interface Reading {
   observedAt: number;
 }
 
-async function readBmc(ports: ReadPorts, component: ManagedComponent, tickets: Tickets): Promise<Reading> {
+async function readBmc(ports: ReadPorts, component: ManagedComponent, tickets: Tickets, waited = 0): Promise<Reading> {
   const ticket = tickets[component.id];
   const askedAt = ports.clock.now();
-  const observation = await ports.managers.get(component.type).observe(component, { fresh: true, ticket });
+  let observation: Observation;
+  try {
+    observation = await ports.managers.get(component.type).observe(component, { fresh: true, ticket });
+  } catch (error) {
+    // NICo's explorer, or a task, is reading it just now.
+    const isBusy = error instanceof ComponentError && error.code === "read_busy";
+    if (!isBusy || waited >= WAIT_FOR_OTHER_READ_MS) throw error;
+    await ports.clock.sleep(LOOK_AGAIN_MS);
+    return readBmc(ports, component, tickets, waited + LOOK_AGAIN_MS);
+  }
   const { power } = observation;
   if (power.state === "pending") tickets[component.id] = power.ticket;
   // With a ticket, the BMC was read some time before this call.

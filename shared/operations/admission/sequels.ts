@@ -23,6 +23,7 @@ export async function beginSequel(
   if (operation.external) throw conflict(`Operation ${id} is a leak shutdown, which repeats by itself.`);
   if (!operation.finished)
     throw conflict(`Operation ${id} is still ${operation.state}. Cancel it, or wait for its end.`);
+  if (operation.error) throw conflict(`Operation ${id} never began: ${operation.error.message} Make a new request.`);
   const earlier = await getSequel(store, sequel, operation);
   // Otherwise a late copy of the request would undo the cancel of its own sequel.
   if (earlier?.finished && (sequel === "retry" || earlier.state !== "succeeded")) {

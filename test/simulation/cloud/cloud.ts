@@ -2,6 +2,7 @@
 // fault by itself, and is the one driver under the fault simulation, the feature tests and the benchmarks.
 
 import pMap from "p-map";
+import { compilePattern } from "../../../local/cloud/event-pattern.ts";
 import { createMemoryPorts, VirtualClock } from "../../../local/memory/index.ts";
 import { NicoSimulator, type SimulatorOptions } from "../../../local/nico/index.ts";
 import { type ApiEvent, handleRequest } from "../../../shared/api/dispatch.ts";
@@ -15,6 +16,7 @@ import { advanceTask, taskCursorSchema } from "../../../shared/operations/tasks/
 import { runCommand } from "../../../shared/operations/worker/run-command.ts";
 import { toTimestamp } from "../../../shared/platform/clock.ts";
 import { type Settings, type SettingsInput, settingsSchema } from "../../../shared/platform/settings.ts";
+import { SHED_OPERATION_ENDED } from "../../../shared/sheds/views.ts";
 import { apiEvent } from "../api-event.ts";
 import { Dice } from "../dice.ts";
 import { FAIR_WEATHER, type FunctionName, type Recorder, type Weather } from "./hooks.ts";
@@ -49,6 +51,8 @@ export interface Reply {
   // biome-ignore lint/suspicious/noExplicitAny: a test checks a reply's shape by its assertions
   body: any;
 }
+
+const isShedOperationsEnd = compilePattern(SHED_OPERATION_ENDED.detail);
 
 const MINUTE = 60_000;
 const CONCURRENCY = { intake: 10, leakIntake: 5, leakWorker: 32, leakStandby: 2 };
@@ -133,7 +137,8 @@ export class Cloud implements Region {
     }
     this.memory.executions.onStart = ({ name, input }) => void this.machine.execute(name, input);
     this.memory.bus.listeners.add(({ detailType, detail }) => {
-      if (detailType === BACKGROUND_WORK) this.route(detail.eventId, detailType, detail);
+      const endsShed = detailType === SHED_OPERATION_ENDED.detailType && isShedOperationsEnd(detail);
+      if (detailType === BACKGROUND_WORK || endsShed) this.route(detail.eventId, detailType, detail);
     });
     for (const name of jobs) void this.schedule(name);
   }
