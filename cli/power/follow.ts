@@ -22,7 +22,7 @@ export async function followShed(cli: Cli, started: ShedView): Promise<ShedView>
         cli.say(endingHeadline(ending.operation), ...notableResults(operationId, ending.results));
       }
       watched = shed.operations.length;
-      cli.say("Waiting for the shed to count its feed again, which it does each minute.");
+      cli.say("Waiting for the shed to count its feed again.");
       shed = await pollUntil(news, (lines) => cli.say(...lines), cli.signal);
     }
     return shed;
