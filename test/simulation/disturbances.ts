@@ -7,7 +7,8 @@ import { count } from "./cloud/meter.ts";
 import type { Dice } from "./dice.ts";
 import type { Ledger, MadeCall } from "./ledger.ts";
 import { Periods } from "./periods.ts";
-import type { Scenario } from "./scenario.ts";
+import { drawFeed } from "./requests.ts";
+import { ratedKw, type Scenario } from "./scenario.ts";
 import type { Workload } from "./workload.ts";
 
 export const HARDWARE_FAULTS = [
@@ -31,7 +32,9 @@ const DISTURBANCES = [
   "restore",
   "redrive",
 ] as const;
-type Kind = (typeof DISTURBANCES)[number] | "leak" | "detectorFault";
+const OF_FEEDS = ["changeFeed", "shed"] as const;
+export const FEED_NAMES = ["busway", "hall"];
+type Kind = (typeof DISTURBANCES | typeof OF_FEEDS)[number] | "leak" | "detectorFault";
 
 interface Aim {
   component: Truth;
@@ -65,6 +68,7 @@ export class Disturbances {
   ) {
     const share = dice.pick([0.15, 0.4, 0.8]);
     this.kinds = [...DISTURBANCES.filter(() => dice.chance(share)), ...(scenario.hasLeaks ? ["leak" as const] : [])];
+    if (scenario.hasFeeds) this.kinds.push(...OF_FEEDS.filter(() => dice.chance(0.5)));
     this.hardware = cloud.simulator.truth();
     this.pounceRate = dice.scale(2, 30) / 1000;
     this.hardwareFaults = dice.some(HARDWARE_FAULTS, 0.3);
@@ -248,6 +252,25 @@ export class Disturbances {
     const operation = this.dice.pick(ended)?.latest;
     const ask = this.workload.asks.get(operation?.reason ?? "");
     if (ask) await this.workload.restore(operation.id, ask);
+  }
+
+  private async changeFeed(): Promise<void> {
+    const { dice, workload } = this;
+    const name = dice.pick(FEED_NAMES);
+    if (dice.chance(0.3)) await workload.call("delete feed", "DELETE", `/v1/admin/feeds/${name}`);
+    else await workload.saveFeed(name, drawFeed(dice, this.scenario, this.cloud.simulator.truth()));
+  }
+
+  private async shed(): Promise<void> {
+    const { dice, workload, ledger } = this;
+    if (workload.shedAsks.length >= 2) return;
+    const { name: feed = dice.pick(FEED_NAMES), limitKw = ratedKw(this.hardware) } = dice.pick(ledger.feeds.inForce) ?? {};
+    const byEvent = dice.chance(0.4);
+    const override = !byEvent && dice.chance(0.5) ? { reason: "the grid" } : undefined;
+    const { request } = await workload.shed({ feed, toKw: dice.between(0, limitKw), override }, byEvent);
+    await this.while();
+    const made = [...ledger.feeds.sheds.values()].find(({ latest }) => latest.reason === request.reason);
+    if (made && dice.chance(0.8)) await workload.lift(made.latest.id, dice.chance(0.7));
   }
 
   private async redrive(): Promise<void> {

@@ -15,6 +15,7 @@ import type { Schedule } from "../../shared/schedules/schedule.ts";
 import type { Invocation } from "./cloud/hooks.ts";
 import { roleOf } from "./cloud/hooks.ts";
 import type { Region } from "./cloud/region.ts";
+import { FeedHistory } from "./feed-history.ts";
 import { Periods } from "./periods.ts";
 
 export interface MadeCall extends Call {
@@ -50,6 +51,9 @@ export interface TaskHistory {
   /** With its rack as it really was then. */
   begun?: { at: number; by: Invocation; rack: Truth[] };
   finalAt?: number;
+  closedAt?: number;
+  /** The MACs for which it has given a worker an order that is not a read, a mark or a clean-up. */
+  ordered: Set<string>;
   claims: Map<string, Claim>;
   /** The rack as it really was when the task first gave up its turn. */
   freed?: { at: number; truth: Truth[] };
@@ -62,6 +66,7 @@ export class Ledger {
   readonly turns = new Map<string, Turn>();
   readonly schedules = new Map<string, Schedule>();
   readonly calls: MadeCall[] = [];
+  readonly feeds = new FeedHistory();
   /** By operation id. */
   readonly pauses = new Periods();
   /** By MAC, like `holds`. */
@@ -111,7 +116,9 @@ export class Ledger {
     if (task) task.releasedAt ??= this.now;
   }
 
-  stored({ pk, sk, kind, value }: Item, by: Invocation): void {
+  stored(item: Item, by: Invocation): void {
+    const { pk, sk, kind, value } = item;
+    this.feeds.stored(item, by, this.now);
     const { outbox } = value as { outbox?: unknown[] };
     if (outbox) this.unpublished[outbox.length > 0 ? "add" : "delete"](`${pk} ${sk}`);
     if (kind === "task") this.storedTask(value as Task, by);
@@ -135,14 +142,16 @@ export class Ledger {
   }
 
   private storedTask(task: Task, by: Invocation): void {
-    const history: TaskHistory = this.tasks.get(task.id) ?? { latest: task, claims: new Map(), calls: [] };
+    const history: TaskHistory = this.tasks.get(task.id) ?? { latest: task, ordered: new Set(), claims: new Map(), calls: [] };
     const before = history.latest.state;
     if (isFinal(before) && task.state !== before) this.retractions.push(`${task.id} was ${before}, then ${task.state}`);
     if (task.startedAt !== undefined)
       history.begun ??= { at: this.now, by, rack: this.region().simulator.truth(task.rack) };
     if (isFinal(task.state)) history.finalAt ??= this.now;
+    if (task.phase === "closed") history.closedAt ??= this.now;
     let truth: Truth[] | undefined;
-    for (const { id, name, outcome, witness, error } of task.members) {
+    for (const { id, name, outcome, witness, error, command } of task.members) {
+      if (command?.order.kind === "act") history.ordered.add(id);
       const claim = history.claims.get(id);
       if (witness || outcome === (claim?.outcome ?? "pending")) continue;
       if (claim) this.retractions.push(`${name} was ${claim.outcome} in ${task.id}, then ${outcome}`);

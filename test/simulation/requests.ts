@@ -3,9 +3,10 @@ import { SHELF_PMC_VERSION, SWITCH_BUNDLE, SWITCH_BUNDLES, type Truth } from "..
 import { rmsManifest } from "../../local/nico/site/catalogue.ts";
 import { isPowerAction } from "../../shared/operations/actions/power/signals.ts";
 import { type Action, type AdminRequest, actionSchema, type Target } from "../../shared/operations/request.ts";
+import type { FeedRequest } from "../../shared/inventory/feeds/views.ts";
 import { toTimestamp } from "../../shared/platform/clock.ts";
 import type { Dice } from "./dice.ts";
-import type { Scenario } from "./scenario.ts";
+import { ratedKw, type Scenario } from "./scenario.ts";
 
 const TYPES = ["compute", "nvswitch", "powershelf"] as const;
 // Most disruptive actions leave something off, so without more power-ons little would be on to disrupt.
@@ -72,7 +73,9 @@ export function drawRequest(dice: Dice, scenario: Scenario, hardware: readonly T
   const racks = Object.keys(scenario.racks);
   const unborn = scenario.newRacks.filter((rack) => hardware.some((each) => each.rack === rack && !each.ingested));
   const bringsUp = unborn.length > 0 && dice.chance(0.4);
-  const action = bringsUp ? dice.pick(["bring_up", "bring_up", "ingest"] as const) : dice.pick(ACTIONS);
+  const usual = scenario.hasFeeds && dice.chance(0.4) ? "power_on" : dice.pick(ACTIONS);
+  const action = bringsUp ? dice.pick(["bring_up", "bring_up", "ingest"] as const) : usual;
+  const isUrgent = dice.chance(action === "force_power_off" ? 0.6 : 0.12);
   const request: AdminRequest = {
     action,
     target: bringsUp ? { racks: unborn } : drawTarget(dice, racks, hardware),
@@ -80,13 +83,30 @@ export function drawRequest(dice: Dice, scenario: Scenario, hardware: readonly T
     forceAfter: (action === "power_off" || action === "restart") && dice.chance(0.5) ? "10s" : undefined,
     onConflict: dice.chance(0.1) ? "reject" : undefined,
     queueTimeout: dice.chance(0.15) ? "30s" : undefined,
-    override: dice.chance(0.15) ? { reason: "approved" } : undefined,
+    override: dice.chance(isUrgent ? 0.5 : 0.15) ? { reason: "approved" } : undefined,
+    priority: isUrgent ? "urgent" : undefined,
+    onSwitchFailure: /power_on$|restart$/.test(action) && dice.chance(0.3) ? "continue" : undefined,
   };
   if (isPowerAction(action) && !request.target.components && dice.chance(0.2)) {
     return { ...request, target: { ...request.target, types: ["compute", "nvswitch"] }, rule: `hasty-${action}` };
   }
-  if (bringsUp || racks.length < 2 || !dice.chance(0.25)) return request;
-  return { ...request, target: { all: true, types: dice.pick([undefined, ["compute"]]) }, rollout: drawRollout(dice) };
+  if (bringsUp || racks.length < 2 || !dice.chance(0.3)) return request;
+  const rollout = dice.chance(0.65) ? drawRollout(dice) : undefined;
+  return { ...request, target: { all: true, types: dice.pick([undefined, ["compute"]]) }, rollout };
+}
+
+/** Its limit mostly lies between what is on and what could be. */
+export function drawFeed(dice: Dice, { racks }: Scenario, hardware: readonly Truth[]): FeedRequest {
+  const names = Object.keys(racks);
+  const labels = dice.chance(0.3) ? racks[dice.pick(names)]?.labels : undefined;
+  const chosen = labels ? names.filter((name) => racks[name]?.labels.row === labels.row) : dice.some(names, 0.8);
+  const supplied = hardware.filter(({ rack }) => chosen.includes(rack));
+  const on = ratedKw(supplied.filter(({ power }) => power === "on"));
+  return {
+    ...(labels ? { labels } : { racks: chosen }),
+    limitKw: dice.between(Math.floor(0.9 * on), Math.ceil(1.1 * ratedKw(supplied))),
+    rampKwPerMinute: dice.pick([undefined, undefined, undefined, 6, 14, 21]),
+  };
 }
 
 export const namesShelves = ({ target }: AdminRequest): boolean =>

@@ -5,9 +5,10 @@ import { hearings } from "./checks/sound-work/index.ts";
 import { FAIR_WEATHER } from "./cloud/hooks.ts";
 import { count } from "./cloud/meter.ts";
 import { Dice } from "./dice.ts";
-import { Disturbances } from "./disturbances.ts";
+import { Disturbances, FEED_NAMES } from "./disturbances.ts";
 import { Storm } from "./faults.ts";
 import { addTally, type RunResult, type Tally } from "./run-result.ts";
+import { drawFeed } from "./requests.ts";
 import { drawScenario } from "./scenario.ts";
 import { Trial, type TrialOptions } from "./trial.ts";
 
@@ -20,7 +21,22 @@ function tallyOf(evidence: Evidence): Tally {
     if (operation.rollout) count(tally, `rollout ${operation.state} in wave ${Math.min(operation.rollout.wave, 2)}`);
     for (const { error, outcome } of results) count(tally, `result ${outcome}${error ? ` ${error.code}` : ""}`);
   }
-  for (const [{ claims }, { request }] of askedTasks(evidence)) {
+  for (const { reached, latest } of ledger.feeds.sheds.values()) {
+    if (reached && latest.operations.length > 0) count(tally, "shed reached");
+    if (latest.restoredAs) count(tally, "shed restored");
+  }
+  for (const [{ claims, latest, begun }, { request }] of askedTasks(evidence)) {
+    const { breadth = Number.POSITIVE_INFINITY, rackCount = 0 } = ledger.operations.get(latest.operationId)?.latest ?? {};
+    const traits = {
+      "in a chain": !request.rollout && latest.index >= breadth,
+      "of a large operation": rackCount > cloud.memory.settings.largeOperation,
+      "that is urgent": request.priority === "urgent" && !request.override,
+      "that is urgent, with an override": request.priority === "urgent" && request.override,
+      "that goes past failed switches": request.onSwitchFailure === "continue",
+      "that waited for a ramp": (latest.startAfter ?? 0) > (begun?.at ?? 0) + 10_000 && latest.rampWatts,
+      "under two feeds": Object.keys(latest.feeds ?? {}).length > 1,
+    };
+    for (const [name, isSo] of Object.entries(traits)) if (begun && isSo) count(tally, `task ${name}`);
     for (const { outcome, truth } of claims.values())
       if (outcome === "done") count(tally, `done ${request.action} ${truth.type}`);
   }
@@ -47,6 +63,12 @@ export async function runSeed(seed: number, options: TrialOptions = {}): Promise
 
   async function live(): Promise<RunResult> {
     await trial.importRacks();
+    if (scenario.hasFeeds) {
+      const loads = cloud.simulator.truth().filter(({ type, power }) => type !== "powershelf" && power === "on");
+      await trial.startOff(dice.some(loads, 0.6).map(({ mac }) => mac));
+      for (const name of dice.some(FEED_NAMES, 0.6))
+        await workload.saveFeed(name, drawFeed(dice, scenario, cloud.simulator.truth()));
+    }
     const disturbances = new Disturbances(cloud, scenario, workload, ledger, new Dice(seed, 4), trace);
     trace?.(JSON.stringify({ ...scenario, faults: storm.rates, disturbances: disturbances.kinds }));
     trial.onCall = (call) => disturbances.pounce(call);

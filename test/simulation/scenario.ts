@@ -17,9 +17,16 @@ export interface Scenario extends Required<Pick<CloudOptions, "site" | "settings
   hasLeaks: boolean;
   /** Whether the sync, the health assessment and the scheduler run, which write to the same records as a task does. */
   hasHousekeeping: boolean;
+  /** Then some hardware starts off, so that there is something to switch on. */
+  hasFeeds: boolean;
   /** How long faults and requests go on. */
   stormMs: number;
 }
+
+const RATED_KW: Record<string, number> = { compute: 6.5, nvswitch: 1.5 };
+
+export const ratedKw = (hardware: readonly { type: string }[]): number =>
+  hardware.reduce((sum, { type }) => sum + (RATED_KW[type] ?? 0), 0);
 
 const TIMINGS = {
   freshRead: 1500,
@@ -55,7 +62,7 @@ export function plainScenario(): Scenario {
   return {
     site: { racks: 2, rackShape: { compute: 2, nvswitch: 1, powershelf: 1 }, timings: { ...TIMINGS, bmcCommand: 800 } },
     ...{ settings: SETTINGS, indexLag: 500, racks: { r001: traits, r002: traits }, newRacks: [] },
-    ...{ hasRefreshRpc: true, hasPowerManager: false, hasLeaks: false, hasHousekeeping: false, stormMs: 0 },
+    ...{ hasRefreshRpc: true, hasPowerManager: false, hasLeaks: false, hasHousekeeping: false, hasFeeds: false, stormMs: 0 },
   };
 }
 
@@ -79,7 +86,7 @@ export function drawScenario(dice: Dice): Scenario {
       updateSlots: dice.pick([2, 10]),
       timings: TIMINGS,
     },
-    settings: { ...SETTINGS, workerConcurrency: dice.pick([2, 6, 64, 64]) },
+    settings: { ...SETTINGS, workerConcurrency: dice.pick([2, 2, 6, 64]), readsPerWorker: dice.pick([1, 1, 2, 3]), largeOperation: dice.pick([1, 2, 200]) },
     indexLag: dice.scale(10, 90_000),
     racks: Object.fromEntries(names.map((name, index) => [name, traits(index)])),
     newRacks,
@@ -88,5 +95,6 @@ export function drawScenario(dice: Dice): Scenario {
     hasLeaks: dice.chance(0.3),
     stormMs: dice.scale(60_000, 360_000),
     hasHousekeeping: dice.chance(0.25),
+    hasFeeds: dice.chance(0.35),
   };
 }

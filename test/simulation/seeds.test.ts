@@ -37,9 +37,13 @@ const MUST_HAPPEN = [
     "clear 200",
     "rule 200",
     "schedule 200",
+    ...["feed 200", "delete feed 204", "shed 202", "shed event", "lift 200"],
   ].map((name) => `request ${name}`),
   ...actionSchema.options.map((action) => `done ${action} compute`),
   ...["done firmware_update nvswitch", "done firmware_update powershelf", "done force_restart powershelf"],
+  ...["in a chain", "of a large operation", "that is urgent", "that is urgent, with an override"].map((name) => `task ${name}`),
+  ...["that goes past failed switches", "that waited for a ramp", "under two feeds"].map((name) => `task ${name}`),
+  ...["shed reached", "shed restored", "result refused feed_limit", "result cancelled preempted"],
   ...["execution caught", "execution failed", "dead letters", "rollout succeeded in wave 2"],
   ...["result unconfirmed reset_unconfirmed", "result refused tenant_assigned", "result refused leak_latched"],
 ];

@@ -11,6 +11,8 @@ import { Ledger, type MadeCall } from "./ledger.ts";
 import type { Periods } from "./periods.ts";
 import type { Scenario } from "./scenario.ts";
 import { type Setback, setbackOf } from "./setbacks.ts";
+import { asksOfSheds } from "./shed-asks.ts";
+import { getLedger } from "../../shared/operations/feeds/ledger.ts";
 import { Workload } from "./workload.ts";
 
 export interface TrialOptions extends Pick<CloudOptions, "adapt"> {
@@ -69,6 +71,11 @@ export class Trial {
           this.exposedSecrets.push(`A password was in what ${by?.name ?? "AWS"} wrote as ${channel}`);
         if (channel !== "log") return;
         trace?.(`${who} logs ${json}`);
+        if (json.includes('"Load shed rejected"')) {
+          // The check of sheds asks for its cause.
+          ledger.feeds.rejectedAt.set(JSON.parse(json).requestEventId, now());
+          return;
+        }
         const isError = json.startsWith('{"level":"error"') && !json.includes("States.TaskFailed");
         if (isError && !EXPLAINED.test(json)) this.unexpectedErrors.push(`${by?.name} logged ${json}`);
       },
@@ -76,6 +83,7 @@ export class Trial {
         trace?.(`${by.name} ${by.id} stores ${item.pk} ${item.sk} ${JSON.stringify(item.value)}`);
         ledger.stored(item, by);
       },
+      deleted: (key) => ledger.feeds.deleted(key, now()),
       started: (name, input) => {
         trace?.(`execution ${name} starts`);
         ledger.started(input);
@@ -109,6 +117,15 @@ export class Trial {
     return this.cloud.importRacks((rack) => this.scenario.racks[rack] ?? {});
   }
 
+  /** Switches hardware off by hand, and lets the inventory learn of it. */
+  async startOff(macs: readonly string[]): Promise<void> {
+    const { simulator, clock } = this.cloud;
+    const { explorerPass, explorerRead } = simulator.timings;
+    for (const mac of macs) simulator.setFault({ fault: "powered_off_by_hand", mac });
+    await clock.sleep(explorerPass + 2 * explorerRead);
+    await this.cloud.job("sync")();
+  }
+
   private unrest(): string[] {
     const { ledger, cloud } = this;
     const unrest: string[] = [];
@@ -121,6 +138,11 @@ export class Trial {
     }
     for (const { rack, running, waiting } of ledger.turns.values()) {
       for (const { taskId } of [...running, ...waiting]) unrest.push(`${taskId} is in line for ${rack}`);
+    }
+    for (const [id, { latest }] of ledger.feeds.sheds) {
+      if (latest.state === "shedding" || latest.state === "short") unrest.push(`shed ${id} is ${latest.state}`);
+      if (latest.lifted && ledger.feeds.inForce.some(({ sheds }) => id in sheds))
+        unrest.push(`shed ${id} is lifted, and still limits its feed`);
     }
     for (const { name, nextDue, firing } of ledger.schedules.values())
       if (nextDue !== undefined || firing) unrest.push(`the schedule ${name} has not run`);
@@ -146,7 +168,7 @@ export class Trial {
     return [...unrest, ...[...ledger.unpublished].map((key) => `${key} has unpublished events`)];
   }
 
-  /** Does what an operator would once the trouble is over, which is to redrive and resume, and waits for quiet. */
+  /** Does what an operator would once the trouble is over, which is to redrive, resume and lift a short shed, and waits for quiet. */
   async comeToRest(isBusy: () => boolean = () => false): Promise<string[]> {
     const { cloud, ledger, workload } = this;
     const giveUpAt = cloud.clock.now() + REST_WITHIN_MS;
@@ -154,6 +176,7 @@ export class Trial {
       for (const queue of Object.values(cloud.queues)) queue.redrive();
       for (const [id, { latest }] of ledger.operations)
         if (latest.state === "paused") await workload.steer("resume", id);
+      for (const [id, { latest }] of ledger.feeds.sheds) if (latest.state === "short") await workload.lift(id, false);
       const unrest = isBusy() ? ["a caller is still waiting"] : this.unrest();
       if (unrest.length === 0 || cloud.clock.now() > giveUpAt) return unrest;
     }
@@ -172,6 +195,10 @@ export class Trial {
 
   async evidence(unrest: string[], periods: Periods): Promise<Evidence> {
     const { cloud, ledger, scenario, before, setbacks, exposedSecrets, unexpectedErrors } = this;
+    const syncedAt = cloud.clock.now();
+    const feedLedgers: Evidence["feedLedgers"] = new Map();
+    if (ledger.feeds.inForce.length > 0) await cloud.job("sync")();
+    for (const { name } of ledger.feeds.inForce) feedLedgers.set(name, await getLedger(cloud.memory.store, name));
     const answers: Evidence["answers"] = new Map();
     const get = async (path: string) => (await cloud.request("GET", `/v1/operations/${path}`)).body;
     await Promise.all(
@@ -182,13 +209,17 @@ export class Trial {
     );
     const after = new Map(cloud.simulator.truth().map((each) => [each.mac, each]));
     const powerHistory = cloud.simulator.powerHistory();
-    const { asks, exchanges } = this.workload;
+    const { exchanges, shedAsks } = this.workload;
+    const asks = new Map([...this.workload.asks, ...asksOfSheds({ ledger, shedAsks, scenario, before })]);
     this.traceTruth();
     return {
       scenario,
       cloud,
       ledger,
       asks,
+      shedAsks,
+      syncedAt,
+      feedLedgers,
       exchanges,
       setbacks,
       periods,

@@ -2,6 +2,8 @@
 import type { Truth } from "../../local/nico/index.ts";
 import type { AdminRequest } from "../../shared/operations/request.ts";
 import { toTimestamp } from "../../shared/platform/clock.ts";
+import type { ShedRequest } from "../../shared/sheds/views.ts";
+import type { FeedRequest } from "../../shared/inventory/feeds/views.ts";
 import type { Cloud, Reply } from "./cloud/cloud.ts";
 import { count } from "./cloud/meter.ts";
 import type { Dice } from "./dice.ts";
@@ -21,6 +23,14 @@ export interface Ask {
   eventIds: string[];
 }
 
+/** Its `reason` is unique too. */
+export interface ShedAsk {
+  request: ShedRequest;
+  askedAt: number;
+  acceptedAs?: string;
+  eventId?: string;
+}
+
 /** One request to the API, and its reply. */
 export interface Exchange {
   name: string;
@@ -35,6 +45,7 @@ const MOST_TRIES = 4;
 
 export class Workload {
   readonly asks = new Map<string, Ask>();
+  readonly shedAsks: ShedAsk[] = [];
   readonly exchanges: Exchange[] = [];
   /** What was done, and for requests with what status. */
   readonly done: Record<string, number> = {};
@@ -101,6 +112,23 @@ export class Workload {
     };
     await Promise.all([send(0), !given && dice.chance(0.25) && send(dice.scale(1, 60_000))]);
   }
+
+  saveFeed = (name: string, feed: FeedRequest) => this.call("feed", "PUT", `/v1/admin/feeds/${name}`, feed);
+
+  async shed(given: Omit<ShedRequest, "reason">, byEvent = false): Promise<ShedAsk> {
+    const request = { ...given, reason: `shed ${this.shedAsks.length + 1}` };
+    const ask: ShedAsk = { request, askedAt: this.cloud.clock.now() };
+    this.shedAsks.push(ask);
+    this.trace?.(JSON.stringify(request));
+    if (byEvent) {
+      count(this.done, "shed event");
+      return Object.assign(ask, { eventId: this.cloud.putEvent("Load Shed Requested", request) });
+    }
+    const { status, body } = await this.call("shed", "POST", "/v1/admin/sheds", request, { "idempotency-key": request.reason });
+    return Object.assign(ask, { acceptedAs: status === 202 ? body.id : undefined });
+  }
+
+  lift = (id: string, restores: boolean) => this.call("lift", "DELETE", `/v1/admin/sheds/${id}?restore=${restores}`);
 
   async steer(kind: "cancel" | "pause" | "resume", id: string): Promise<void> {
     await this.call(kind, "POST", `/v1/operations/${id}/${kind}`);

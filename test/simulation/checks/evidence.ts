@@ -1,19 +1,25 @@
 // All that a finished run leaves to judge it by, and the questions that several checks ask of it.
 import type { PowerChange, Truth } from "../../../local/nico/index.ts";
 import type { OperationView, ResultView } from "../../../shared/operations/views.ts";
+import type { Ledger as FeedLedger } from "../../../shared/operations/feeds/ledger.ts";
 import type { Cloud } from "../cloud/cloud.ts";
 import type { Invocation } from "../cloud/hooks.ts";
 import type { Ledger, MadeCall, TaskHistory } from "../ledger.ts";
 import type { Periods } from "../periods.ts";
 import type { Scenario } from "../scenario.ts";
 import type { Setback } from "../setbacks.ts";
-import type { Ask, Exchange } from "../workload.ts";
+import type { Ask, Exchange, ShedAsk } from "../workload.ts";
 
 export interface Evidence {
   scenario: Scenario;
   cloud: Cloud;
   ledger: Ledger;
+  /** By reason, and for a shed's operations by their ids. */
   asks: Map<string, Ask>;
+  shedAsks: ShedAsk[];
+  /** By feed, after a sync at rest that began at `syncedAt`. */
+  feedLedgers: Map<string, FeedLedger>;
+  syncedAt: number;
   exchanges: Exchange[];
   setbacks: Setback[];
   /** The site's faults and tenants. */
@@ -76,8 +82,8 @@ export function isLeakShutdown({ ledger }: Evidence, call: MadeCall): boolean {
 export const commandsOf = (evidence: Evidence, task: TaskHistory, mac?: string): MadeCall[] =>
   task.calls.filter((call) => isCommand(call) && (!mac || call.macs.includes(mac)) && !isLeakShutdown(evidence, call));
 
-function askOf({ ledger, asks }: Evidence, { latest }: TaskHistory): Ask | undefined {
-  return asks.get(ledger.operations.get(latest.operationId)?.latest.reason ?? "");
+export function askOf({ ledger, asks }: Evidence, { latest }: TaskHistory): Ask | undefined {
+  return asks.get(latest.operationId) ?? asks.get(ledger.operations.get(latest.operationId)?.latest.reason ?? "");
 }
 
 /** The tasks that somebody asked for, without those of an admission that died or lost to its duplicate. */

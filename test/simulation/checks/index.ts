@@ -8,6 +8,8 @@ import { leaksStayInSight } from "./leak-sight.ts";
 import { nothingIsLeftBehind } from "./nothing-left.ts";
 import { nothingIsLost } from "./nothing-lost.ts";
 import { nothingHappensTwice } from "./nothing-twice.ts";
+import { feedsAreNotOverCommitted } from "./feeds.ts";
+import { shedsDoAsTheySay } from "./sheds.ts";
 import { gatesHold } from "./rollouts.ts";
 import { secretsStayPut } from "./secrets.ts";
 import { soundWorkSucceeds } from "./sound-work/index.ts";
@@ -25,6 +27,8 @@ const CHECKS = {
   leftovers: nothingIsLeftBehind,
   aftermath: whatIsLeftIsSaid,
   secrets: secretsStayPut,
+  feeds: feedsAreNotOverCommitted,
+  sheds: shedsDoAsTheySay,
   gates: gatesHold,
   sound: soundWorkSucceeds,
   /** Recovery would hide a plain bug, such as a TypeError, so any error that no fault explains counts too. */

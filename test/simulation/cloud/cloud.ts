@@ -201,14 +201,21 @@ export class Cloud implements Region {
     return new Lambda(this, { name, timeout, handle, adapt: this.options.adapt });
   }
 
-  /** A scheduled rule, which fires on its beat whether or not the last run has ended. */
-  private async schedule(name: JobName): Promise<never> {
+  /** Returns what runs a scheduled function once. */
+  job(name: JobName) {
     const { clock } = this;
     const { timeout, run } = JOBS[name];
     const handle = (deadline: number, ports: SitePorts) => run(ports, () => deadline - clock.now());
     const lambda = new Lambda(this, { name, timeout, handle, adapt: this.options.adapt });
+    return () => lambda.invoke(clock.now() + timeout);
+  }
+
+  /** A scheduled rule, which fires on its beat whether or not the last run has ended. */
+  private async schedule(name: JobName): Promise<never> {
+    const { clock } = this;
+    const invoke = this.job(name);
     for (await clock.sleep(this.latency.between(1, JOB_PERIOD_MS)); ; await clock.sleep(JOB_PERIOD_MS)) {
-      void lambda.invoke(clock.now() + timeout).then(({ how }) => {
+      void invoke().then(({ how }) => {
         // The watch's destination for failures.
         if (name === "leakWatch" && how !== "returned")
           this.queues.leakStandby.addAfter(this.hop(), { body: { failed: name } });

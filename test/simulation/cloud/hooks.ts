@@ -1,6 +1,6 @@
 // The two ways into the model: `Weather` decides what goes wrong, and a `Recorder` is told what happened.
 import type { Call } from "../../../local/nico/index.ts";
-import type { Item } from "../../../shared/platform/ports.ts";
+import type { Item, Key } from "../../../shared/platform/ports.ts";
 
 export type FunctionName =
   | "api"
@@ -64,6 +64,7 @@ export interface Recorder {
   wrote?(channel: Channel, json: string, by?: Invocation): void;
   /** A write that the table has accepted. */
   stored?(item: Item, by: Invocation): void;
+  deleted?(key: Key): void;
   /** `call` is the simulator's own record, which it fills in when the call ends. */
   called?(call: Call, by: Invocation): void;
   started?(execution: string, input: unknown): void;

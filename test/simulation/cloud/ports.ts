@@ -49,6 +49,7 @@ function storeOf(container: Container): Store {
         async () => {
           const deleted = await store.delete(key, expected);
           meter.write(key, undefined, deleted);
+          if (deleted) recorder.deleted?.(key);
           return deleted;
         },
         { isOverQuota: writing(key) },

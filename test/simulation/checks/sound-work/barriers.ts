@@ -1,6 +1,7 @@
 // What makes it right to refuse a component: the guards of docs/operations.md, told from the simulator's truth.
 import type { Truth } from "../../../../local/nico/index.ts";
 import { inRack } from "../evidence.ts";
+import { mayHaveFullFeed } from "./feeds.ts";
 import { struckWorkers } from "./outages.ts";
 import {
   cutsSupply,
@@ -105,6 +106,7 @@ export function* barriersTo(work: Work): Generator<Excuse> {
   if (hasTenant(work)) yield excuse("a tenant", "refused");
   // The shutdown may also come between a command and its confirmation.
   if (energises(work) && isLatched(work)) yield excuse("a leak", "refused", "failed", "unconfirmed");
+  if (mayHaveFullFeed(work)) yield excuse("a full feed", "refused");
   if (isFlashing(work)) yield excuse("a flash under way", "refused");
   // An update watches the earlier one, and so shares its fate.
   if (isDevice(component) && mayStillUpdate(work))

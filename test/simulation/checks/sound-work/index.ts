@@ -9,7 +9,7 @@ import { barriersTo } from "./barriers.ts";
 import { faultsOn } from "./faults.ts";
 import { outagesOf } from "./outages.ts";
 import { soundRequestsAreAdmitted } from "./requests.ts";
-import { hasRival } from "./rivals.ts";
+import { hasRival, mayBePreempted } from "./rivals.ts";
 import { cutsSupply, type Excuse, excuse, resets, type Work } from "./work.ts";
 
 export interface Hearing {
@@ -31,6 +31,8 @@ function* ownExcuses(work: Work, ask: Ask): Generator<Excuse> {
   if (wasAsked("cancel", task.latest.operationId)) {
     yield resets(work) ? excuse("a cancel", "cancelled", "unconfirmed") : excuse("a cancel", "cancelled");
   }
+  if (mayBePreempted(evidence, ask, targets, from, to))
+    yield excuse("an urgent force-off", "cancelled", ...(resets(work) ? (["unconfirmed"] as const) : []));
   const isHeld = wasAsked("hold", component.mac) && ledger.holds.overlaps(component.mac, ask.askedAt, to);
   const isNewer = exchanges.some(
     ({ name, path, to }) => name === "hold" && path.includes(component.mac) && to >= ask.askedAt,
@@ -61,7 +63,8 @@ function* sharedExcuses({ work }: Hearing, others: Hearing[]): Generator<Excuse>
   // A failed tray drops out, and one failed shelf is tolerated if there is another.
   const shelves = count("powershelf", failures);
   const isLastShelf = shelves > 0 && shelves === count("powershelf", work.targets);
-  if (count("nvswitch", failures) > 0 || shelves > 1 || isLastShelf)
+  const stopsAtSwitch = work.request.onSwitchFailure !== "continue";
+  if ((stopsAtSwitch && count("nvswitch", failures) > 0) || shelves > 1 || isLastShelf)
     yield excuse("a failed switch or shelf", "skipped");
   if (cutsSupply(work) && failures.length > shelves) yield excuse("a load that stays on", "refused");
 }

@@ -28,16 +28,23 @@ function isUnsound(evidence: Evidence, ask: Ask, until: number): boolean {
 const wasStruck = ({ setbacks }: Evidence, { reply, from, to }: Exchange): boolean =>
   reply.status >= 500 && setbacks.some(({ by, at }) => by?.name === "api" && from <= at && at <= to);
 
-const OLDEST_EVENT_MS = 15 * 60_000;
+export const OLDEST_EVENT_MS = 15 * 60_000;
 
 /** An event is refused once it is stale, however sound it was when it was sent. */
 const cameTooLate = ({ setbacks }: Evidence, { eventIds }: Ask): boolean =>
   setbacks.some(({ eventId = "", lateMs = 0 }) => eventIds.includes(eventId) && lateMs >= OLDEST_EVENT_MS);
 
 export function* soundRequestsAreAdmitted(evidence: Evidence): Generator<string> {
-  const admitted = new Set([...evidence.answers.values()].map(({ operation }) => operation.reason));
+  const made = new Map([...evidence.answers.values()].map((answer) => [answer.operation.reason, answer]));
   for (const ask of evidence.asks.values()) {
-    if (ask.isRetry || admitted.has(ask.reason)) continue;
+    const { operation, results = [] } = made.get(ask.reason) ?? {};
+    if (ask.isRetry || results.length > 0) continue;
+    // A large operation is accepted first, and may then be refused as a whole.
+    if (operation) {
+      if (operation.finishedAt && !isUnsound(evidence, ask, Date.parse(operation.finishedAt)))
+        yield `"${ask.reason}" (${ask.request.action}) was sound, and ended with no results: ${operation.error?.message}`;
+      continue;
+    }
     const tries = evidence.exchanges.filter(({ body }) => JSON.stringify(body ?? "").includes(`"${ask.reason}"`));
     const failures = tries.filter((each) => !wasStruck(evidence, each));
     if (tries.length > 0 && failures.length === 0) continue;

@@ -1,0 +1,34 @@
+// When a feed could have been full. It counts all that is not known to be off, and all that tasks have reserved.
+import type { Truth } from "../../../../local/nico/index.ts";
+import { ratedKw } from "../../scenario.ts";
+import { askedTasks } from "../evidence.ts";
+import { isOnFeed, lastCount, limitOf, loadsOn } from "../load.ts";
+import { energises, type Work, wasEver } from "./work.ts";
+
+function mayCount(work: Work, feed: string, load: Truth): boolean {
+  const { evidence, from, to } = work;
+  const countedAt = lastCount(evidence, feed, load.rack, from);
+  if ((evidence.ledger.feeds.shownOff.at(load.mac, countedAt)?.to ?? 0) <= to) return true;
+  return [...askedTasks(evidence)].some(([{ latest, begun, closedAt = to }, { request }]) => {
+    const member = latest.members.find(({ id, witness }) => id === load.mac && !witness);
+    if (!member || !begun || begun.at > to || !energises({ ...work, request })) return false;
+    return closedAt >= countedAt || member.left === "unknown" || member.left === "on";
+  });
+}
+
+export function mayHaveFullFeed(work: Work): boolean {
+  const { evidence, component, from, to } = work;
+  const { feeds } = evidence.ledger;
+  // What is read on needs no room, but a power-on may go by a report that is out of date.
+  const mayAdd =
+    wasEver({ ...work, from: 0 }, [component], "off") ||
+    evidence.periods.overlaps(`bmc_down ${component.mac}`, from, to) ||
+    component.transition !== null;
+  if (!energises(work) || ratedKw([component]) === 0 || !mayAdd) return false;
+  return [...feeds.terms.keys()].some((name) => {
+    const terms = feeds.during(name, from, to).map(({ feed }) => feed);
+    const loads = new Set(terms.flatMap((feed) => loadsOn(evidence, [feed])));
+    const most = ratedKw([...loads].filter((load) => mayCount(work, name, load)));
+    return terms.some((feed) => feed && isOnFeed(evidence.scenario, feed, component.rack) && most > limitOf(feed));
+  });
+}
