@@ -20,6 +20,8 @@ export interface Reading {
 const LOGIN_REFUSED = /avoid ?lockout|unauthori[sz]ed/i;
 /** How long to believe that a Core cannot read a BMC on request. It may be upgraded under us. */
 const NO_REFRESH_MS = 5 * 60_000;
+/** From the start of one of the explorer's reads until its report is stored. */
+const LONGEST_READ_MS = 60_000;
 
 export function toReading(endpoint: Endpoint | undefined): Reading {
   if (!endpoint) return unknown("not_discovered", "NICo's explorer has not found this BMC");
@@ -95,21 +97,23 @@ export class BmcReader {
     await unlessNotFound(this.#nico.call("reExploreEndpoint", { ipAddress }));
   }
 
-  /** The ticket names the report that stood after the request, so any later one was written after it too. */
+  /** The ticket names the report that stood after the request, and the time. */
   async #request(address: string): Promise<Reading> {
     await this.reexplore(address);
     const [endpoint] = await this.#nico.endpoints([address]);
-    return endpoint ? pending(endpoint, `${address} ${endpoint.revision}`) : toReading(undefined);
+    return endpoint ? pending(endpoint, `${address} ${endpoint.revision} ${this.#clock.now()}`) : toReading(undefined);
   }
 
   async #redeem(address: string, ticket: string): Promise<Reading> {
-    const [ticketAddress, revision] = ticket.split(" ");
+    const [ticketAddress, revision, requestedAt] = ticket.split(" ");
     const [endpoint] = await this.#nico.endpoints([address]);
     if (!endpoint) return toReading(undefined);
     const writes = endpoint.revision - Number(revision);
     if (ticketAddress !== address || !(writes >= 0)) return this.#request(address);
-    // One write that left our request standing came from a read that was already under way.
-    if (writes > (endpoint.explorationRequested ? 1 : 0)) return toReading(endpoint);
+    // The first write may come from a read that was already under way, even if our request no longer stands.
+    const isFirstOurs =
+      !endpoint.explorationRequested && (endpoint.writtenAt ?? 0) > Number(requestedAt) + LONGEST_READ_MS;
+    if (writes > (isFirstOurs ? 0 : 1)) return toReading(endpoint);
     if (!endpoint.explorationRequested) await this.reexplore(address);
     return pending(endpoint, ticket);
   }

@@ -5,6 +5,7 @@ import { signalOf } from "./checks/evidence.ts";
 import type { MadeCall } from "./ledger.ts";
 import { plainScenario } from "./scenario.ts";
 import { runScript, type Script } from "./script.ts";
+import { SMALL_RACK, World } from "./world.ts";
 
 const TRAYS = { racks: ["r001"], types: ["compute" as const] };
 const EVERY_TYPE = ["compute", "nvswitch", "powershelf"] as const;
@@ -221,4 +222,28 @@ it("does not flash a switch again when the link loses the status that is read af
   });
 
   expect([violations, updatesOf(ledger).length]).toEqual([[], 1]);
+});
+
+it("does not take the explorer's read that was under way for the one that it asked for", async () => {
+  // Its passes follow each other with no pause, so the next read has begun when the last is stored.
+  const world = await World.create({
+    racks: 1,
+    rackShape: SMALL_RACK,
+    timings: { explorerPass: 1000, explorerRead: 5000 },
+  });
+  const id = world.mac("compute");
+  world.fault("no_refresh_rpc");
+  await world.clock.advance(12_000);
+  world.fault("powered_off_by_hand", id);
+
+  let ticket: string | undefined;
+  const shown = await world.until(async () => {
+    const { power } = await world.clock.run(
+      world.ports.managers.get("compute").observe({ id }, { fresh: true, ticket }),
+    );
+    if (power.state !== "pending") return power.state;
+    ticket = power.ticket;
+  });
+
+  expect(shown).toBe("off");
 });
