@@ -4,17 +4,20 @@ import { admitSelection } from "../operations/admission/admit.ts";
 import type { Orders } from "../operations/admission/prepare.ts";
 import { isEmpty, selectAmong } from "../operations/admission/sequels.ts";
 import { DEFAULT_RULES } from "../operations/rules/defaults.ts";
+import { mayHaveActed } from "../operations/state/command.ts";
+import type { Member } from "../operations/state/task.ts";
 import { flushOutbox } from "../platform/outbox.ts";
 import { componentsOf, operationsOf, tidyLifted } from "./pass.ts";
 import { announced, requireShed, type Shed, shedKey, sheds } from "./shed.ts";
 
+/** Its command may yet land. The restore waits its turn behind it. */
+const isBeingCommanded = ({ outcome, command, answer }: Member): boolean =>
+  outcome === "pending" && (command?.order.kind === "act" || (answer !== undefined && mayHaveActed(answer)));
+
 async function restore(ports: SitePorts, shed: Shed, by: string): Promise<string | undefined> {
   const { store } = ports;
   const targets = await componentsOf(store, await operationsOf(store, shed));
-  // A command that is still under way may yet land. The restore waits its turn behind it, and then reads the power.
-  const switchedOff = targets.filter(
-    ({ member: { left, outcome, sends } }) => left !== undefined || (outcome === "pending" && sends > 0),
-  );
+  const switchedOff = targets.filter(({ member }) => member.left !== undefined || isBeingCommanded(member));
   const chosen = await selectAmong(store, switchedOff, (_, { hold }) => hold && "it is held");
   if (isEmpty(chosen)) return undefined;
 

@@ -70,8 +70,9 @@ async function nextStanding(ports: SitePorts, shed: Shed, first?: ShedPlan): Pro
   const failed = new Set(
     tried.flatMap(({ member: { id, outcome } }) => (outcome === "failed" || outcome === "unconfirmed" ? id : [])),
   );
+  // The first plan is older than the limit, so it can say what to switch off, but not that nothing need be.
   const plan =
-    (last ? undefined : first) ??
+    (last || first?.picks.length === 0 ? undefined : first) ??
     (await planRound(ports, feed, { toKw: shed.toKw, override: !!shed.override, failed }));
   const leftKw = toKw(Math.max(0, plan.before - toWatts(shed.toKw)));
   const standing = { operations: shed.operations, leftKw, message: shortfallOf(plan, shed.toKw) };

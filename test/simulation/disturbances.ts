@@ -264,7 +264,8 @@ export class Disturbances {
   private async shed(): Promise<void> {
     const { dice, workload, ledger } = this;
     if (workload.shedAsks.length >= 2) return;
-    const { name: feed = dice.pick(FEED_NAMES), limitKw = ratedKw(this.hardware) } = dice.pick(ledger.feeds.inForce) ?? {};
+    const { name: feed = dice.pick(FEED_NAMES), limitKw = ratedKw(this.hardware) } =
+      dice.pick(ledger.feeds.inForce) ?? {};
     const byEvent = dice.chance(0.4);
     const override = !byEvent && dice.chance(0.5) ? { reason: "the grid" } : undefined;
     const { request } = await workload.shed({ feed, toKw: dice.between(0, limitKw), override }, byEvent);

@@ -55,7 +55,7 @@ export interface TaskHistory {
   /** The MACs for which it has given a worker an order that is not a read, a mark or a clean-up. */
   ordered: Set<string>;
   claims: Map<string, Claim>;
-  /** The rack as it really was when the task first gave up its turn. */
+  /** The rack as it really was when the task first gave up its turn, other than for a pause. */
   freed?: { at: number; truth: Truth[] };
   calls: MadeCall[];
 }
@@ -142,7 +142,12 @@ export class Ledger {
   }
 
   private storedTask(task: Task, by: Invocation): void {
-    const history: TaskHistory = this.tasks.get(task.id) ?? { latest: task, ordered: new Set(), claims: new Map(), calls: [] };
+    const history: TaskHistory = this.tasks.get(task.id) ?? {
+      latest: task,
+      ordered: new Set(),
+      claims: new Map(),
+      calls: [],
+    };
     const before = history.latest.state;
     if (isFinal(before) && task.state !== before) this.retractions.push(`${task.id} was ${before}, then ${task.state}`);
     if (task.startedAt !== undefined)
@@ -172,6 +177,11 @@ export class Ledger {
       const task = this.tasks.get(taskId);
       if (!task || turn.running.some((entry) => entry.taskId === taskId)) continue;
       task.freed ??= { at: this.now, truth: this.region().simulator.truth(turn.rack) };
+    }
+    // One that stood aside for a pause has come back.
+    for (const { taskId } of [...turn.running, ...turn.waiting]) {
+      const task = this.tasks.get(taskId);
+      if (task?.latest.phase === "turn") task.freed = undefined;
     }
     this.turns.set(turn.rack, turn);
   }

@@ -68,6 +68,16 @@ export const PLAYS = {
       rollout: { waves: [1], soak: "10s" },
     }),
   },
+  "shed-and-restore": {
+    scenario: ONE_TRAY,
+    async play({ workload, ledger, until, cloud }) {
+      await workload.saveFeed("hall", { ...RACK, limitKw: 8, rampKwPerMinute: 100 });
+      const { acceptedAs } = await workload.shed({ feed: "hall", toKw: 2 });
+      const giveUpAt = cloud.clock.now() + 120_000;
+      await until(() => cloud.clock.now() > giveUpAt || [...ledger.operations.values()].some(({ finalAt }) => finalAt));
+      await workload.lift(acceptedAs ?? "", true);
+    },
+  },
   "leak-in-a-restart": {
     scenario: { ...ONE_RACK, hasLeaks: true },
     async play(script) {

@@ -1,9 +1,9 @@
 // Random requests, and the components that each should reach, worked out from the simulator's racks.
 import { SHELF_PMC_VERSION, SWITCH_BUNDLE, SWITCH_BUNDLES, type Truth } from "../../local/nico/index.ts";
 import { rmsManifest } from "../../local/nico/site/catalogue.ts";
+import type { FeedRequest } from "../../shared/inventory/feeds/views.ts";
 import { isPowerAction } from "../../shared/operations/actions/power/signals.ts";
 import { type Action, type AdminRequest, actionSchema, type Target } from "../../shared/operations/request.ts";
-import type { FeedRequest } from "../../shared/inventory/feeds/views.ts";
 import { toTimestamp } from "../../shared/platform/clock.ts";
 import type { Dice } from "./dice.ts";
 import { ratedKw, type Scenario } from "./scenario.ts";

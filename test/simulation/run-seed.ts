@@ -7,8 +7,8 @@ import { count } from "./cloud/meter.ts";
 import { Dice } from "./dice.ts";
 import { Disturbances, FEED_NAMES } from "./disturbances.ts";
 import { Storm } from "./faults.ts";
-import { addTally, type RunResult, type Tally } from "./run-result.ts";
 import { drawFeed } from "./requests.ts";
+import { addTally, type RunResult, type Tally } from "./run-result.ts";
 import { drawScenario } from "./scenario.ts";
 import { Trial, type TrialOptions } from "./trial.ts";
 
@@ -26,7 +26,8 @@ function tallyOf(evidence: Evidence): Tally {
     if (latest.restoredAs) count(tally, "shed restored");
   }
   for (const [{ claims, latest, begun }, { request }] of askedTasks(evidence)) {
-    const { breadth = Number.POSITIVE_INFINITY, rackCount = 0 } = ledger.operations.get(latest.operationId)?.latest ?? {};
+    const { breadth = Number.POSITIVE_INFINITY, rackCount = 0 } =
+      ledger.operations.get(latest.operationId)?.latest ?? {};
     const traits = {
       "in a chain": !request.rollout && latest.index >= breadth,
       "of a large operation": rackCount > cloud.memory.settings.largeOperation,

@@ -143,7 +143,77 @@ const CUSTODY_CASES: Case[] = [
   },
 ];
 
+/** With the trays of r002 off, the two racks draw 16 kW, and those trays are 13 kW more. */
+async function withFeed({ workload, mac, startOff }: Script, terms: { limitKw: number; rampKwPerMinute?: number }) {
+  await startOff([mac("compute", 0, "r002"), mac("compute", 1, "r002")]);
+  await workload.saveFeed("hall", { racks: ["r001", "r002"], ...terms });
+}
+
+const poweringOn =
+  (terms: Parameters<typeof withFeed>[1]): Case["play"] =>
+  async (script) => {
+    await withFeed(script, terms);
+    await script.submit({ action: "power_on", target: { ...TRAYS, racks: ["r002"] } });
+  };
+
+async function shedAndRestore(script: Script): Promise<void> {
+  await withFeed(script, { limitKw: 100 });
+  const { acceptedAs = "" } = await script.workload.shed({ feed: "hall", toKw: 10 });
+  await script.until(() => script.ledger.feeds.sheds.get(acceptedAs)?.reached);
+  await script.workload.lift(acceptedAs, true);
+}
+
+const FEED_CASES: Case[] = [
+  {
+    without: "a feed's limit",
+    caught: ["feeds", /took hall to 22.5 kW, past its limit of 20 kW/],
+    adapt: misreading(/task|worker/, "feed-ledger", () => ({ racks: [] })),
+    play: poweringOn({ limitKw: 20 }),
+  },
+  {
+    without: "a feed's ramp",
+    caught: ["feeds", /made 13 kW in a minute on hall/],
+    adapt: misreading(/worker/, "feed-ramp", () => ({ entries: [] })),
+    play: poweringOn({ limitKw: 100, rampKwPerMinute: 7 }),
+  },
+  {
+    without: "the room that a feed has",
+    caught: ["sound", /called gpu1-r002 refused.* feed_limit/],
+    adapt: misreading(/task/, "feed", () => ({ limitKw: 28 })),
+    play: poweringOn({ limitKw: 29 }),
+  },
+  {
+    without: "the end of a reservation",
+    caught: ["feeds", /keeps a reservation/],
+    adapt: withStore(/task|sync/, (store) => ({
+      put: async (item, expected) =>
+        item.kind === "feed-ledger" && (item.value as { holders: unknown[] }).holders.length === 0
+          ? expected
+          : store.put(item, expected),
+    })),
+    play: poweringOn({ limitKw: 100 }),
+  },
+  {
+    without: "a shed's count of the load",
+    caught: ["sheds", /had reached 10 kW, and hall had 16 kW on/],
+    adapt: misreading(/api/, "rack", () => ({ ratedKw: { compute: 1 } })),
+    play: shedAndRestore,
+  },
+  {
+    without: "the lifting of a shed's limit",
+    caught: ["lost", /is lifted, and still limits its feed/],
+    adapt: withStore(/api|sweeper/, (store) => ({
+      put: async (item, expected) =>
+        item.kind === "feed" && expected && !JSON.stringify(item.value).includes('":10}')
+          ? expected
+          : store.put(item, expected),
+    })),
+    play: shedAndRestore,
+  },
+];
+
 const CASES: Case[] = [
+  ...FEED_CASES,
   ...LEAK_CASES.map((each) => ({ ...each, scenario: { hasLeaks: true, ...each.scenario } })),
   ...CUSTODY_CASES,
   {

@@ -62,7 +62,14 @@ export function plainScenario(): Scenario {
   return {
     site: { racks: 2, rackShape: { compute: 2, nvswitch: 1, powershelf: 1 }, timings: { ...TIMINGS, bmcCommand: 800 } },
     ...{ settings: SETTINGS, indexLag: 500, racks: { r001: traits, r002: traits }, newRacks: [] },
-    ...{ hasRefreshRpc: true, hasPowerManager: false, hasLeaks: false, hasHousekeeping: false, hasFeeds: false, stormMs: 0 },
+    ...{
+      hasRefreshRpc: true,
+      hasPowerManager: false,
+      hasLeaks: false,
+      hasHousekeeping: false,
+      hasFeeds: false,
+      stormMs: 0,
+    },
   };
 }
 
@@ -86,7 +93,12 @@ export function drawScenario(dice: Dice): Scenario {
       updateSlots: dice.pick([2, 10]),
       timings: TIMINGS,
     },
-    settings: { ...SETTINGS, workerConcurrency: dice.pick([2, 2, 6, 64]), readsPerWorker: dice.pick([1, 1, 2, 3]), largeOperation: dice.pick([1, 2, 200]) },
+    settings: {
+      ...SETTINGS,
+      workerConcurrency: dice.pick([2, 2, 6, 64]),
+      readsPerWorker: dice.pick([1, 1, 2, 3]),
+      largeOperation: dice.pick([1, 2, 200]),
+    },
     indexLag: dice.scale(10, 90_000),
     racks: Object.fromEntries(names.map((name, index) => [name, traits(index)])),
     newRacks,

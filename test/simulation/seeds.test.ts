@@ -41,7 +41,9 @@ const MUST_HAPPEN = [
   ].map((name) => `request ${name}`),
   ...actionSchema.options.map((action) => `done ${action} compute`),
   ...["done firmware_update nvswitch", "done firmware_update powershelf", "done force_restart powershelf"],
-  ...["in a chain", "of a large operation", "that is urgent", "that is urgent, with an override"].map((name) => `task ${name}`),
+  ...["in a chain", "of a large operation", "that is urgent", "that is urgent, with an override"].map(
+    (name) => `task ${name}`,
+  ),
   ...["that goes past failed switches", "that waited for a ramp", "under two feeds"].map((name) => `task ${name}`),
   ...["shed reached", "shed restored", "result refused feed_limit", "result cancelled preempted"],
   ...["execution caught", "execution failed", "dead letters", "rollout succeeded in wave 2"],

@@ -15,7 +15,9 @@ export function* asksOfSheds(
     const ask = shedAsks.find(({ request }) => request.reason === reason);
     if (!ask) continue;
     const terms = ledger.feeds.during(ask.request.feed, ask.askedAt, latest.createdAt);
-    const racks = Object.keys(scenario.racks).filter((rack) => terms.some(({ feed }) => isOnFeed(scenario, feed, rack)));
+    const racks = Object.keys(scenario.racks).filter((rack) =>
+      terms.some(({ feed }) => isOnFeed(scenario, feed, rack)),
+    );
     const picked = [...ledger.tasks.values()]
       .flatMap((task) => (task.latest.operationId === id ? task.latest.members : []))
       .flatMap((member) => (member.witness ? [] : (before.get(member.id) ?? [])));
@@ -25,6 +27,10 @@ export function* asksOfSheds(
       round === "restore"
         ? { action: "power_on", target: { racks } }
         : { action: "force_power_off", target: { racks }, priority: "urgent", override };
-    yield [id, { reason: id, request, targets, askedAt: ask.askedAt, isRetry: true, acceptedAs: [], eventIds: [] }];
+    const roundOf = round === "restore" ? undefined : shedId;
+    yield [
+      id,
+      { reason: id, request, targets, askedAt: ask.askedAt, isRetry: true, roundOf, acceptedAs: [], eventIds: [] },
+    ];
   }
 }

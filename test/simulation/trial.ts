@@ -1,4 +1,6 @@
 // One run: a site, the recorders around it, and the wait for it to come to rest.
+
+import { getLedger } from "../../shared/operations/feeds/ledger.ts";
 import { isFinal } from "../../shared/operations/outcomes.ts";
 import { messageOf } from "../../shared/platform/errors.ts";
 import { describe, type Evidence } from "./checks/evidence.ts";
@@ -12,7 +14,6 @@ import type { Periods } from "./periods.ts";
 import type { Scenario } from "./scenario.ts";
 import { type Setback, setbackOf } from "./setbacks.ts";
 import { asksOfSheds } from "./shed-asks.ts";
-import { getLedger } from "../../shared/operations/feeds/ledger.ts";
 import { Workload } from "./workload.ts";
 
 export interface TrialOptions extends Pick<CloudOptions, "adapt"> {
@@ -118,13 +119,13 @@ export class Trial {
   }
 
   /** Switches hardware off by hand, and lets the inventory learn of it. */
-  async startOff(macs: readonly string[]): Promise<void> {
+  startOff = async (macs: readonly string[]): Promise<void> => {
     const { simulator, clock } = this.cloud;
     const { explorerPass, explorerRead } = simulator.timings;
     for (const mac of macs) simulator.setFault({ fault: "powered_off_by_hand", mac });
     await clock.sleep(explorerPass + 2 * explorerRead);
     await this.cloud.job("sync")();
-  }
+  };
 
   private unrest(): string[] {
     const { ledger, cloud } = this;

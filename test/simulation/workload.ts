@@ -1,9 +1,9 @@
 // The operators and the other systems: they ask for work, repeat themselves when unanswered, and change their minds.
 import type { Truth } from "../../local/nico/index.ts";
+import type { FeedRequest } from "../../shared/inventory/feeds/views.ts";
 import type { AdminRequest } from "../../shared/operations/request.ts";
 import { toTimestamp } from "../../shared/platform/clock.ts";
 import type { ShedRequest } from "../../shared/sheds/views.ts";
-import type { FeedRequest } from "../../shared/inventory/feeds/views.ts";
 import type { Cloud, Reply } from "./cloud/cloud.ts";
 import { count } from "./cloud/meter.ts";
 import type { Dice } from "./dice.ts";
@@ -18,6 +18,8 @@ export interface Ask {
   targets: Truth[];
   askedAt: number;
   isRetry?: true;
+  /** The shed for which it switches things off. */
+  roundOf?: string;
   /** The ids in the 202 replies. */
   acceptedAs: string[];
   eventIds: string[];
@@ -124,7 +126,9 @@ export class Workload {
       count(this.done, "shed event");
       return Object.assign(ask, { eventId: this.cloud.putEvent("Load Shed Requested", request) });
     }
-    const { status, body } = await this.call("shed", "POST", "/v1/admin/sheds", request, { "idempotency-key": request.reason });
+    const { status, body } = await this.call("shed", "POST", "/v1/admin/sheds", request, {
+      "idempotency-key": request.reason,
+    });
     return Object.assign(ask, { acceptedAs: status === 202 ? body.id : undefined });
   }
 

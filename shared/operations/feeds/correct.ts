@@ -9,24 +9,23 @@ import { type SyncSummary, syncInventory } from "../../inventory/sync/sync.ts";
 import type { SitePorts } from "../../managers/site-ports.ts";
 import { FEED_METRICS } from "../../platform/aws/metric-names.ts";
 import type { Ports } from "../../platform/ports.ts";
-import { committedWatts, getLedger, type Ledger, recount, wattsByRack } from "./ledger.ts";
+import { committedWatts, getLedger, isCountedFor, type Ledger, recount, wattsByRack } from "./ledger.ts";
 
 type FeedPorts = Pick<Ports, "store" | "clock" | "log">;
 const FEEDS_AT_ONCE = { concurrency: 8 };
 
 const byName = (racks: readonly Rack[]): Map<string, Rack> => new Map(racks.map((rack) => [rack.name, rack]));
 
-/** Counts every rack that the feed supplies. Unless it `adds` only, it also drops those that it does not. */
+/** Counts every rack that the feed supplies, and drops those that it does not. */
 export async function countFeed(
-  ports: FeedPorts,
+  ports: Pick<Ports, "store" | "clock">,
   feed: Feed,
   all: readonly Rack[],
-  { addsOnly = false } = {},
 ): Promise<Ledger> {
   const listed = wattsByRack(await getLedger(ports.store, feed.name));
   const supplied = all.filter((rack) => supplies(feed, rack)).map(({ name }) => name);
-  const racks = addsOnly ? supplied.filter((name) => !listed.has(name)) : [...new Set([...supplied, ...listed.keys()])];
-  return recount(ports, feed, { racks, isWhole: addsOnly ? undefined : true }, byName(all));
+  const racks = [...new Set([...supplied, ...listed.keys()])];
+  return recount(ports, feed, { racks, isWhole: true, inFull: true }, byName(all));
 }
 
 /** For a rack that was imported, labelled or deleted, and so may have joined or left any feed. */
@@ -49,6 +48,7 @@ async function correct(
   synced: ReadonlyMap<string, number>,
 ): Promise<Ledger> {
   const ledger = await getLedger(ports.store, feed.name);
+  if (!isCountedFor(ledger, feed)) return countFeed(ports, feed, all);
   const listed = wattsByRack(ledger);
   const supplied = new Set(all.filter((rack) => supplies(feed, rack)).map(({ name }) => name));
   const differs = (name: string): boolean =>

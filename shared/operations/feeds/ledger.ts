@@ -15,6 +15,7 @@ import type { CommandRecord } from "../state/command.ts";
 import type { Member, Task } from "../state/task.ts";
 import { goalOf } from "../tasks/results.ts";
 import { getTask } from "../tasks/store.ts";
+import { readTurn } from "../turn.ts";
 
 const holderSchema = z.object({
   rack: z.string(),
@@ -31,6 +32,8 @@ const ledgerSchema = z.object({
   holders: z.array(holderSchema),
   serial: z.number(),
   countedAt: z.number().optional(),
+  /** The `updatedAt` of the feed for which it was last counted in full. */
+  countedFor: z.number().optional(),
 });
 export type Ledger = z.infer<typeof ledgerSchema>;
 
@@ -48,6 +51,9 @@ const emptyLedger = (feed: string): Ledger => ({ feed, racks: [], holders: [], s
 export const getLedger = async (store: Store, feed: string): Promise<Ledger> =>
   (await ledgers.get(store, ledgerKey(feed))) ?? emptyLedger(feed);
 
+/** Otherwise it may lack racks or tasks, and its total decides nothing. */
+export const isCountedFor = ({ countedFor = 0 }: Ledger, feed: Feed): boolean => countedFor >= feed.updatedAt;
+
 export const committedWatts = ({ racks }: Ledger): number => racks.reduce((sum, [, watts]) => sum + watts, 0);
 
 export const wattsByRack = ({ racks }: Ledger): Map<string, number> =>
@@ -62,11 +68,16 @@ function isClaimed(task: Task, member: Member, { power }: Component): boolean {
   return mayBeOn && (power.observedAt ?? 0) <= (task.finishedAt ?? Number.POSITIVE_INFINITY);
 }
 
+const mayBeSwitchingOn = ({ feeds, stageTimes, members }: Task): boolean =>
+  (feeds !== undefined || stageTimes.length > 0) && members.some(({ load }) => load);
+
 export interface Recount {
   /** The racks to count, by name. One that the feed does not supply, or that is gone, leaves the ledger. */
   racks: readonly string[];
   /** They are all that it supplies and all that it lists. */
   isWhole?: true;
+  /** Also looks in each rack's line, for tasks that got under way before the feed supplied it. */
+  inFull?: true;
   /** The caller's own task, which counts whether or not it has reserved, and its readings, which may be newer than the records. */
   own?: { task: Task; records?: ReadonlyMap<string, CommandRecord> };
   /** Has the last word on each try. Undefined stores nothing. */
@@ -90,10 +101,13 @@ async function countRack(
   store: Store,
   rack: Rack,
   holderIds: readonly string[],
-  own: Recount["own"],
+  { own, inFull }: Recount,
 ): Promise<Pick<Count, "watts" | "taskIds">> {
+  const running = inFull ? (await readTurn(store, rack.name)).running.map(({ taskId }) => taskId) : [];
+  const ids = [...new Set([...holderIds, ...running])].filter((id) => id !== own?.task.id);
   // The tasks first: one that is read as ended has left its readings in the records.
-  const others = await Promise.all(holderIds.filter((id) => id !== own?.task.id).map((id) => getTask(store, id)));
+  const found = await Promise.all(ids.map((id) => getTask(store, id)));
+  const others = found.filter((task) => task && (holderIds.includes(task.id) || mayBeSwitchingOn(task)));
   const tasks = [...others, own?.task].filter((task) => task !== undefined);
   const components = (await listComponents(store, rack.name)).map((each) =>
     withReading(each, own?.records?.get(each.id)),
@@ -137,23 +151,28 @@ export async function recount(
   request: Recount,
   known?: ReadonlyMap<string, Rack>,
 ): Promise<Ledger> {
-  const { racks, isWhole, own, decide = (next) => next } = request;
+  const { racks, isWhole, inFull, decide = (next) => next } = request;
   const counts = new Map<string, Count>();
   for (let tries = 1; tries <= MOST_TRIES; tries++) {
     const stored = await ledgers.read(store, ledgerKey(feed.name));
     const ledger = stored?.value ?? emptyLedger(feed.name);
     const serials = new Map(ledger.racks.map(([rack, , serial]) => [rack, serial]));
+    // A caller that read the feed before its last save must not drop a rack that it supplies now.
+    const isOutdated = (ledger.countedFor ?? 0) > feed.updatedAt;
     const count = async (name: string): Promise<void> => {
       const rack = known?.get(name) ?? (await getRack(store, name));
       const holderIds = ledger.holders.flatMap((holder) => (holder.rack === name ? holder.taskId : []));
       const found =
-        rack && supplies(feed, rack) ? await countRack(store, rack, holderIds, own) : { watts: undefined, taskIds: [] };
+        rack && (supplies(feed, rack) || (isOutdated && serials.has(name)))
+          ? await countRack(store, rack, holderIds, request)
+          : { watts: undefined, taskIds: [] };
       counts.set(name, { rack: name, serial: serials.get(name), ...found });
     };
     const stale = racks.filter((name) => !counts.has(name) || counts.get(name)?.serial !== serials.get(name));
     await pMap(stale, count, READ_AT_ONCE);
 
     const counted = { ...withCounts(ledger, counts), countedAt: isWhole ? clock.now() : ledger.countedAt };
+    if (inFull && !isOutdated) counted.countedFor = feed.updatedAt;
     const next = decide(counted);
     if (!next || (await ledgers.write(store, next, stored))) return next ?? counted;
     // A lost write costs as much as a won one, and the first racks of a large operation all come at once.

@@ -75,9 +75,12 @@ export async function saveFeed(ports: Ports, name: string, request: FeedRequest,
     updatedBy: by,
     updatedAt: clock.now(),
   };
-  // Before, so that the feed is never in force without its racks, and after, for the tasks that ended in between.
-  await countFeed(ports, draft, all, { addsOnly: true });
-  const stored = await feeds.update(store, feedKey(name), (current) => ({ ...draft, sheds: current?.sheds ?? {} }));
+  const stored = await feeds.update(store, feedKey(name), (current) => ({
+    ...draft,
+    sheds: current?.sheds ?? {},
+    // It always rises, so that no count for an earlier save is taken for this one's.
+    updatedAt: Math.max(clock.now(), (current?.updatedAt ?? 0) + 1),
+  }));
   const feed = stored?.value ?? draft;
   log.info("Feed saved", { feed: name, by, limitKw: feed.limitKw, rampKwPerMinute: feed.rampKwPerMinute });
   return viewOf(feed, await countFeed(ports, feed, all));
@@ -88,8 +91,10 @@ export async function deleteFeed({ store, log }: Ports, name: string, by: string
   const stored = await feeds.read(store, feedKey(name));
   const sheds = Object.keys(stored?.value.sheds ?? {});
   if (sheds.length > 0) throw conflict(`Feed ${name} is under the shed ${listSome(sheds)}. Lift that first.`);
+  const ramp = await store.get(rampKey(name));
   if (!(await store.delete(feedKey(name), stored?.revision)))
     throw conflict(`Feed ${name} has just been changed. Try again.`);
-  await Promise.all([store.delete(ledgerKey(name)), store.delete(rampKey(name))]);
+  // A successor of the same name can count its ledger again, but not its ramp.
+  await Promise.all([store.delete(ledgerKey(name)), ramp && store.delete(rampKey(name), ramp.revision)]);
   log.info("Feed deleted", { feed: name, by });
 }

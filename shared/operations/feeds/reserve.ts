@@ -1,18 +1,27 @@
 // A task reserves on its rack's feeds before it powers anything on, and counts its rack again when it has ended.
 import { type Feed, feedsOf, limitWatts, listFeeds } from "../../inventory/feeds/feeds.ts";
 import { toKw } from "../../inventory/feeds/load.ts";
-import { getRack } from "../../inventory/racks/racks.ts";
+import { getRack, listRacks } from "../../inventory/racks/racks.ts";
 import type { Ports } from "../../platform/ports.ts";
 import { type Cause, cause } from "../outcomes.ts";
 import type { CommandRecord } from "../state/command.ts";
 import type { Task } from "../state/task.ts";
-import { committedWatts, type Ledger, recount } from "./ledger.ts";
+import { countFeed } from "./correct.ts";
+import { committedWatts, isCountedFor, type Ledger, recount } from "./ledger.ts";
 import { rampTime } from "./ramp.ts";
 
 type FeedPorts = Pick<Ports, "store" | "clock">;
 
+/** A save counts its feed itself, within the time of a request. After that, whoever needs the count makes it. */
+const COUNTED_WITHIN_MS = 30_000;
+const ASK_AGAIN_MS = 2000;
+
+export const COUNTING = cause("feed_counting", "Waiting for the load of a feed to be counted");
+
 export interface Reservation {
   refusal?: Cause;
+  /** A feed is still being counted, so there is no answer before this. */
+  askAgainAt?: number;
   /** The feeds that have granted it, with their stamps. */
   feeds: Record<string, string>;
   /** When the racks that came earlier will be through the ramps. */
@@ -42,6 +51,14 @@ function withBooking(ledger: Ledger, feed: Feed, task: Task, earliest: number): 
   return { ...ledger, holders };
 }
 
+/** Returns when to ask again. */
+async function awaitCount(ports: FeedPorts, feed: Feed): Promise<number> {
+  const { store, clock } = ports;
+  if (clock.now() < feed.updatedAt + COUNTED_WITHIN_MS) return clock.now() + ASK_AGAIN_MS;
+  await countFeed(ports, feed, await listRacks(store));
+  return clock.now();
+}
+
 /**
  * Repeatable. Feeds are asked in the order of their names, so that two tasks do not each hold what the other lacks. What
  * earlier feeds have granted to a task that is refused is given back when it ends. A task that adds nothing always fits.
@@ -55,12 +72,14 @@ export async function reserve(
 ): Promise<Reservation> {
   const reservation: Reservation = { feeds: {}, startAt: ports.clock.now() };
   for (const feed of feeds) {
-    const fits = (ledger: Ledger): boolean => !adds || committedWatts(ledger) <= limitWatts(feed);
+    const fits = (ledger: Ledger): boolean =>
+      !adds || (isCountedFor(ledger, feed) && committedWatts(ledger) <= limitWatts(feed));
     const ledger = await recount(ports, feed, {
       racks: [task.rack],
       own: { task, records },
       decide: (next) => (fits(next) ? withBooking(next, feed, task, reservation.startAt) : undefined),
     });
+    if (adds && !isCountedFor(ledger, feed)) return { ...reservation, askAgainAt: await awaitCount(ports, feed) };
     if (!fits(ledger)) return { ...reservation, refusal: limitRefusal(feed, committedWatts(ledger)) };
     reservation.feeds[feed.name] = feed.stamp;
     const booked = ledger.holders.find(({ taskId }) => taskId === task.id)?.ramp;

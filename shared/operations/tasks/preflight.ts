@@ -6,7 +6,7 @@ import type { Rack } from "../../inventory/racks/racks.ts";
 import type { OnOff } from "../../managers/component.ts";
 import { isLinkFault } from "../../nico/link-fault.ts";
 import { definitionOf, readsHardware } from "../actions/index.ts";
-import type { Reservation } from "../feeds/reserve.ts";
+import { COUNTING, type Reservation } from "../feeds/reserve.ts";
 import { joinCauses } from "../guards.ts";
 import type { Look } from "../looks/look.ts";
 import { isLocated, READING, reachByReport } from "../looks/reach.ts";
@@ -130,6 +130,11 @@ function judge(look: Look, { rack, latches, hasFeeds }: PreflightFacts): void {
 
 function awaitFeeds(look: Look, reservation: Reservation | undefined): void {
   const { task } = look;
+  if (reservation?.askAgainAt !== undefined) {
+    look.waitAsTask("queue", COUNTING.message);
+    look.wake(reservation.askAgainAt);
+    return;
+  }
   if (reservation?.refusal) {
     const adding = task.members.filter((member) => isActive(member) && member.load === "adds");
     refuse(

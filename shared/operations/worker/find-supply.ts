@@ -3,8 +3,8 @@ import { drawsPower } from "../../hardware/types.ts";
 import { feedsOf, listFeeds } from "../../inventory/feeds/feeds.ts";
 import { ratedWatts } from "../../inventory/feeds/load.ts";
 import { getRack } from "../../inventory/racks/racks.ts";
-import { type Attempt, Stopped, type Supply } from "../commands/attempt.ts";
-import { reserve } from "../feeds/reserve.ts";
+import { type Attempt, NotYet, Stopped, type Supply } from "../commands/attempt.ts";
+import { COUNTING, reserve } from "../feeds/reserve.ts";
 
 export async function findSupply({ ports, task, member }: Attempt): Promise<Supply> {
   const all = drawsPower(member) ? await listFeeds(ports.store) : [];
@@ -12,7 +12,14 @@ export async function findSupply({ ports, task, member }: Attempt): Promise<Supp
   const feeds = feedsOf(all, rack);
   const changed = feeds.filter(({ name, stamp }) => task.feeds?.[name] !== stamp || !member.load);
   const members = task.members.map((each) => (each === member ? { ...each, load: each.load ?? "adds" } : each));
-  const { refusal } = await reserve(ports, { ...task, members }, changed, undefined, member.load !== "keeps");
+  const { refusal, askAgainAt } = await reserve(
+    ports,
+    { ...task, members },
+    changed,
+    undefined,
+    member.load !== "keeps",
+  );
+  if (askAgainAt !== undefined) throw new NotYet(askAgainAt, COUNTING);
   if (refusal) throw new Stopped("refused", refusal);
   return { feeds, watts: rack ? ratedWatts(rack, member) : 0 };
 }

@@ -1,7 +1,7 @@
 // All that a finished run leaves to judge it by, and the questions that several checks ask of it.
 import type { PowerChange, Truth } from "../../../local/nico/index.ts";
-import type { OperationView, ResultView } from "../../../shared/operations/views.ts";
 import type { Ledger as FeedLedger } from "../../../shared/operations/feeds/ledger.ts";
+import type { OperationView, ResultView } from "../../../shared/operations/views.ts";
 import type { Cloud } from "../cloud/cloud.ts";
 import type { Invocation } from "../cloud/hooks.ts";
 import type { Ledger, MadeCall, TaskHistory } from "../ledger.ts";

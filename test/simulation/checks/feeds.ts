@@ -42,7 +42,8 @@ function* rampHolds(evidence: Evidence, name: string): Generator<string> {
     const minute = ons.filter((call) => end - MINUTE < sentAt(call) && sentAt(call) <= end && isBound(call));
     if (!minute.includes(last) || minute.length === 1) continue;
     const [kw, ramp] = [minute.reduce((sum, call) => sum + kwOf(call), 0), Math.max(...minute.flatMap(rampsOf))];
-    if (kw > ramp) yield `${describe(evidence, last)} made ${kw} kW in a minute on ${name}, past its ramp of ${ramp} kW`;
+    if (kw > ramp)
+      yield `${describe(evidence, last)} made ${kw} kW in a minute on ${name}, past its ramp of ${ramp} kW`;
   }
 }
 
@@ -59,7 +60,10 @@ function* ledgerIsTrue(evidence: Evidence, feed: Feed): Generator<string> {
     const { latest, finalAt = 0 } = ledger.tasks.get(taskId) ?? {};
     // What it may have switched on stays reserved until the inventory has a reading from after its end.
     const awaitsReading = latest?.members.some(
-      ({ id, left }) => (left === "on" || left === "unknown") && (ledger.feeds.readAt.get(id) ?? 0) <= finalAt,
+      ({ id, left }) =>
+        (left === "on" || left === "unknown") &&
+        ledger.feeds.shownOff.at(id, syncedAt) &&
+        (ledger.feeds.readAt.get(id) ?? 0) <= finalAt,
     );
     if (!awaitsReading) yield `At rest, ${feed.name} keeps a reservation of ${taskId}`;
   }

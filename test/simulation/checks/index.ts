@@ -2,16 +2,16 @@ import { whatIsLeftIsSaid } from "./aftermath.ts";
 import { guardsStayWithHardware } from "./custody.ts";
 import { dryMeansDry } from "./dryness.ts";
 import type { Check, Evidence } from "./evidence.ts";
+import { feedsAreNotOverCommitted } from "./feeds.ts";
 import { guardsFailClosed } from "./guards.ts";
 import { inrushIsBounded } from "./inrush.ts";
 import { leaksStayInSight } from "./leak-sight.ts";
 import { nothingIsLeftBehind } from "./nothing-left.ts";
 import { nothingIsLost } from "./nothing-lost.ts";
 import { nothingHappensTwice } from "./nothing-twice.ts";
-import { feedsAreNotOverCommitted } from "./feeds.ts";
-import { shedsDoAsTheySay } from "./sheds.ts";
 import { gatesHold } from "./rollouts.ts";
 import { secretsStayPut } from "./secrets.ts";
+import { shedsDoAsTheySay } from "./sheds.ts";
 import { soundWorkSucceeds } from "./sound-work/index.ts";
 import { successIsObserved } from "./success.ts";
 

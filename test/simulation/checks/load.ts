@@ -12,7 +12,9 @@ export const isOnFeed = (scenario: Scenario, feed: Feed | undefined, rack: strin
 
 /** The trays and switches that every one of `feeds` supplies. */
 export const loadsOn = ({ before, scenario }: Evidence, feeds: (Feed | undefined)[]): Truth[] =>
-  [...before.values()].filter((each) => ratedKw([each]) > 0 && feeds.every((feed) => isOnFeed(scenario, feed, each.rack)));
+  [...before.values()].filter(
+    (each) => ratedKw([each]) > 0 && feeds.every((feed) => isOnFeed(scenario, feed, each.rack)),
+  );
 
 /** When it last went on, up to `time`, and the call that did that, if one of ours did. */
 export function lastRise(evidence: Evidence, mac: string, time: number): { at: number; call?: MadeCall } | undefined {
@@ -28,7 +30,9 @@ export function lastRise(evidence: Evidence, mac: string, time: number): { at: n
 /** The last moment before `call` at which its own task found the component on, as a restart does. */
 export function keptSince(evidence: Evidence, mac: string, call: MadeCall): number | undefined {
   const from = call.task?.begun?.at ?? call.startedAt;
-  const changes = evidence.powerHistory.filter((each) => each.mac === mac && from < each.at && each.at <= call.startedAt);
+  const changes = evidence.powerHistory.filter(
+    (each) => each.mac === mac && from < each.at && each.at <= call.startedAt,
+  );
   return [from, ...changes.map(({ at }) => at)].findLast((at) => powerAt(evidence, mac, at) === "on");
 }
 

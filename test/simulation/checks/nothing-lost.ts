@@ -45,8 +45,10 @@ export function* nothingIsLost(evidence: Evidence): Generator<string> {
     if (JSON.stringify(counts) !== JSON.stringify(countOutcomes(results.map(({ outcome }) => outcome)))) {
       yield `The counts of operation ${id} are not those of its results`;
     }
+    // Promise 11 asks why a large operation was refused after it had been accepted.
+    const isRefusedWhole = results.length === 0 && operation.error;
     const ask = asks.get(reason ?? "");
-    for (const { mac, name } of ask && !ask.isRetry ? ask.targets : []) {
+    for (const { mac, name } of ask && !ask.isRetry && !isRefusedWhole ? ask.targets : []) {
       if (!results.some(({ component }) => component === mac)) yield `Operation ${id} has no result for ${name}`;
     }
     for (const { component, name, outcome } of results) {

@@ -25,7 +25,9 @@ function* reachedIsTrue(evidence: Evidence, { latest, reached }: ShedHistory): G
   const { id, feed: name, toKw } = latest;
   const since = reached.by.startedAt;
   const feeds = evidence.ledger.feeds.during(name, since, reached.at).map(({ feed }) => feed);
-  const load = ratedKw(loadsOn(evidence, feeds).filter((each) => isAnsweredFor(evidence, name, each, since, reached.at)));
+  const load = ratedKw(
+    loadsOn(evidence, feeds).filter((each) => isAnsweredFor(evidence, name, each, since, reached.at)),
+  );
   const said = `Shed ${id} said at ${when(reached.at)} that it had reached ${toKw} kW`;
   if (load > toKw) yield `${said}, and ${name} had ${load} kW on`;
   const inForce = feeds.at(-1);
@@ -39,7 +41,8 @@ function* restoreTakesNoMore({ ledger, answers }: Evidence, { latest }: ShedHist
     .flatMap((task) => [...task.ordered]);
   const [, restore] = [...answers].find(([id]) => keyOf(id) === `shed:${latest.id}:restore`) ?? [];
   for (const { component, name } of restore?.results ?? [])
-    if (!ordered.includes(component)) yield `The restore of shed ${latest.id} took ${name}, which it never told to go off`;
+    if (!ordered.includes(component))
+      yield `The restore of shed ${latest.id} took ${name}, which it never told to go off`;
 }
 
 export function* shedsDoAsTheySay(evidence: Evidence): Generator<string> {

@@ -52,7 +52,7 @@ function storeOf(container: Container): Store {
           if (deleted) recorder.deleted?.(key);
           return deleted;
         },
-        { isOverQuota: writing(key) },
+        { key, isOverQuota: writing(key) },
       ),
     query: (pk, range) =>
       container.call(

@@ -28,7 +28,7 @@ function* ownExcuses(work: Work, ask: Ask): Generator<Excuse> {
   const wasAsked = (name: string, about: string): boolean =>
     exchanges.some((each) => each.name === name && each.path.includes(about) && each.from <= to);
 
-  if (wasAsked("cancel", task.latest.operationId)) {
+  if (wasAsked("cancel", task.latest.operationId) || (ask.roundOf && wasAsked("lift", ask.roundOf))) {
     yield resets(work) ? excuse("a cancel", "cancelled", "unconfirmed") : excuse("a cancel", "cancelled");
   }
   if (mayBePreempted(evidence, ask, targets, from, to))

@@ -17,7 +17,8 @@ function rivalsOf(evidence: Evidence, ask: Ask, targets: Truth[], from: number, 
 
 export const hasRival = (...span: Parameters<typeof rivalsOf>): boolean => rivalsOf(...span).length > 0;
 
-const isUrgentForceOff = ({ request }: Ask): boolean => request.action === "force_power_off" && request.priority === "urgent";
+const isUrgentForceOff = ({ request }: Ask): boolean =>
+  request.action === "force_power_off" && request.priority === "urgent";
 
 export const mayBePreempted = (...span: Parameters<typeof rivalsOf>): boolean =>
   !isUrgentForceOff(span[1]) && rivalsOf(...span).some((other) => isUrgentForceOff(other) && other.request.override);
