@@ -21,8 +21,6 @@ export class FeedHistory {
   readonly sheds = new Map<string, ShedHistory>();
   /** By MAC: when the inventory had it as off beyond doubt. */
   readonly shownOff = new Periods();
-  /** By MAC: the time of the inventory's last reading. */
-  readonly readAt = new Map<string, number>();
   /** By the id of the event that asked for a shed. */
   readonly rejectedAt = new Map<string, number>();
 
@@ -31,7 +29,6 @@ export class FeedHistory {
     else if (kind === "component") {
       const { id, power, flashing } = value as Component;
       this.shownOff.set(id, power.observed === "off" && !power.silent && !flashing, now);
-      this.readAt.set(id, power.observedAt ?? 0);
     } else if (kind === "shed") {
       const latest = value as Shed;
       const reached = this.sheds.get(latest.id)?.reached ?? (latest.state === "reached" ? { at: now, by } : undefined);

@@ -88,3 +88,28 @@ it("does not restore what a shed has only read", async () => {
     await workload.lift(acceptedAs, true);
   });
 });
+
+it("counts a power-on that was never confirmed against a feed that is made later", async () => {
+  const outcomes = await run(async (script) => {
+    const { cloud, ledger, workload } = script;
+    const id = await script.submit({ action: "power_on", target: { components: [script.mac("compute")] } });
+    await script.until(() => ledger.calls.some(({ rpc, outcome }) => rpc === "AdminPowerControl" && outcome === "ok"));
+    cloud.simulator.setFault({ fault: "nico_down" });
+    await script.until(() => ledger.operations.get(id)?.finalAt);
+    cloud.simulator.setFault({ fault: "nico_down", active: false });
+    await workload.saveFeed("hall", NO_ROOM);
+    await script.submit({ action: "power_on", target: traysOf("r002") });
+  }, BOTH);
+
+  expect(outcomes.at(-1)).toEqual(REFUSED);
+});
+
+it("keeps no reservation for the shelves that a task has switched on", async () => {
+  await run(async (script) => {
+    await script.workload.saveFeed("hall", { racks: BOTH, limitKw: 100 });
+    await script.submit({
+      action: "force_restart",
+      target: { racks: ["r001"], types: ["compute", "nvswitch", "powershelf"] },
+    });
+  });
+});

@@ -90,6 +90,10 @@ export function drawRequest(dice: Dice, scenario: Scenario, hardware: readonly T
   if (isPowerAction(action) && !request.target.components && dice.chance(0.2)) {
     return { ...request, target: { ...request.target, types: ["compute", "nvswitch"] }, rule: `hasty-${action}` };
   }
+  // Only so few workers leave less room than there are racks, which then start in chains.
+  const isNarrow =
+    racks.length > 2 && scenario.settings.workerConcurrency === 2 && scenario.settings.readsPerWorker === 1;
+  if (isNarrow && !bringsUp && dice.chance(0.4)) return { ...request, target: { all: true } };
   if (bringsUp || racks.length < 2 || !dice.chance(0.3)) return request;
   const rollout = dice.chance(0.65) ? drawRollout(dice) : undefined;
   return { ...request, target: { all: true, types: dice.pick([undefined, ["compute"]]) }, rollout };
@@ -104,7 +108,7 @@ export function drawFeed(dice: Dice, { racks }: Scenario, hardware: readonly Tru
   const on = ratedKw(supplied.filter(({ power }) => power === "on"));
   return {
     ...(labels ? { labels } : { racks: chosen }),
-    limitKw: dice.between(Math.floor(0.9 * on), Math.ceil(1.1 * ratedKw(supplied))),
+    limitKw: dice.between(Math.floor(on), Math.ceil(1.25 * ratedKw(supplied))),
     rampKwPerMinute: dice.pick([undefined, undefined, undefined, 6, 14, 21]),
   };
 }

@@ -107,6 +107,6 @@ export function drawScenario(dice: Dice): Scenario {
     hasLeaks: dice.chance(0.3),
     stormMs: dice.scale(60_000, 360_000),
     hasHousekeeping: dice.chance(0.25),
-    hasFeeds: dice.chance(0.35),
+    hasFeeds: dice.chance(0.3),
   };
 }

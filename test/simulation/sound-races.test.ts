@@ -1,8 +1,10 @@
 // Interleavings in which work with nothing wrong with it once failed.
 import { expect, it } from "vitest";
 import { SWITCH_BUNDLE } from "../../local/nico/index.ts";
+import { ComponentError } from "../../shared/managers/errors.ts";
 import type { Mishap } from "./cloud/hooks.ts";
 import { PLAYS } from "./plays.ts";
+import { withManagers } from "./saboteurs.ts";
 import { plainScenario } from "./scenario.ts";
 import { runScript, type Script } from "./script.ts";
 
@@ -141,6 +143,27 @@ it("does not fail preflight for a read that is still being retried, and is no lo
       await script.submit({ action: "force_power_off", target: { racks: ["r001"], types: ["compute"] } });
     },
     { scenario: { site: { ...plainScenario().site, rackShape: { compute: 2, nvswitch: 1, powershelf: 2 } } } },
+  );
+
+  expect(violations).toEqual([]);
+});
+
+it("does not count the tries of an outage against a read that then clashes with the explorer's", async () => {
+  let clashes = 0;
+  let outageEndsAt: number | undefined;
+  const { violations } = await runScript(
+    (script) => script.submit({ action: "force_power_off", target: { components: [script.mac("compute")] } }),
+    {
+      adapt: (ports, name) =>
+        withManagers(({ observe }) => ({
+          observe: async (...args) => {
+            outageEndsAt ??= ports.clock.now() + 115_000;
+            if (ports.clock.now() < outageEndsAt) throw new ComponentError("passing", "nico_unreachable", "No link.");
+            if (clashes++ < 3) throw new ComponentError("passing", "read_busy", "It is being read.");
+            return observe(...args);
+          },
+        }))(ports, name),
+    },
   );
 
   expect(violations).toEqual([]);

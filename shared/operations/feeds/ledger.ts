@@ -2,6 +2,7 @@
 // An entry is never adjusted, only counted afresh: from the rack's records, and the tasks that have reserved on it.
 import pMap from "p-map";
 import { z } from "zod";
+import { drawsPower } from "../../hardware/types.ts";
 import { type Component, listComponents } from "../../inventory/components/components.ts";
 import { applyObservation } from "../../inventory/components/observations.ts";
 import { type Feed, supplies } from "../../inventory/feeds/feeds.ts";
@@ -113,7 +114,7 @@ async function countRack(
     withReading(each, own?.records?.get(each.id)),
   );
   const counted = new Set(countedAsOn(components));
-  const off = components.filter((component) => !counted.has(component));
+  const off = components.filter((component) => drawsPower(component) && !counted.has(component));
   const holding = tasks.filter((task) => {
     const claimed = off.filter((component) =>
       task.members.some((member) => member.id === component.id && isClaimed(task, member, component)),

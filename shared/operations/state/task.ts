@@ -89,7 +89,16 @@ const memberSchema = z.object({
   /** Its commands are not getting through. Without `retryAt`, they never will. */
   /** Why the tray cannot be marked for a switch's or shelf's sake. Its own work goes on. */
   markRefusal: causeSchema.optional(),
-  trouble: z.object({ since: z.number(), count: z.number(), retryAt: time, cause: causeSchema }).optional(),
+  trouble: z
+    .object({
+      since: z.number(),
+      count: z.number(),
+      /** How many of them met a busy lane or a read under way. */
+      clashes: z.number().optional(),
+      retryAt: time,
+      cause: causeSchema,
+    })
+    .optional(),
 });
 export type Member = z.infer<typeof memberSchema>;
 

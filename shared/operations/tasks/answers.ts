@@ -21,6 +21,7 @@ function noteTrouble(look: Look, member: Member, answer: Extract<Answer, { resul
   if (isLinkFault(answer.cause)) task.outageSince ??= answer.at;
   const since = Math.min(member.trouble?.since ?? answer.at, task.outageSince ?? answer.at);
   const count = (member.trouble?.count ?? 0) + 1;
+  const clashes = (member.trouble?.clashes ?? 0) + Number(isBrief(answer.cause)) || undefined;
   const doublings = Math.min(count - 1, isBrief(answer.cause) ? 3 : 20);
   const pause = Math.min(FIRST_RETRY_MS * 2 ** doublings, settings.intervals.idlePoll) * (0.5 + look.random() / 2);
   const retryAt = answer.at + Math.ceil(pause);
@@ -30,9 +31,9 @@ function noteTrouble(look: Look, member: Member, answer: Extract<Answer, { resul
   if (order.kind === "clean_up") member.trouble = { since, count, retryAt, cause: answer.cause };
   else if (answer.errorClass === "permanent") member.trouble = { since, count, cause: answer.cause };
   else if (answer.at < deadline)
-    member.trouble = { since, count, retryAt: Math.min(retryAt, deadline), cause: answer.cause };
-  else if (isBrief(answer.cause) && count < FEWEST_BRIEF_TRIES)
-    member.trouble = { since, count, retryAt, cause: answer.cause };
+    member.trouble = { since, count, clashes, retryAt: Math.min(retryAt, deadline), cause: answer.cause };
+  else if (isBrief(answer.cause) && (clashes ?? 0) < FEWEST_BRIEF_TRIES)
+    member.trouble = { since, count, clashes, retryAt, cause: answer.cause };
   else {
     const message = `Gave up after ${formatDuration(settings.timeouts.nicoOutage)}: ${answer.cause.message}`;
     member.trouble = { since, count, cause: cause(answer.cause.code, message) };

@@ -14,6 +14,7 @@ import { recordActivity } from "../rack-activity.ts";
 import { type Member, type Task, targetsOf } from "../state/task.ts";
 import { storeSummary, summarise } from "../summary.ts";
 import { sendCommands } from "./dispatch.ts";
+import { doubtOff } from "./doubt-off.ts";
 import { goalOf, unreportedResults } from "./results.ts";
 import { passShareOn } from "./shares.ts";
 
@@ -60,7 +61,7 @@ export async function applyEffects(
     (task.state !== before?.state || task.phase === "closing") && recordActivity(ports.store, task),
     beganStages && recordGoals(ports, task),
     task.phase === "closing" && !task.hasLingered && everyShelfReadsOff(look) && recordDarkness(ports, look),
-    task.phase === "closing" && settleFeeds(ports, task, records),
+    task.phase === "closing" && doubtOff(ports, task, records).then(() => settleFeeds(ports, task, records)),
     task.phase === "closing" && keepTimings(ports.store, task),
   ]);
   // Last, because a final summary lets the operation end, and by then the rest should show.

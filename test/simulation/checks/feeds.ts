@@ -48,7 +48,7 @@ function* rampHolds(evidence: Evidence, name: string): Generator<string> {
 }
 
 function* ledgerIsTrue(evidence: Evidence, feed: Feed): Generator<string> {
-  const { ledger, feedLedgers, syncedAt } = evidence;
+  const { feedLedgers, syncedAt } = evidence;
   const { racks = [], holders = [] } = feedLedgers.get(feed.name) ?? {};
   const loads = loadsOn(evidence, [feed]).filter((load) => isAnsweredFor(evidence, feed.name, load, 0, syncedAt));
   for (const rack of new Set(loads.map((load) => load.rack))) {
@@ -56,17 +56,7 @@ function* ledgerIsTrue(evidence: Evidence, feed: Feed): Generator<string> {
     const on = ratedKw(loads.filter((load) => load.rack === rack && evidence.after.get(load.mac)?.power === "on"));
     if (counted < on) yield `At rest, ${feed.name} counts ${counted} kW for ${rack}, which has ${on} kW on`;
   }
-  for (const { taskId } of holders) {
-    const { latest, finalAt = 0 } = ledger.tasks.get(taskId) ?? {};
-    // What it may have switched on stays reserved until the inventory has a reading from after its end.
-    const awaitsReading = latest?.members.some(
-      ({ id, left }) =>
-        (left === "on" || left === "unknown") &&
-        ledger.feeds.shownOff.at(id, syncedAt) &&
-        (ledger.feeds.readAt.get(id) ?? 0) <= finalAt,
-    );
-    if (!awaitsReading) yield `At rest, ${feed.name} keeps a reservation of ${taskId}`;
-  }
+  for (const { taskId } of holders) yield `At rest, ${feed.name} keeps a reservation of ${taskId}`;
 }
 
 export function* feedsAreNotOverCommitted(evidence: Evidence): Generator<string> {
