@@ -7,7 +7,8 @@ it.each(["crash_before", "crash_after"] as const)(
   "keeps every promise with a %s at each place that calls AWS or NICo",
   { timeout: 30 * 60_000 },
   async (fault) => {
-    const strikes = await allStrikes([fault]);
+    // The shed's play would add half a minute, and is left to the soak.
+    const strikes = (await allStrikes([fault])).filter(({ play }) => play !== "shed-and-restore");
     const firsts = new Map(strikes.toReversed().map((strike) => [strike.place, strike]));
     const failures: string[] = [];
     for (const [place, strike] of firsts) {
