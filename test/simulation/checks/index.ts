@@ -2,6 +2,7 @@ import { whatIsLeftIsSaid } from "./aftermath.ts";
 import { guardsStayWithHardware } from "./custody.ts";
 import { dryMeansDry } from "./dryness.ts";
 import type { Check, Evidence } from "./evidence.ts";
+import { feedsAreNotOverCommitted } from "./feeds.ts";
 import { guardsFailClosed } from "./guards.ts";
 import { inrushIsBounded } from "./inrush.ts";
 import { leaksStayInSight } from "./leak-sight.ts";
@@ -10,6 +11,7 @@ import { nothingIsLost } from "./nothing-lost.ts";
 import { nothingHappensTwice } from "./nothing-twice.ts";
 import { gatesHold } from "./rollouts.ts";
 import { secretsStayPut } from "./secrets.ts";
+import { shedsDoAsTheySay } from "./sheds.ts";
 import { soundWorkSucceeds } from "./sound-work/index.ts";
 import { successIsObserved } from "./success.ts";
 
@@ -25,6 +27,8 @@ const CHECKS = {
   leftovers: nothingIsLeftBehind,
   aftermath: whatIsLeftIsSaid,
   secrets: secretsStayPut,
+  feeds: feedsAreNotOverCommitted,
+  sheds: shedsDoAsTheySay,
   gates: gatesHold,
   sound: soundWorkSucceeds,
   /** Recovery would hide a plain bug, such as a TypeError, so any error that no fault explains counts too. */

@@ -49,9 +49,10 @@ function storeOf(container: Container): Store {
         async () => {
           const deleted = await store.delete(key, expected);
           meter.write(key, undefined, deleted);
+          if (deleted) recorder.deleted?.(key);
           return deleted;
         },
-        { isOverQuota: writing(key) },
+        { key, isOverQuota: writing(key) },
       ),
     query: (pk, range) =>
       container.call(
