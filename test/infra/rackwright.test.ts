@@ -28,8 +28,8 @@ describe("the Rackwright construct in a user's own app", () => {
       return { leakResponse, powerDelay, nicoCall: timeouts.nicoCall, timeout: Properties.Timeout };
     });
     expect(workers).toEqual([
-      { leakResponse: "alert", powerDelay: 2000, nicoCall: 20_000, timeout: 242 },
-      { leakResponse: "shutdown", powerDelay: 30_000, nicoCall: 5000, timeout: 150 },
+      { leakResponse: "alert", powerDelay: 2000, nicoCall: 20_000, timeout: 70 },
+      { leakResponse: "shutdown", powerDelay: 30_000, nicoCall: 5000, timeout: 70 },
     ]);
   });
 

@@ -114,9 +114,9 @@ describe("the project's stack", () => {
     expect(statementsOf("task").flatMap(({ Action }) => Action)).not.toContain("secretsmanager:GetSecretValue");
   });
 
-  it("lets only the worker, the API and what latches leaks read the second certificate", () => {
+  it("lets only what carries commands, the API and what latches leaks read the second certificate", () => {
     const readers = Object.keys(functions).filter((name) => JSON.stringify(statementsOf(name)).includes("NicoAdmin"));
-    expect(readers.sort()).toEqual(["api", "leak-intake", "leak-standby", "leak-watch", "worker"]);
+    expect(readers.sort()).toEqual(["api", "leak-intake", "leak-standby", "leak-watch", "urgent-worker", "worker"]);
   });
 
   it("tells the standby's queue of a leak watch that has failed", () => {
@@ -178,7 +178,7 @@ describe("the project's stack", () => {
           Properties.Targets.some(({ DeadLetterConfig }) => DeadLetterConfig) && Properties.EventPattern,
       )
       .flatMap(({ Properties }) => Properties.Targets);
-    expect(targets).toHaveLength(2);
+    expect(targets).toHaveLength(5);
     for (const { Arn, DeadLetterConfig } of targets) {
       expect(outputs).toEqual(expect.arrayContaining([Arn, DeadLetterConfig.Arn]));
     }

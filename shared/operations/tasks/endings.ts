@@ -7,7 +7,7 @@ import { changeIn } from "../commands/definitions.ts";
 import { MARK_UNDO } from "../commands/nico-undo.ts";
 import type { ActionContext } from "../looks/context.ts";
 import { type Look, waiting } from "../looks/look.ts";
-import { type Cause, isFinal, listSome, type Outcome, type TaskState } from "../outcomes.ts";
+import { type Cause, isBrief, isFinal, listSome, type Outcome, type TaskState } from "../outcomes.ts";
 import { mayHaveActed, type OrderOf } from "../state/command.ts";
 import { isActive, isEnding, type Member, type Run, type Task, targetsOf } from "../state/task.ts";
 import { watchUnrest } from "./unrest.ts";
@@ -93,7 +93,7 @@ export function finish(look: Look): void {
   const unclean = task.members.filter(
     (member) => (member.command && member.command.order.kind !== "read") || !isClean(look, member),
   );
-  const stuck = unclean.find(({ trouble }) => trouble)?.trouble;
+  const stuck = unclean.find(({ trouble }) => trouble && !isBrief(trouble.cause))?.trouble;
   if (!isFinal(task.state) && (unclean.length === 0 || stuck)) {
     task.state = finalStateOf(task);
     task.finishedAt = look.now;

@@ -243,7 +243,8 @@ describe("cost", () => {
 
     await pass();
 
-    expect(reads()).toBeLessThanOrEqual(16);
+    // Sixteen of them are the shards of the work index.
+    expect(reads()).toBeLessThanOrEqual(28);
     expect([writes(), world.simulator.calls().length - calls, world.memory.bus.events.length - events]).toEqual([
       0, 1, 0,
     ]);
