@@ -12,6 +12,7 @@ import { addCounts, isFinal, type OperationState } from "./outcomes.ts";
 import { isDegradedAfter } from "./rollouts/degraded.ts";
 import { passGates, soakedRacks, withRelease } from "./rollouts/gates.ts";
 import { countRacks, haveAllEnded, readSummaries, type Summary, taskIdOf } from "./summary.ts";
+import { isWide } from "./tasks/precedence.ts";
 import { releaseTask } from "./tasks/start-task.ts";
 
 const MOST_ROUNDS = 12;
@@ -74,7 +75,9 @@ function indexesToRelease({ release, rackCount }: Operation): number[] {
 }
 
 async function applyRelease(ports: Ports, operation: Operation): Promise<void> {
-  const order = { release: operation.releases, wave: operation.release?.wave, cancelled: operation.cancelled === true };
+  const cancelled = operation.cancelled === true;
+  const joinsLine = !cancelled && !isWide(operation);
+  const order = { release: operation.releases, wave: operation.release?.wave, joinsLine, cancelled };
   const release = (index: number): Promise<void> => releaseTask(ports, taskIdOf(operation.admission, index), order);
   await pMap(indexesToRelease(operation), release, { ...WRITE_AT_ONCE, stopOnError: false });
   await operations.update(ports.store, operationKey(operation.id), (current) =>

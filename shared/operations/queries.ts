@@ -35,7 +35,9 @@ const timestamp = (time: number | undefined): string | null => (time === undefin
 
 function describePause(operation: Operation, racks: readonly Summary[]): string {
   const pauses = pausesInForce(operation).map(({ by, reason }) => `by ${by}${reason ? `: ${reason}` : ""}`);
-  const running = racks.filter(({ state }) => state === "running").map(({ rack }) => rack);
+  const running = racks
+    .filter(({ state, waitingOn }) => state === "running" && !["feed_ramp", "paused"].includes(waitingOn?.reason ?? ""))
+    .map(({ rack }) => rack);
   const unseen = countFailures(operation, racks) - operation.gates.failuresAccepted;
   return [
     `Paused ${pauses.join("; and ")}`,

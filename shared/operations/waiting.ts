@@ -30,7 +30,7 @@ export const waitingOnSchema = z.object({
   message: z.string(),
   /** When the wait ends, where that is known. RFC 3339. */
   until: z.string().optional(),
-  /** For `turn`: the operation that is in the way. */
+  /** For `turn` and `queue`: the operation that is in the way. */
   operationId: z.string().optional(),
 });
 export type WaitingOn = z.infer<typeof waitingOnSchema>;

@@ -83,7 +83,8 @@ async function nextStanding(ports: SitePorts, shed: Shed, first?: ShedPlan): Pro
       state: "short",
       message: `Its operation ${last.id} was cancelled, so it switches nothing more off.`,
     };
-  if (plan.picks.length === 0) return { ...standing, state: "short" };
+  // With no shortfall, only reservations are left, and their tasks are about to be refused.
+  if (plan.picks.length === 0) return { ...standing, state: standing.message ? "short" : "shedding" };
   if (shed.operations.length >= MOST_ROUNDS)
     return { ...standing, state: "short", message: `It has given up after ${MOST_ROUNDS} operations.` };
   return { ...standing, state: "shedding", operations: [...shed.operations, (await admitRound(ports, shed, plan)).id] };

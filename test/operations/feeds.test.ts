@@ -108,6 +108,19 @@ describe("a power-on under a limit", () => {
     expect([world.trueKw(), (await world.feed()).committedKw]).toEqual([3, 3]);
   });
 
+  test("keeps no room for a tray that it switched on and a leak has forced off", async () => {
+    const world = await feedWorld({ off: true, racks: 1 });
+    await world.setFeed({ limitKw: 100 });
+    const { id } = await world.submit(ON);
+    await world.until(() => world.truth({ type: "compute", power: "on" }).length > 0);
+    world.cloud.putEvent("Leak Reported", { rack: "r001" });
+    await world.finished(id);
+    await world.clock.advance(5 * MINUTE);
+    await world.sync();
+    expect((await world.feed()).committedKw).toBe(world.trueKw());
+    expect(world.trueKw()).toBeLessThan(6.5);
+  });
+
   test("gives its room back when it is cancelled", async () => {
     const world = await feedWorld({ off: true, racks: 1 });
     await world.setFeed({ limitKw: 100 });
@@ -137,4 +150,35 @@ test.each([
   );
   expect(calls).toHaveLength(15);
   expect(Math.max(...minutes)).toBeLessThanOrEqual(most);
+});
+
+describe("racks that wait for a ramp", () => {
+  async function waiting() {
+    const world = await feedWorld({ off: true, racks: 4 });
+    await world.setFeed({ limitKw: 100, rampKwPerMinute: 8 });
+    const { id } = await world.submit({ ...ON, target: { all: true, exclude: ["r004"] } });
+    await world.clock.advance(MINUTE);
+    return { world, id };
+  }
+
+  test("go on soon after it is raised", async () => {
+    const { world, id } = await waiting();
+    await world.setFeed({ limitKw: 100, rampKwPerMinute: 300 });
+    expect((await world.finished(id, 2 * MINUTE)).counts.done).toBe(15);
+  });
+
+  test("stay off during a pause", async () => {
+    const { world, id } = await waiting();
+    await world.ok("POST", `/v1/operations/${id}/pause`);
+    await world.clock.advance(20 * MINUTE);
+    expect(world.trueKw()).toBe(RACK_KW);
+    await world.ok("POST", `/v1/operations/${id}/resume`);
+    expect((await world.finished(id)).counts.done).toBe(15);
+  });
+
+  test("do not hold up one switch of another operation", async () => {
+    const { world, id } = await waiting();
+    await world.run({ ...ON, target: { components: [world.mac("nvswitch", 0, "r004")] } }, 4 * MINUTE);
+    expect((await world.operation(id)).racks.running).toBeGreaterThan(1);
+  });
 });

@@ -44,6 +44,18 @@ describe("an operation wider than NICo has room for", () => {
     expect((await tasksOf(world, large.id))[0].waitingOn.reason).toBe("turn");
   });
 
+  test.each([200, 2])(
+    "keeps its order with another as wide, where over %d racks are prepared apart",
+    async (largeOperation) => {
+      const world = await smallWorld({ ...NARROW, settings: { ...NARROW.settings, largeOperation } });
+      const off = await world.submit({ action: "power_off", target: ALL });
+      await world.clock.advance(1);
+      const on = await world.run({ action: "power_on", target: ALL });
+      expect([(await world.operation(off.id)).counts.done, on.counts.done]).toEqual([30, 30]);
+      expect(world.truth({ power: "off" })).toEqual([]);
+    },
+  );
+
   test("starts every rack whose work is a long wait, in a rollout too", async () => {
     const world = await smallWorld(NARROW);
     const { id } = await world.submit({ action: "firmware_update", target: ALL, rollout: { maxRacks: 5 } });
@@ -128,6 +140,23 @@ describe("a large operation", () => {
     expect(world.events("Operation State Changed").at(-1)).toMatchObject({ state: "failed", error: ended.error });
     expect((await world.api("POST", `/v1/operations/${ended.id}/retry`)).body.detail).toMatch(/never began/);
     expect(world.powerCalls()).toEqual([]);
+  });
+
+  test("that cannot be prepared is given up in the end, with the reason", async () => {
+    const world = await smallWorld(LARGE);
+    world.memory.bus.listeners.clear();
+    const { id } = await world.submit({ action: "force_power_off", target: ALL });
+    const store = Object.create(world.ports.store, { query: { value: () => Promise.reject(new Error("no table")) } });
+    const prepare = () => world.clock.run(doBackgroundWork({ detail: { operationId: id } }, { ...world.ports, store }));
+    await expect(prepare()).rejects.toThrow("no table");
+    expect((await world.operation(id)).state).toBe("queued");
+
+    await world.clock.advance(16 * MINUTE);
+    await expect(prepare()).rejects.toThrow("no table");
+    expect(await world.operation(id)).toMatchObject({
+      state: "failed",
+      error: { message: expect.stringContaining("no table") },
+    });
   });
 
   test("can be cancelled while it is being prepared", async () => {

@@ -86,6 +86,22 @@ describe("a shed", () => {
     expect((await world.operation(update.id)).state).toBe("running");
   });
 
+  test("switches nothing off for power-ons that are still to come, and stops those", async () => {
+    const world = await shedWorld();
+    const dark = { racks: ["r002", "r003"] };
+    await world.run({ action: "force_power_off", target: dark });
+    for (const { mac } of world.truth({ rack: "r001", type: "compute" })) world.fault("tenant", mac);
+    await world.setFeed({ limitKw: 100, rampKwPerMinute: 3 });
+    const powerOn = await world.submit({ action: "power_on", target: dark });
+    await world.clock.advance(30 * SECOND);
+
+    const shed = await world.ok("POST", SHEDS, to(48, { override }));
+    expect((await world.finished(powerOn.id)).racks).toMatchObject({ refused: 1 });
+    await world.sweep();
+    expect(await world.settled(shed.id)).toMatchObject({ state: "reached", operations: [] });
+    expect(world.truth({ rack: "r001", power: "off" })).toEqual([]);
+  });
+
   test("picks another for a tray that does not go off", async () => {
     const world = await shedWorld();
     const [first] = (await world.ok("POST", SHEDS, to(FULL - 1, { dryRun: true }))).switchesOff;

@@ -2,7 +2,7 @@
 // them under an admission of its own, so what a dead one has left is swept like the tasks of any admission that died.
 import { z } from "zod";
 import type { SitePorts } from "../../managers/site-ports.ts";
-import { RequestError } from "../../platform/errors.ts";
+import { messageOf, RequestError } from "../../platform/errors.ts";
 import { newId } from "../../platform/ids.ts";
 import { isHeld } from "../../platform/lease.ts";
 import type { Store } from "../../platform/ports.ts";
@@ -10,7 +10,7 @@ import { advanceOperation } from "../advance-operation.ts";
 import { attach, readAttachments } from "../attachments.ts";
 import { storeManifests } from "../manifests.ts";
 import { type Operation, operationKey, operations, withState } from "../operation.ts";
-import { cause, countOutcomes } from "../outcomes.ts";
+import { type Cause, cause, countOutcomes } from "../outcomes.ts";
 import { targetSchema } from "../request.ts";
 import { countRacks } from "../summary.ts";
 import { refuseIfBusy } from "./busy.ts";
@@ -57,14 +57,10 @@ async function prepareTasks(ports: SitePorts, operation: Operation, admission: s
   };
 }
 
-function withRefusal({ clock, settings }: SitePorts, operation: Operation, { code, message }: RequestError): Operation {
+function withRefusal({ clock, settings }: SitePorts, operation: Operation, error: Cause): Operation {
   const at = clock.now();
   const finished = { at, deleteAt: at + settings.historyRetention, counts: countOutcomes([]), racks: countRacks([]) };
-  return withState(
-    { ...operation, finished, error: cause(code, message) },
-    operation.cancelled ? "cancelled" : "failed",
-    at,
-  );
+  return withState({ ...operation, finished, error }, operation.cancelled ? "cancelled" : "failed", at);
 }
 
 async function prepareIfDue(ports: SitePorts, id: string): Promise<void> {
@@ -85,9 +81,14 @@ async function prepareIfDue(ports: SitePorts, id: string): Promise<void> {
     const facts = await prepareTasks(ports, claimed.value, holder);
     await end((current) => ({ ...current, ...facts }));
   } catch (error) {
-    const isRefusal = error instanceof RequestError && error.status < 500;
-    await end((current) => (isRefusal ? withRefusal(ports, current, error) : { ...current, preparing: {} }));
-    if (!isRefusal) throw error;
+    const refusal = error instanceof RequestError && error.status < 500 ? cause(error.code, error.message) : undefined;
+    const failure = cause("internal_error", `It could not be prepared: ${messageOf(error)}`);
+    const isGivenUp = ({ cancelled, createdAt }: Operation): boolean =>
+      !!cancelled || clock.now() > createdAt + ports.settings.timeouts.nicoOutage;
+    await end((current) =>
+      refusal || isGivenUp(current) ? withRefusal(ports, current, refusal ?? failure) : { ...current, preparing: {} },
+    );
+    if (!refusal) throw error;
   }
 }
 

@@ -21,8 +21,8 @@ import { readTurn } from "../turn.ts";
 const holderSchema = z.object({
   rack: z.string(),
   taskId: z.string(),
-  /** Its stretch of the feed's ramp. */
-  ramp: z.object({ from: z.number(), until: z.number() }).optional(),
+  /** Its stretch of the feed's ramp, for as long as that has this rate. `leads` is the first of its operation. */
+  ramp: z.object({ from: z.number(), until: z.number(), rate: z.number().optional(), leads: z.boolean() }).optional(),
 });
 export type Holder = z.infer<typeof holderSchema>;
 
@@ -116,6 +116,8 @@ async function countRack(
   const counted = new Set(countedAsOn(components));
   const off = components.filter((component) => drawsPower(component) && !counted.has(component));
   const holding = tasks.filter((task) => {
+    // In closing, a task puts what it left in doubt into the records, and then counts.
+    if (task.phase === "closed" || (task === own?.task && task.phase === "closing")) return false;
     const claimed = off.filter((component) =>
       task.members.some((member) => member.id === component.id && isClaimed(task, member, component)),
     );

@@ -27,7 +27,7 @@ function warningsOf(feed: Feed, ledger: Ledger): string[] {
   const [committed, limit] = [committedWatts(ledger), limitWatts(feed)];
   if (ledger.racks.length === 0) return ["It supplies no rack, so it limits nothing. Check its racks or labels."];
   if (committed <= limit) return [];
-  const fact = `Its rated load of ${toKw(committed)} kW is over its limit of ${toKw(limit)} kW, so nothing more can be switched on.`;
+  const fact = `Its rated load of ${toKw(committed)} kW is over its limit of ${toKw(limit)} kW, so nothing more can be switched on. What is not known to be off, such as a new rack, counts as on.`;
   return [
     Object.keys(feed.sheds).length > 0 ? fact : `${fact} Nothing is switched off for that, unless you shed load.`,
   ];

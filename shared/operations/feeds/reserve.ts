@@ -1,13 +1,15 @@
 // A task reserves on its rack's feeds before it powers anything on, and counts its rack again when it has ended.
+
 import { type Feed, feedsOf, limitWatts, listFeeds } from "../../inventory/feeds/feeds.ts";
 import { toKw } from "../../inventory/feeds/load.ts";
+import { storedAlike } from "../../inventory/keys.ts";
 import { getRack, listRacks } from "../../inventory/racks/racks.ts";
 import type { Ports } from "../../platform/ports.ts";
 import { type Cause, cause } from "../outcomes.ts";
 import type { CommandRecord } from "../state/command.ts";
 import type { Task } from "../state/task.ts";
 import { countFeed } from "./correct.ts";
-import { committedWatts, isCountedFor, type Ledger, recount } from "./ledger.ts";
+import { committedWatts, type Holder, isCountedFor, type Ledger, recount } from "./ledger.ts";
 import { rampTime } from "./ramp.ts";
 
 type FeedPorts = Pick<Ports, "store" | "clock">;
@@ -33,23 +35,39 @@ export function limitRefusal(feed: Feed, watts: number): Cause {
   const isShed = limitWatts(feed) < limitWatts({ ...feed, sheds: {} });
   const advice = isShed
     ? "A shed has lowered that limit: lift it first."
-    : "Switch something else off, or raise the limit.";
+    : "What is not known to be off counts as on. Switch something else off, or raise the limit.";
   return cause(
     "feed_limit",
     `It would take feed ${feed.name} to a rated ${toKw(watts)} kW, and its limit is ${limit}. ${advice}`,
   );
 }
 
-/** Books the task's stretch of the ramp after the last one, once. This only spares workers their tries: ramp.ts enforces. */
-function withBooking(ledger: Ledger, feed: Feed, task: Task, earliest: number): Ledger {
+/** A booking whose start was missed by more, as in a pause, is made again. */
+const LAPSES_AFTER_MS = 30_000;
+
+/**
+ * Books the task's stretch of the ramp after the last one. An operation's first rack waits only for others' first racks,
+ * and an urgent one for none. This only spares workers their tries: ramp.ts enforces.
+ */
+function withBooking(ledger: Ledger, feed: Feed, task: Task, earliest: number, now: number): Ledger {
+  if (task.phase !== "preflight") return ledger;
+  const rate = feed.rampKwPerMinute;
+  const isOwn = ({ taskId }: Holder): boolean => taskId === task.id;
+  const own = ledger.holders.find(isOwn)?.ramp;
+  if (own && own.rate === rate && own.from > now - LAPSES_AFTER_MS) return ledger;
+
+  const leads = task.index === 0;
+  const ahead = ledger.holders.flatMap((holder) => (holder.ramp?.rate === rate && !isOwn(holder) && holder.ramp) || []);
+  const ends = ahead.filter((other) => !task.options.urgent && (other.leads || !leads)).map(({ until }) => until);
+  const from = Math.max(earliest, ...ends);
   const length = rampTime(feed, task.rampWatts ?? 0);
-  if (length === 0) return ledger;
-  const from = Math.max(earliest, ...(task.options.urgent ? [] : ledger.holders.map(({ ramp }) => ramp?.until ?? 0)));
-  const holders = ledger.holders.map((holder) =>
-    holder.taskId === task.id ? { ...holder, ramp: holder.ramp ?? { from, until: from + length } } : holder,
-  );
-  return { ...ledger, holders };
+  const ramp = length > 0 ? { from, until: from + length, rate, leads } : undefined;
+  return { ...ledger, holders: ledger.holders.map((holder) => (isOwn(holder) ? { ...holder, ramp } : holder)) };
 }
+
+/** Whether the task has what `feeds` would grant it, on their present terms. */
+export const isReserved = ({ feeds: granted, startAfter }: Task, feeds: readonly Feed[]): boolean =>
+  startAfter !== undefined && storedAlike(granted, Object.fromEntries(feeds.map(({ name, stamp }) => [name, stamp])));
 
 /** Returns when to ask again. */
 async function awaitCount(ports: FeedPorts, feed: Feed): Promise<number> {
@@ -77,7 +95,8 @@ export async function reserve(
     const ledger = await recount(ports, feed, {
       racks: [task.rack],
       own: { task, records },
-      decide: (next) => (fits(next) ? withBooking(next, feed, task, reservation.startAt) : undefined),
+      decide: (next) =>
+        fits(next) ? withBooking(next, feed, task, reservation.startAt, ports.clock.now()) : undefined,
     });
     if (adds && !isCountedFor(ledger, feed)) return { ...reservation, askAgainAt: await awaitCount(ports, feed) };
     if (!fits(ledger)) return { ...reservation, refusal: limitRefusal(feed, committedWatts(ledger)) };

@@ -11,18 +11,19 @@ import { CANCELLED, exempts, isActive, isEnding, preemptedCause } from "../state
 import type { Turn } from "../turn.ts";
 import { takeAnswers } from "./answers.ts";
 import { finish, settleMembers, stopTask } from "./endings.ts";
-import { awaitsWindow, type RackState, standAside, takeTurn } from "./opening.ts";
+import { awaitEarlier, awaitsWindow, type RackState, standAside, takeTurn } from "./opening.ts";
 import { gatherReadings, type PreflightFacts, preflight, skipPreflightIfLone } from "./preflight.ts";
 import { freeShareIfIdle } from "./shares.ts";
 import { pollStage, startStage } from "./stage.ts";
 
 export interface Surroundings extends RackState, PreflightFacts {
   cancelled: boolean;
-  paused: boolean;
   /** The execution's error, once its retries are used up. */
   broken: boolean;
   /** Present while the task is asking for its turn. */
   turn?: Turn;
+  /** The operation that must join the rack's line before it may. */
+  behind?: string;
 }
 
 const BROKEN = cause("internal_error", "The task's execution failed. Its log has the error under the operation's id.");
@@ -54,6 +55,7 @@ function advance(look: Look, around: Surroundings): void {
     case "turn":
       if (awaitsWindow(look)) return;
       if (around.paused) standAside(look);
+      else if (around.behind) awaitEarlier(look, around.behind);
       else if (around.turn) takeTurn(look, around.turn, around);
       if (task.startedAt === undefined) return;
       skipPreflightIfLone(look);

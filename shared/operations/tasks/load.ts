@@ -6,7 +6,7 @@ import { getLatches } from "../../inventory/latches/latches.ts";
 import { getRack } from "../../inventory/racks/racks.ts";
 import { queryAll, type Stored } from "../../platform/collection.ts";
 import type { Ports } from "../../platform/ports.ts";
-import { reserve } from "../feeds/reserve.ts";
+import { isReserved, reserve } from "../feeds/reserve.ts";
 import { getTimings } from "../looks/timings.ts";
 import { getOperation, type Operation } from "../operation.ts";
 import { cause } from "../outcomes.ts";
@@ -16,6 +16,7 @@ import { blockersOf, joinTurn, readTurn, standingOf, type Turn, type TurnEntry }
 import type { TaskCursor } from "./cursor.ts";
 import type { Surroundings } from "./decide.ts";
 import { mayEnergise } from "./forecast.ts";
+import { findEarlierWide } from "./precedence.ts";
 import { clearIfEnded, preempt } from "./start-task.ts";
 import { tasks, turnEntryOf } from "./store.ts";
 
@@ -90,12 +91,14 @@ export async function loadTask(ports: Ports, cursor: TaskCursor): Promise<Loaded
   const cancelled = operation.cancelled === true;
   const paused = operation.state === "paused";
   const goesOn = !cancelled && !task.preemptedBy && cursor.broken === undefined;
-  const wantsTurn = task.phase === "turn" && goesOn && !paused && (task.options.window?.start ?? 0) <= clock.now();
+  const isDue = task.phase === "turn" && goesOn && !paused && (task.options.window?.start ?? 0) <= clock.now();
+  const behind = isDue ? await findEarlierWide(ports, operation, task) : undefined;
+  const wantsTurn = isDue && !behind;
   // A hold also wakes the task, and a new execution has never read them.
   const now = clock.now();
   const areHoldsOld = now >= (cursor.holdsReadAt ?? 0) + ports.settings.intervals.statusPoll;
   const wantsHolds = wantsTurn || (task.phase === "stage" && areHoldsOld);
-  const wantsFeeds = task.phase === "preflight" && goesOn && !task.feeds && mayEnergise(task.plan);
+  const wantsFeeds = task.phase === "preflight" && goesOn && mayEnergise(task.plan);
   const [records, turn, rack, components, timings, allFeeds] = await Promise.all([
     settleOrphans(ports, task, commandRecords.pick(items)),
     wantsTurn ? askForTurn(ports, task) : undefined,
@@ -105,7 +108,7 @@ export async function loadTask(ports: Ports, cursor: TaskCursor): Promise<Loaded
     wantsFeeds ? listFeeds(store) : [],
   ]);
   const feeds = feedsOf(allFeeds, rack);
-  const asksFeeds = wantsFeeds && task.rampWatts !== undefined;
+  const asksFeeds = wantsFeeds && task.rampWatts !== undefined && !(paused && task.feeds) && !isReserved(task, feeds);
   const reservation = asksFeeds ? await reserve(ports, task, feeds, records) : undefined;
   const broken = cursor.broken !== undefined;
   return {
@@ -119,6 +122,7 @@ export async function loadTask(ports: Ports, cursor: TaskCursor): Promise<Loaded
       broken,
       latches,
       turn,
+      behind,
       rack,
       components,
       timings,

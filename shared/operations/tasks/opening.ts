@@ -62,6 +62,13 @@ export function standAside(look: Look): void {
   look.wake(look.now + 10 * look.settings.intervals.idlePoll);
 }
 
+export function awaitEarlier(look: Look, operationId: string): void {
+  look.waitAsTask("queue", `Waiting for operation ${operationId}, which came first, to reach the rack`, {
+    operationId,
+  });
+  look.wake(look.now + look.settings.intervals.statusPoll / 3);
+}
+
 export function takeTurn(look: Look, turn: Turn, rackState: RackState): void {
   const { task, now, settings } = look;
   const { queueTimeout, mayWait } = task.options;
@@ -81,6 +88,7 @@ export function takeTurn(look: Look, turn: Turn, rackState: RackState): void {
     look.waitAsTask("turn", `Waiting for ${other}`, { until, operationId: blocker?.operationId });
     look.wake(Math.min(until, now + settings.intervals.idlePoll));
   } else if (now < (task.startAfter ?? 0)) {
+    // Only release ae7cbaa staggered its tasks so.
     look.waitAsTask("queue", "Waiting for workers, which earlier racks are using", { until: task.startAfter });
     look.wake(task.startAfter ?? now);
   } else begin(look, rackState);

@@ -20,6 +20,7 @@ import { type Candidate, forecast, loadsOf, witnessesNeeded } from "./forecast.t
 export interface PreflightFacts {
   rack: Rack | undefined;
   latches: readonly Latch[];
+  paused: boolean;
   /** Whether a feed supplies the rack. */
   hasFeeds: boolean;
   /** The feeds' answer, once the task has asked. */
@@ -128,8 +129,16 @@ function judge(look: Look, { rack, latches, hasFeeds }: PreflightFacts): void {
   } else task.phase = "between_stages";
 }
 
-function awaitFeeds(look: Look, reservation: Reservation | undefined): void {
+/** It looks again now and then, since a feed may be changed, or the operation paused, in a wait that can take hours. */
+function awaitFeeds(look: Look, { reservation, paused }: PreflightFacts): void {
   const { task } = look;
+  const nextLookAt = look.now + look.settings.intervals.statusPoll;
+  if (paused && task.feeds) {
+    task.startAfter = undefined;
+    look.waitAsTask("paused", "The operation is paused");
+    look.wake(nextLookAt);
+    return;
+  }
   if (reservation?.askAgainAt !== undefined) {
     look.waitAsTask("queue", COUNTING.message);
     look.wake(reservation.askAgainAt);
@@ -148,11 +157,11 @@ function awaitFeeds(look: Look, reservation: Reservation | undefined): void {
   if (look.now >= until) task.phase = "between_stages";
   else {
     look.waitAsTask("feed_ramp", `Waiting for the ramp of ${listSome(Object.keys(feeds))}`, { until });
-    look.wake(until);
+    look.wake(Math.min(until, nextLookAt));
   }
 }
 
 export function preflight(look: Look, facts: PreflightFacts): void {
-  if (look.task.rampWatts !== undefined) awaitFeeds(look, facts.reservation);
+  if (look.task.rampWatts !== undefined) awaitFeeds(look, facts);
   else if (gatherReadings(look)) judge(look, facts);
 }

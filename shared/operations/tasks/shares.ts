@@ -3,6 +3,7 @@
 // nothing is counted in a place that all tasks would have to write.
 //
 //   breadth 3:   0 → 3 → 6      1 → 4 → 7      2 → 5 → 8
+
 import type { Ports } from "../../platform/ports.ts";
 import type { Settings } from "../../platform/settings.ts";
 import { advanceOperation } from "../advance-operation.ts";
@@ -11,6 +12,7 @@ import type { Operation } from "../operation.ts";
 import { isEnding, type Task } from "../state/task.ts";
 import { taskIdOf } from "../summary.ts";
 import type { WaitReason } from "../waiting.ts";
+import { isWide } from "./precedence.ts";
 import { releaseTask } from "./start-task.ts";
 
 /** More would use up an ordinary account's Lambda concurrency, since a task naps in its function. */
@@ -32,7 +34,7 @@ export function breadthOf(
 
 const IDLE_WAITS: readonly WaitReason[] = ["turn", "flash", "update_slot", "update_start", "ingestion", "discovery"];
 /** These would hold up the next rack just the same. */
-const SHARED_WAITS: readonly WaitReason[] = ["nico_unreachable", "feed_ramp"];
+const SHARED_WAITS: readonly WaitReason[] = ["nico_unreachable", "feed_ramp", "paused"];
 /** After this, a rack that is not waiting for a reader is held up by something else, such as its lane or a dead BMC. */
 const LONGEST_SHARE_MS = 150_000;
 
@@ -51,5 +53,9 @@ export async function passShareOn(ports: Ports, operation: Operation, { index }:
   if (cancelled) return;
   if (options.rollout) await advanceOperation(id, ports, "task");
   else if (index + breadth < rackCount)
-    await releaseTask(ports, taskIdOf(admission, index + breadth), { release: 1, cancelled: false });
+    await releaseTask(ports, taskIdOf(admission, index + breadth), {
+      release: 1,
+      joinsLine: !isWide(operation),
+      cancelled: false,
+    });
 }

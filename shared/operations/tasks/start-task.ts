@@ -68,15 +68,21 @@ export async function clearIfEnded(ports: Ports, rack: string, taskId: string): 
 export interface ReleaseOrder {
   release: number;
   wave?: number;
+  /** Not after a cancel, nor in a wide operation, whose task first looks for earlier ones. */
+  joinsLine: boolean;
   cancelled: boolean;
 }
 
 /** Repeatable. The task takes its place in line here, so that requests keep their order however their executions start. */
-export async function releaseTask(ports: Ports, id: string, { release, wave, cancelled }: ReleaseOrder): Promise<void> {
+export async function releaseTask(
+  ports: Ports,
+  id: string,
+  { release, wave, joinsLine, cancelled }: ReleaseOrder,
+): Promise<void> {
   const { store, clock } = ports;
   const found = await getTask(store, id);
   if (!found || found.phase === "closed") return;
-  const joins = found.phase === "unreleased" && !cancelled && (found.options.window?.start ?? 0) <= clock.now();
+  const joins = found.phase === "unreleased" && joinsLine && (found.options.window?.start ?? 0) <= clock.now();
   if (joins) await joinTurn(ports, found.rack, turnEntryOf(found), found.options.mayWait);
 
   const stored = await tasks.update(store, taskKey(id), (task) => {

@@ -30,6 +30,12 @@ describe("power", () => {
     expect(on.sees({ power: "off" }).result()).toBe("failed power_not_reached");
   });
 
+  it("waits for a change that is under way when the time of a command in doubt is up", () => {
+    const on = desk("on").sees({ power: "off" }).errs("unknown", "a", "worker_lost").pass(timeouts.powerChange);
+    expect(on.sees({ power: "changing" }).result()).toBe("waits: power_change");
+    expect(on.pass(timeouts.powerChange).sees({ power: "on" }).result()).toBe("done");
+  });
+
   it("is unconfirmed when the BMC falls silent after the command", () => {
     const off = desk("force_off").sees().accepts().pass(timeouts.powerChange);
     expect(off.sees({ power: "silent" }).result()).toBe("unconfirmed power_unconfirmed");

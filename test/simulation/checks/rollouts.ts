@@ -28,7 +28,7 @@ function* checkWaves(operation: OperationHistory, rollout: Rollout, tasks: TaskH
   const isCanary = ({ latest, claims }: TaskHistory): boolean =>
     latest.state === "succeeded"
       ? [...claims.values()].some(({ outcome }) => evidenceOfWork.test(outcome))
-      : latest.state !== "refused";
+      : latest.state !== "refused" && !(latest.state === "cancelled" && latest.preemptedBy);
   // A rack that tried nothing takes no place in a wave, and a cancel releases every rack, only to end it.
   const line = tasks
     .filter((task) => isCanary(task) && releasedAt(task) < (operation.cancelledAt ?? NEVER))

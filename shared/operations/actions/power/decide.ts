@@ -205,7 +205,9 @@ function confirm(context: Context, action: PowerStep, signal: PowerSignal, answe
   const last = freshReadingOf(look, member);
   // NICo may begin to reset a new BMC just after the command, and it is silent meanwhile.
   const patience = last?.seen.power.state === "unknown" && isPreingesting(last.seen) ? timeouts.flash : limit;
-  const deadline = state.rejected ? answeredAt : Math.max(answeredAt, (run.sentAt ?? answeredAt) + patience);
+  // After a command in doubt, a change that is under way may be NICo's own, which began later.
+  const grace = state.doubt && last?.seen.power.state === "changing" ? timeouts.powerChange : 0;
+  const deadline = state.rejected ? answeredAt : Math.max(answeredAt, (run.sentAt ?? answeredAt) + patience) + grace;
 
   if (last && !state.doubt) learnFrom(context, signal, answeredAt, last);
   if (last?.seen.power.state === wanted) {
