@@ -1,5 +1,5 @@
 // Says which racks have force-offs still to send, so that all other leak work, in any function, can let those go first.
-// It only orders work. A notice that is lost, late or unreadable keeps no force-off from being sent.
+// It only orders work. An entry that is lost, late or unreadable keeps no force-off from being sent.
 import { z } from "zod";
 import { Collection, type Stored } from "../platform/collection.ts";
 import { messageOf } from "../platform/errors.ts";
@@ -11,16 +11,16 @@ const PARTITION = "LEAK-SENDING";
 const MOST_READ = 500;
 const POLL_MS = 250;
 
-const noticeSchema = z.object({ id: z.string(), rack: z.string(), until: z.number() });
-type Notice = z.infer<typeof noticeSchema>;
+const senderSchema = z.object({ id: z.string(), rack: z.string(), until: z.number() });
+type Sender = z.infer<typeof senderSchema>;
 
-const noticeKey = ({ id }: Notice): Key => ({ pk: PARTITION, sk: id });
+const senderKey = ({ id }: Sender): Key => ({ pk: PARTITION, sk: id });
 
-const notices = new Collection<Notice>({
+const senders = new Collection<Sender>({
   kind: "leak-sending",
   schemaVersion: 1,
-  schema: noticeSchema,
-  key: noticeKey,
+  schema: senderSchema,
+  key: senderKey,
   expiresAt: ({ until }) => until,
 });
 
@@ -36,14 +36,14 @@ function orWarn<T>({ log }: Ports, work: Promise<T>): Promise<T | undefined> {
 
 export async function claimRightOfWay(ports: Ports, rack: string): Promise<void> {
   const { store, clock } = ports;
-  await orWarn(ports, notices.write(store, { id: newId(clock), rack, until: clock.now() + longestWait(ports) }));
+  await orWarn(ports, senders.write(store, { id: newId(clock), rack, until: clock.now() + longestWait(ports) }));
 }
 
-export type Sending = readonly Stored<Notice>[];
+export type Sending = readonly Stored<Sender>[];
 
 export async function readSending(ports: Ports): Promise<Sending> {
   const read = async (): Promise<Sending> =>
-    notices.pick((await ports.store.query(PARTITION, { descending: true, limit: MOST_READ })).items);
+    senders.pick((await ports.store.query(PARTITION, { descending: true, limit: MOST_READ })).items);
   return ((await orWarn(ports, read())) ?? []).filter(({ value }) => value.until > ports.clock.now());
 }
 
@@ -55,7 +55,7 @@ export const mustGiveWay = async (ports: Ports, rack: string): Promise<boolean> 
 
 export async function releaseRightOfWay(ports: Ports, sending: Sending, rack: string): Promise<void> {
   const own = sending.filter(({ value }) => value.rack === rack);
-  await orWarn(ports, Promise.all(own.map(({ value, revision }) => ports.store.delete(noticeKey(value), revision))));
+  await orWarn(ports, Promise.all(own.map(({ value, revision }) => ports.store.delete(senderKey(value), revision))));
 }
 
 /** Waits until no rack has force-offs to send, or for `longestWait`. Returns whether another rack had. */

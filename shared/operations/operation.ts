@@ -66,7 +66,7 @@ const operationSchema = z.object({
   /** How many of its racks may keep NICo busy at once. Absent is all. */
   breadth: z.number().optional(),
   /** It is accepted, and has no tasks yet. */
-  preparing: z.object({ lease: leaseSchema.optional() }).optional(),
+  preparing: z.object({ lease: leaseSchema.optional(), failures: z.number().optional() }).optional(),
   /** Why it could not be prepared. */
   error: causeSchema.optional(),
 

@@ -148,10 +148,10 @@ describe("a large operation", () => {
     const { id } = await world.submit({ action: "force_power_off", target: ALL });
     const store = Object.create(world.ports.store, { query: { value: () => Promise.reject(new Error("no table")) } });
     const prepare = () => world.clock.run(doBackgroundWork({ detail: { operationId: id } }, { ...world.ports, store }));
-    await expect(prepare()).rejects.toThrow("no table");
+    await world.clock.advance(HOUR);
+    for (let tries = 1; tries < 100; tries++) await expect(prepare()).rejects.toThrow("no table");
     expect((await world.operation(id)).state).toBe("queued");
 
-    await world.clock.advance(16 * MINUTE);
     await expect(prepare()).rejects.toThrow("no table");
     expect(await world.operation(id)).toMatchObject({
       state: "failed",

@@ -7,7 +7,7 @@ import { mustGiveWay, readSending } from "../right-of-way.ts";
 import { allSettledOrThrow } from "../settle.ts";
 import { type EmergencyCommand, listOpenRacks } from "./nominate.ts";
 import { chooseReadings, READ_SPACING_MS, stretchFor } from "./pace.ts";
-import { RackTurn } from "./rack-turn.ts";
+import { RackResponse } from "./rack-response.ts";
 import { readRackLeaks } from "./record.ts";
 
 const commandSchema: z.ZodType<EmergencyCommand> = z.object({
@@ -16,19 +16,19 @@ const commandSchema: z.ZodType<EmergencyCommand> = z.object({
 });
 
 /** Starts one pass's worth of readings, evenly. What is left out stays due. */
-function startReadings(ports: SitePorts, turns: readonly RackTurn[]): Map<RackTurn, Promise<void>[]> {
+function startReadings(ports: SitePorts, responses: readonly RackResponse[]): Map<RackResponse, Promise<void>[]> {
   const { clock, settings } = ports;
-  const latched = turns.flatMap(({ leaks }) => leaks.subjects).filter(({ over }) => over.length > 0);
-  const due = turns.flatMap(({ toRead }) => toRead);
+  const latched = responses.flatMap(({ leaks }) => leaks.subjects).filter(({ over }) => over.length > 0);
+  const due = responses.flatMap(({ toRead }) => toRead);
   const chosen = chooseReadings(due, settings, clock.now());
-  const start = (turn: RackTurn): Promise<void>[] =>
-    turn.toRead
+  const start = (response: RackResponse): Promise<void>[] =>
+    response.toRead
       .filter((subject) => chosen.includes(subject))
       .map(async (subject) => {
         await clock.sleep(chosen.indexOf(subject) * READ_SPACING_MS);
-        if (!(await mustGiveWay(ports, turn.rack))) await turn.read(subject, stretchFor(latched.length));
+        if (!(await mustGiveWay(ports, response.rack))) await response.read(subject, stretchFor(latched.length));
       });
-  return new Map(turns.map((turn) => [turn, start(turn)]));
+  return new Map(responses.map((response) => [response, start(response)]));
 }
 
 export async function runEmergencyCommand(body: unknown, ports: SitePorts): Promise<void> {
@@ -37,8 +37,8 @@ export async function runEmergencyCommand(body: unknown, ports: SitePorts): Prom
   const readAt = ports.clock.now();
   const sending = readSending(ports);
   const opened = [...racks].map(async (name) => {
-    const [leaks, notices] = await Promise.all([readRackLeaks(ports, name), sending]);
-    return new RackTurn(ports, name, leaks, readAt, notices);
+    const [leaks, senders] = await Promise.all([readRackLeaks(ports, name), sending]);
+    return new RackResponse(ports, name, leaks, readAt, senders);
   });
   // Only the readings wait for every rack's records, since they are chosen among all.
   const readings = Promise.allSettled(opened).then((all) =>
@@ -47,11 +47,11 @@ export async function runEmergencyCommand(body: unknown, ports: SitePorts): Prom
       all.flatMap((each) => (each.status === "fulfilled" ? each.value : [])),
     ),
   );
-  const serve = async (turn: RackTurn): Promise<void> => {
-    const isLeft = site && turn.isBeingSent();
-    const read = readings.then((started) => allSettledOrThrow(started.get(turn) ?? []));
-    await allSettledOrThrow<unknown>([read, ...(isLeft ? [] : [turn.forceOff()])]);
-    if (!isLeft) await turn.tidy((await read).length > 0);
+  const serve = async (response: RackResponse): Promise<void> => {
+    const isLeft = site && response.isBeingSent();
+    const read = readings.then((started) => allSettledOrThrow(started.get(response) ?? []));
+    await allSettledOrThrow<unknown>([read, ...(isLeft ? [] : [response.forceOff()])]);
+    if (!isLeft) await response.tidy((await read).length > 0);
   };
-  await allSettledOrThrow(opened.map((turn) => turn.then(serve)));
+  await allSettledOrThrow(opened.map((response) => response.then(serve)));
 }

@@ -23,6 +23,9 @@ const TARGET = "target/";
 /** Characters of base64, so that no part ends inside a character. */
 const PART_LENGTH = 200_000;
 
+/** The queue tries six times, and the sweeper asks again each minute, so this is about a quarter of an hour. */
+const MOST_FAILURES = 100;
+
 const frozenSchema = z.object({ target: targetSchema, racks: z.array(z.string()) });
 
 export async function acceptUnprepared(
@@ -68,7 +71,10 @@ async function prepareIfDue(ports: SitePorts, id: string): Promise<void> {
   const holder = newId(clock);
   const claimed = await operations.update(store, operationKey(id), (current) =>
     current?.preparing && !isHeld(current.preparing.lease, clock.now())
-      ? { ...current, preparing: { lease: { holder, until: clock.now() + ADMISSION_TIMEOUT_MS } } }
+      ? {
+          ...current,
+          preparing: { ...current.preparing, lease: { holder, until: clock.now() + ADMISSION_TIMEOUT_MS } },
+        }
       : current,
   );
   if (claimed?.value.preparing?.lease?.holder !== holder) return;
@@ -83,10 +89,11 @@ async function prepareIfDue(ports: SitePorts, id: string): Promise<void> {
   } catch (error) {
     const refusal = error instanceof RequestError && error.status < 500 ? cause(error.code, error.message) : undefined;
     const failure = cause("internal_error", `It could not be prepared: ${messageOf(error)}`);
-    const isGivenUp = ({ cancelled, createdAt }: Operation): boolean =>
-      !!cancelled || clock.now() > createdAt + ports.settings.timeouts.nicoOutage;
+    const failures = (claimed.value.preparing.failures ?? 0) + 1;
     await end((current) =>
-      refusal || isGivenUp(current) ? withRefusal(ports, current, refusal ?? failure) : { ...current, preparing: {} },
+      refusal || current.cancelled || failures >= MOST_FAILURES
+        ? withRefusal(ports, current, refusal ?? failure)
+        : { ...current, preparing: { failures } },
     );
     if (!refusal) throw error;
   }

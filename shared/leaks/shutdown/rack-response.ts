@@ -51,7 +51,7 @@ const ended = (work: Promise<unknown>): Promise<unknown> => Promise.allSettled([
 
 const isSpent = ({ over, stored }: Subject): boolean => over.length === 0 && !!stored && owesNothing(stored.value);
 
-export class RackTurn {
+export class RackResponse {
   /** Those that are due for a reading. */
   readonly toRead: Subject[];
   private readonly urgent: Subject[];
