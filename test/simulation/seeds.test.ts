@@ -7,6 +7,8 @@ import { runSeed } from "./run-seed.ts";
 import { runScript } from "./script.ts";
 
 const SEEDS = 300;
+/** Any change to the code deals the runs anew, and the rarest of `MUST_HAPPEN` may then need some more. */
+const MOST_SEEDS = 900;
 
 const onEach = (faults: string[], services: string[]): string[] =>
   faults.flatMap((fault) => services.map((service) => `fault ${fault} ${service}`));
@@ -50,19 +52,20 @@ const MUST_HAPPEN = [
   ...["result unconfirmed reset_unconfirmed", "result refused tenant_assigned", "result refused leak_latched"],
 ];
 
-it(`keeps every promise in ${SEEDS} seeded runs, which meet every kind of fault`, {
+it(`keeps every promise in ${SEEDS} or more seeded runs, which meet every kind of fault`, {
   timeout: 30 * 60_000,
 }, async () => {
   const total: Tally = {};
   const failures: string[] = [];
-  for (let seed = 1; seed <= SEEDS; seed++) {
+  const missing = (): string[] => MUST_HAPPEN.filter((name) => !total[name]);
+  for (let seed = 1; seed <= SEEDS || (seed <= MOST_SEEDS && missing().length > 0); seed++) {
     const result = await runSeed(seed);
     addTally(total, result.tally);
     if (result.violations.length > 0) failures.push(report(result));
   }
 
   expect(failures.join("\n")).toBe("");
-  expect(MUST_HAPPEN.filter((name) => !total[name])).toEqual([]);
+  expect(missing()).toEqual([]);
   expect(total["operation succeeded"]).toBeGreaterThan(SEEDS);
   // Excuses that grew until they covered everything would leave promise 11 unchecked.
   const shareOf = (name: string): number => (total[`components ${name}`] ?? 0) / (total.components ?? 0);

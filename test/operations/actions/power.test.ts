@@ -18,7 +18,13 @@ describe("power", () => {
     expect(desk("on").sees({ power: "on" }).result()).toBe("unchanged");
     const undone = desk("force_off").sees({ power: "off", desiredPower: "on" });
     expect(undone.order()).toBe("desire off");
-    expect(undone.accepts().result()).toBe("unchanged");
+    expect(undone.accepts().order()).toBe("read BMC");
+    expect(undone.sees({ power: "off", desiredPower: "off" }).result()).toBe("unchanged");
+  });
+
+  it("switches off what NICo switched on before its desired state was corrected", () => {
+    const overtaken = desk("force_off").sees({ power: "off", desiredPower: "on" }).accepts();
+    expect(overtaken.sees({ power: "on", desiredPower: "off" }).order()).toBe("power force_off");
   });
 
   it("fails on a reading begun after the timeout, and never on the clock alone", () => {

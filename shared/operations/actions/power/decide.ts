@@ -34,6 +34,8 @@ export const powerStateSchema = z.object({
   wasChanged: z.boolean().optional(),
   /** It was commanded on the word of NICo's last report. */
   isUnread: z.literal(true).optional(),
+  /** It is being read again, after its desired state was corrected. */
+  isReread: z.literal(true).optional(),
 });
 export type Context = ActionContext<z.infer<typeof powerStateSchema>>;
 type PowerStep = Timing & { signal: PowerSignal };
@@ -243,7 +245,13 @@ export function decidePower(context: Context, action: PowerStep): Progress {
   }
   if (stopped) return stopped;
   // With no signal decided, the answer is to a `desire`.
-  if (answer?.result === "ok" && !state.signal) return FINISHED;
+  if (answer?.result === "ok" && !state.signal) {
+    if (stateAfter(signal) === "on" || state.isReread) return FINISHED;
+    // Until it was told otherwise, NICo's power manager may have switched it on behind the reading.
+    state.isReread = true;
+    keepDesired(member, undefined);
+    return begin(context, action.signal);
+  }
   if (answer && mayHaveActed(answer)) {
     noteSent(context, answer, signal);
     if (state.doubt && isReset(signal)) {

@@ -13,6 +13,8 @@ import { expectedTime } from "./timing.ts";
 export function interruptPower(context: Context, { outcome, error, wasSent }: Interruption): Ending | "later" {
   const { look, member, run, state, answer } = context;
   const { signal } = state;
+  // A correction of the desired state rests on a reading that may be old by now, and is no result of an ended step.
+  if (!signal && answer?.result === "ok") keepDesired(member, undefined);
   if (!wasSent || !signal) return { outcome, error };
   const adding = (note: string): Ending => ({ outcome, error: error && cause(error.code, `${error.message} ${note}`) });
   state.wasChanged ??= member.left !== undefined;
