@@ -108,6 +108,8 @@ describe("a leak on many racks", () => {
     expect(stretched(trays[1]).wait).toBeLessThanOrEqual(20 * SECOND);
     const silent = stretched(trays[0], { problem: { code: "bmc_unreachable", message: "Silent" } });
     expect(silent.wait).toBeLessThanOrEqual(40 * SECOND);
+    // Off the beat, which may be the explorer's too.
+    expect(stretched(trays[0], { problem: { code: "read_busy", message: "Busy" } }).wait).toBe(0);
     const isLostAfter = (seconds: number) => isLostFromSight(silent.shutdown, memory.settings, now + seconds * SECOND);
     expect([330, 501].map(isLostAfter)).toEqual([false, true]);
   });

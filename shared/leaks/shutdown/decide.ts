@@ -148,6 +148,8 @@ export function nextVisit(shutdown: Shutdown, over: readonly Latch[], settings: 
   const pass = settings.intervals.leakWatch;
   const isOpen = operations.some(({ result }) => !result);
   if (unsent || reading || marks.length > 0) return now;
+  // A beat that met NICo's explorer once may meet it every time.
+  if (shutdown.problem && isBrief(shutdown.problem)) return now;
   if (offAt === undefined && isOpen) {
     const hasJustSent = sentAt !== undefined && now - sentAt < settings.expected.powerChange;
     return hasJustSent ? sentAt + settings.expected.powerChange : now + pass;
