@@ -168,3 +168,25 @@ it("does not count the tries of an outage against a read that then clashes with 
 
   expect(violations).toEqual([]);
 });
+
+it("does not take one refused call, after a long run of clashes with the explorer, for an outage", async () => {
+  let clashesEndAt: number | undefined;
+  let refusals = 0;
+  const { violations } = await runScript(
+    (script) => script.submit({ action: "force_power_off", target: { components: [script.mac("compute")] } }),
+    {
+      adapt: (ports, name) =>
+        withManagers(({ observe }) => ({
+          observe: async (...args) => {
+            clashesEndAt ??= ports.clock.now() + 120_000;
+            if (ports.clock.now() < clashesEndAt) throw new ComponentError("passing", "read_busy", "It is being read.");
+            if (refusals++ < 1) throw new ComponentError("passing", "nico_unreachable", "No link.");
+            // One more clash, with the simulator's own explorer, would rightly end it.
+            return observe(...args).catch(() => ports.clock.sleep(2000).then(() => observe(...args)));
+          },
+        }))(ports, name),
+    },
+  );
+
+  expect([violations, refusals > 1]).toEqual([[], true]);
+});

@@ -13,8 +13,8 @@ import type { Member } from "../state/task.ts";
 import { witnessesNeeded } from "./forecast.ts";
 
 const FIRST_RETRY_MS = 500;
-/** Two clashes can lie far apart with no try between them, so time alone does not show that a brief one lasts. */
-const FEWEST_BRIEF_TRIES = 8;
+/** Two failures can lie far apart with no try between them, so time alone does not show that the trouble lasts. */
+const FEWEST_TRIES = { brief: 8, other: 3 };
 
 function noteTrouble(look: Look, member: Member, answer: Extract<Answer, { result: "error" }>, order: Order): void {
   const { task, settings } = look;
@@ -26,14 +26,16 @@ function noteTrouble(look: Look, member: Member, answer: Extract<Answer, { resul
   const pause = Math.min(FIRST_RETRY_MS * 2 ** doublings, settings.intervals.idlePoll) * (0.5 + look.random() / 2);
   const retryAt = answer.at + Math.ceil(pause);
   const deadline = since + settings.timeouts.nicoOutage;
+  const isTooSoonToTell = isBrief(answer.cause)
+    ? (clashes ?? 0) < FEWEST_TRIES.brief
+    : count - (clashes ?? 0) < FEWEST_TRIES.other;
 
   // Clean-up is never given up.
   if (order.kind === "clean_up") member.trouble = { since, count, retryAt, cause: answer.cause };
   else if (answer.errorClass === "permanent") member.trouble = { since, count, cause: answer.cause };
   else if (answer.at < deadline)
     member.trouble = { since, count, clashes, retryAt: Math.min(retryAt, deadline), cause: answer.cause };
-  else if (isBrief(answer.cause) && (clashes ?? 0) < FEWEST_BRIEF_TRIES)
-    member.trouble = { since, count, clashes, retryAt, cause: answer.cause };
+  else if (isTooSoonToTell) member.trouble = { since, count, clashes, retryAt, cause: answer.cause };
   else {
     const message = `Gave up after ${formatDuration(settings.timeouts.nicoOutage)}: ${answer.cause.message}`;
     member.trouble = { since, count, cause: cause(answer.cause.code, message) };
