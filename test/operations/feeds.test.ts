@@ -1,4 +1,6 @@
 import { describe, expect, test } from "vitest";
+import { requireFeed } from "../../shared/inventory/feeds/feeds.ts";
+import { recount, wattsByRack } from "../../shared/operations/feeds/ledger.ts";
 import { HOUR, MINUTE, SECOND, World } from "../simulation/world.ts";
 import { feedWorld, RACK_KW } from "./feed-world.ts";
 import { callsDuring, RACK } from "./helpers.ts";
@@ -13,6 +15,16 @@ describe("a feed", () => {
     expect((await world.ok("GET", "/v1/feeds")).items).toEqual([feed]);
     await world.ok("DELETE", "/v1/admin/feeds/busway-1");
     expect((await world.api("GET", "/v1/feeds/busway-1")).status).toBe(404);
+  });
+
+  test("keeps its racks as last saved when a count that read it earlier ends later", async () => {
+    const world = await feedWorld();
+    await world.setFeed({ limitKw: 100, racks: ["r001", "r002"] });
+    const earlier = await world.clock.run(requireFeed(world.ports.store, "hall"));
+    await world.clock.advance(SECOND);
+    await world.setFeed({ limitKw: 100, racks: ["r002", "r003"] });
+    const ledger = await world.clock.run(recount(world.ports, earlier, { racks: ["r001", "r002", "r003"] }));
+    expect([...wattsByRack(ledger).keys()].sort()).toEqual(["r002", "r003"]);
   });
 
   test("follows ratings, labels, operations, deletions and, by the sync, a power button", async () => {

@@ -35,8 +35,10 @@ export const feeds = new Collection<Feed>({
 /** By name, from a consistent read. */
 export const listFeeds = (store: Store): Promise<Feed[]> => feeds.all(store, FEEDS);
 
+export const getFeed = (store: Store, name: string): Promise<Feed | undefined> => feeds.get(store, feedKey(name));
+
 export async function requireFeed(store: Store, name: string): Promise<Feed> {
-  const feed = feedNameSchema.safeParse(name).success ? await feeds.get(store, feedKey(name)) : undefined;
+  const feed = feedNameSchema.safeParse(name).success ? await getFeed(store, name) : undefined;
   if (!feed) throw notFound(`There is no feed ${JSON.stringify(name.slice(0, 100))}`);
   return feed;
 }

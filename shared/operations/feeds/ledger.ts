@@ -5,7 +5,7 @@ import { z } from "zod";
 import { drawsPower } from "../../hardware/types.ts";
 import { type Component, listComponents } from "../../inventory/components/components.ts";
 import { applyObservation } from "../../inventory/components/observations.ts";
-import { type Feed, supplies } from "../../inventory/feeds/feeds.ts";
+import { type Feed, getFeed, supplies } from "../../inventory/feeds/feeds.ts";
 import { countedAsOn, wattsOf } from "../../inventory/feeds/load.ts";
 import { getRack, type Rack } from "../../inventory/racks/racks.ts";
 import { Collection } from "../../platform/collection.ts";
@@ -160,13 +160,14 @@ export async function recount(
     const stored = await ledgers.read(store, ledgerKey(feed.name));
     const ledger = stored?.value ?? emptyLedger(feed.name);
     const serials = new Map(ledger.racks.map(([rack, , serial]) => [rack, serial]));
-    // A caller that read the feed before its last save must not drop a rack that it supplies now.
+    // A caller that read the feed before its last save must neither drop a rack that it supplies now, nor put one back.
     const isOutdated = (ledger.countedFor ?? 0) > feed.updatedAt;
+    const latest = (isOutdated && (await getFeed(store, feed.name))) || feed;
     const count = async (name: string): Promise<void> => {
       const rack = known?.get(name) ?? (await getRack(store, name));
       const holderIds = ledger.holders.flatMap((holder) => (holder.rack === name ? holder.taskId : []));
       const found =
-        rack && (supplies(feed, rack) || (isOutdated && serials.has(name)))
+        rack && supplies(latest, rack)
           ? await countRack(store, rack, holderIds, request)
           : { watts: undefined, taskIds: [] };
       counts.set(name, { rack: name, serial: serials.get(name), ...found });

@@ -41,8 +41,9 @@ export function lastCount({ exchanges, ledger }: Evidence, feed: string, rack: s
   const saves = exchanges.filter(
     ({ name, path, reply, to }) => name === "feed" && path.endsWith(`/${feed}`) && reply.status === 200 && to <= time,
   );
+  // A leak's task, which has no lane, is only a record of the shutdown, which the next sync counts.
   const ends = [...ledger.tasks.values()].filter(
-    ({ latest, begun, closedAt = time }) => latest.rack === rack && begun && closedAt < time,
+    ({ latest, begun, closedAt = time }) => latest.rack === rack && latest.lane !== "" && begun && closedAt < time,
   );
   return Math.max(0, ...saves.map(({ from }) => from), ...ends.map(({ finalAt = 0 }) => finalAt));
 }

@@ -41,6 +41,10 @@ export function* soundRequestsAreAdmitted(evidence: Evidence): Generator<string>
     if (ask.isRetry || results.length > 0) continue;
     // A large operation is accepted first, and may then be refused as a whole.
     if (operation) {
+      const wasCancelled = evidence.exchanges.some(
+        ({ name, path }) => name === "cancel" && path.includes(operation.id),
+      );
+      if (wasCancelled && operation.state === "cancelled") continue;
       if (operation.finishedAt && !isUnsound(evidence, ask, Date.parse(operation.finishedAt)))
         yield `"${ask.reason}" (${ask.request.action}) was sound, and ended with no results: ${operation.error?.message}`;
       continue;
