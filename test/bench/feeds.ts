@@ -18,6 +18,7 @@ import {
 
 const KW = { compute: 6.5, nvswitch: 1.5, powershelf: 0 };
 const SHED_SHARE = 0.4;
+const UPDATING_SHARE = 0.04;
 const RAMP_KW_A_MINUTE = 1000;
 const manifest = (): object => ({ labels: { hall: "a" } });
 
@@ -35,8 +36,16 @@ async function shed(racks: number): Promise<Figure[]> {
   const { clock, simulator, meter } = cloud;
   const full = loadOf(cloud);
   await ok(cloud, "PUT", "/v1/admin/feeds/hall", { limitKw: full, labels: { hall: "a" } });
-  await submitEach(cloud, [{ action: "firmware_update", target: { all: true }, rollout: { maxRacks: 20 } }]);
-  while (!simulator.truth("r001").some(({ flashing }) => flashing)) await clock.advance(MINUTE);
+  for (const { mac, type } of simulator.truth())
+    if (type === "compute") simulator.setFault({ fault: "old_firmware", mac });
+  const trays = { all: true as const, types: ["compute" as const] };
+  await submitEach(cloud, [
+    { action: "firmware_update", target: trays, rollout: { maxRacks: Math.ceil(racks * UPDATING_SHARE) } },
+  ]);
+  for (let minutes = 0; !simulator.truth().some(({ flashing }) => flashing); minutes++) {
+    if (minutes > 30) throw new Error("The rollout flashes nothing");
+    await clock.advance(MINUTE);
+  }
 
   meter.reset();
   const [toKw, startedAt] = [full * (1 - SHED_SHARE), clock.now()];

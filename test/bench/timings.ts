@@ -43,7 +43,6 @@ export async function measure(): Promise<Figure[]> {
   for (const clashes of [false, true]) {
     const sites: number[][] = [];
     for (const kind of KINDS) sites.push(await ratiosOf(kind, clashes));
-    for (const [i, r] of sites.entries()) console.log(KINDS[i], r.map((x) => x.toFixed(3)).join(" "));
     const explorer = clashes ? "with the explorer in the way" : "with no clash with the explorer";
     figures.push(
       ...figuresOf(
