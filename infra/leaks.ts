@@ -30,8 +30,9 @@ export class Leaks extends Construct {
         name: "emergency-worker",
         description: "Forces latched hardware off, and keeps it off",
         timeout: settings.commandTimeout,
-        // It is nearly always started cold, and memory buys the processor for that.
+        // All but one are started cold, and memory buys the processor for that.
         memorySize: 1769,
+        keepWarm: true,
         reservedConcurrentExecutions: CONCURRENCY.worker,
         uses: [store, bus, nico],
       },
@@ -48,6 +49,7 @@ export class Leaks extends Construct {
         description: "Latches the leaks that are reported by event",
         timeout: Duration.seconds(30),
         memorySize: 1769,
+        keepWarm: true,
         reservedConcurrentExecutions: CONCURRENCY.intake,
         uses,
       },

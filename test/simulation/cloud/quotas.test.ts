@@ -33,7 +33,7 @@ describe("Lambda", () => {
 
   it.each([
     ["worker", 1000],
-    ["leakWorker", 400],
+    ["leakStandby", 400],
   ] as const)("starts a %s in %d ms, and again once it has been reclaimed", async (name, coldMs) => {
     const cloud = cloudWith({}, { quotas: true });
     const lambda = sleeper(cloud, 0, name);

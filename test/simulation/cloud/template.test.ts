@@ -70,7 +70,7 @@ it("keeps warm the functions that the stack pings", () => {
       ([id, { Properties }]) => id.includes("KeepActive") && JSON.stringify(Properties).includes("rate(5 minutes)"),
     )
     .map(([, { Properties }]) => /"Fn::GetAtt":\["(\w+)"/.exec(JSON.stringify(Properties))?.[1] ?? "")
-    .map((id) => all[id]?.Metadata?.[BUNDLE_METADATA_KEY]?.replace("-w", "W"));
+    .map((id) => all[id]?.Metadata?.[BUNDLE_METADATA_KEY]);
 
-  expect(pinged.sort()).toEqual(KEPT_WARM);
+  expect(pinged.sort()).toEqual(KEPT_WARM.map(bundleOf).sort());
 });
