@@ -44,6 +44,8 @@ const TLS_FAILURE = /ERR_(SSL|TLS|OSSL)_|CERT_|_CERT\b|UNABLE_TO_(VERIFY|GET_ISS
 const HANDSHAKE = /CERT|HANDSHAKE|UNKNOWN_CA|DECRYPT_ERROR|UNABLE_TO|OSSL|WRONG_VERSION/;
 const NEVER_SENT = /\b(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|REFUSED_STREAM|connect E[A-Z]+)\b/;
 const LINK_BROKE = /\b(ECONNRESET|EPIPE|ETIMEDOUT|EHOSTUNREACH|ERR_HTTP2_|ERR_STREAM_)|http\/2 stream|protocol error/;
+/** Core's own words for a switch or shelf manager that is down. Its status is that of a Core that is. */
+const BACKEND_DOWN = /tcp connect error/;
 
 /** Mistakes of the caller that NICo reports as INTERNAL. */
 const MISTAKE = new RegExp(
@@ -115,6 +117,8 @@ export function classifyError(rpc: string, thrown: unknown, request?: unknown): 
     return fail("passing", "certificate_refused", "TLS with NICo failed; check the certificate, its key and the CA");
   }
   if (NEVER_SENT.test(evidence)) return fail("passing", "nico_unreachable", `Could not connect to NICo for ${rpc}`);
+  if (POWER.test(rpc) && BACKEND_DOWN.test(said))
+    return fail("unknown", "nico_error", "NICo could not reach its backend");
   if (status !== Code.Internal && status !== Code.Unknown) {
     return fail(inDoubt, "nico_unreachable", `NICo gave no answer to ${rpc}`);
   }

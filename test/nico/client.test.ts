@@ -91,6 +91,7 @@ it.each([
   ["AdminPowerControl", Code.Internal, "Redfish: HTTP 400 Bad Request", "permanent", "power_rejected"],
   ["AdminPowerControl", Code.Internal, "BMC IP is missing", "permanent", "nico_rejected"],
   ["ComponentPowerControl", Code.Unavailable, "the backend is away", "unknown", "nico_unreachable"],
+  ["ComponentPowerControl", Code.Unavailable, "tcp connect error", "unknown", "nico_error"],
   ["AddExpectedSwitch", Code.Internal, "Database Error: value too long", "permanent", "nico_rejected"],
   ["AddExpectedSwitch", Code.Internal, "Database Error: pool timed out", "unknown", "nico_error"],
   ["FindMachineIds", Code.Internal, "Database Error: pool timed out", "passing", "nico_error"],
