@@ -61,6 +61,11 @@ describe("power", () => {
     expect(patient.sees().result()).toBe("failed power_not_reached");
   });
 
+  it("applies forceAfter to a shelf too", () => {
+    const shelf = desk("graceful_off", { type: "powershelf", options: { forceAfter: 60_000 } });
+    expect(shelf.sees().accepts().pass(60_000).sees().order()).toBe("power force_off");
+  });
+
   it("sends again after a passing error, and reads after an answer in doubt", () => {
     expect(desk("on").sees({ power: "off" }).errs("passing").pass(500).order()).toBe("power on");
     const doubted = desk("on").sees({ power: "off" }).errs("unknown").pass(5000);

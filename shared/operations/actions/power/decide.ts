@@ -202,7 +202,7 @@ function confirm(context: Context, action: PowerStep, signal: PowerSignal, answe
   const { timeouts } = look.settings;
   const wanted = stateAfter(signal);
   const graceful = signal === "graceful_off" && drawsPower(member);
-  const forceAfter = graceful ? look.task.options.forceAfter : undefined;
+  const forceAfter = signal === "graceful_off" ? look.task.options.forceAfter : undefined;
   const limit = forceAfter ?? action.timeout ?? (graceful ? timeouts.gracefulShutdown : timeouts.powerChange);
   const last = freshReadingOf(look, member);
   // NICo may begin to reset a new BMC just after the command, and it is silent meanwhile.
