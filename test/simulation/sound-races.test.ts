@@ -169,7 +169,7 @@ it("does not count the tries of an outage against a read that then clashes with 
   expect(violations).toEqual([]);
 });
 
-it("does not take one refused call, after a long run of clashes with the explorer, for an outage", async () => {
+it("outlasts a short outage that follows a long run of clashes with the explorer", async () => {
   let clashesEndAt: number | undefined;
   let refusals = 0;
   const { violations } = await runScript(
@@ -180,7 +180,7 @@ it("does not take one refused call, after a long run of clashes with the explore
           observe: async (...args) => {
             clashesEndAt ??= ports.clock.now() + 120_000;
             if (ports.clock.now() < clashesEndAt) throw new ComponentError("passing", "read_busy", "It is being read.");
-            if (refusals++ < 1) throw new ComponentError("passing", "nico_unreachable", "No link.");
+            if (refusals++ < 4) throw new ComponentError("passing", "nico_unreachable", "No link.");
             // One more clash, with the simulator's own explorer, would rightly end it.
             return observe(...args).catch(() => ports.clock.sleep(2000).then(() => observe(...args)));
           },
@@ -188,5 +188,5 @@ it("does not take one refused call, after a long run of clashes with the explore
     },
   );
 
-  expect([violations, refusals > 1]).toEqual([[], true]);
+  expect([violations, refusals > 4]).toEqual([[], true]);
 });

@@ -19,7 +19,9 @@ const FEWEST_TRIES = { brief: 8, other: 3 };
 function noteTrouble(look: Look, member: Member, answer: Extract<Answer, { result: "error" }>, order: Order): void {
   const { task, settings } = look;
   if (isLinkFault(answer.cause)) task.outageSince ??= answer.at;
-  const since = Math.min(member.trouble?.since ?? answer.at, task.outageSince ?? answer.at);
+  // An outage gets its whole time, however long the clashes before it took.
+  const isFirstFailure = !isBrief(answer.cause) && member.trouble?.count === member.trouble?.clashes;
+  const since = Math.min((!isFirstFailure && member.trouble?.since) || answer.at, task.outageSince ?? answer.at);
   const count = (member.trouble?.count ?? 0) + 1;
   const clashes = (member.trouble?.clashes ?? 0) + Number(isBrief(answer.cause)) || undefined;
   const doublings = Math.min(count - 1, isBrief(answer.cause) ? 3 : 20);
