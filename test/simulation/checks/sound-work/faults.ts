@@ -77,6 +77,17 @@ function foundNoSlot({ evidence, component, task, from, to }: Work): boolean {
   return isFull && to - from >= evidence.cloud.memory.settings.timeouts.updateSlot;
 }
 
+/** Trays that lose their supply in a flash stop moving, and the product does not wait for slots that are held so. */
+function metStalledSlots({ evidence, from, to }: Work): boolean {
+  const stalled = evidence.powerHistory.filter(
+    ({ mac, at, cause }) =>
+      cause === "supply_lost" && from <= at && at <= to && evidence.before.get(mac)?.type === "compute",
+  );
+  return (
+    new Set(stalled.map(({ mac }) => mac)).size >= (evidence.scenario.site.updateSlots ?? Number.POSITIVE_INFINITY)
+  );
+}
+
 export function* faultsOn(work: Work): Generator<Excuse> {
   const { request, component, to } = work;
   const fault = (reason: string): Excuse => excuse(reason, "failed", "unconfirmed");
@@ -87,7 +98,7 @@ export function* faultsOn(work: Work): Generator<Excuse> {
 
   // NICo leaves a tray in its failed state until it tries again.
   if (flashes(work) && /fail/i.test(component.nicoState ?? "")) yield excuse("an earlier failed update", "failed");
-  if (flashes(work) && foundNoSlot(work)) yield excuse("no update slot", "failed");
+  if (flashes(work) && (foundNoSlot(work) || metStalledSlots(work))) yield excuse("no update slot", "failed");
   if (isDevice(component) && met(work, "component_manager_down", "site"))
     yield excuse("component_manager_down", "refused", "failed", "unconfirmed");
   if (wasPressed(work, component)) yield fault("a power button");
