@@ -429,14 +429,15 @@ const CASES: Case[] = [
     play: (script) => script.submit({ action: "power_on", target: RACK }),
   },
   {
-    without: "a second try after one lost worker",
+    without: "another try after three refused calls",
     caught: ["sound", /called gpu1-r001 failed/],
     adapt: (ports) => ({
       ...ports,
       settings: { ...ports.settings, timeouts: { ...ports.settings.timeouts, nicoOutage: 0 } },
     }),
     play: (script) => {
-      void script.strike("worker", /InsertMachineHealthReport/, { kind: "crash_before" });
+      for (let calls = 0; calls < 3; calls++)
+        void script.strike("worker", /InsertMachineHealthReport/, { kind: "throttled" });
       return script.submit({ action: "force_power_off", target: { components: [script.mac("compute")] } });
     },
   },
