@@ -1,7 +1,9 @@
 // Interleavings in which work with nothing wrong with it once failed.
+
 import { expect, it } from "vitest";
 import { SWITCH_BUNDLE } from "../../local/nico/index.ts";
 import { ComponentError } from "../../shared/managers/errors.ts";
+import type { Clock } from "../../shared/platform/clock.ts";
 import type { Mishap } from "./cloud/hooks.ts";
 import { PLAYS } from "./plays.ts";
 import { withManagers } from "./saboteurs.ts";
@@ -148,23 +150,25 @@ it("does not fail preflight for a read that is still being retried, and is no lo
   expect(violations).toEqual([]);
 });
 
+/** Forces a tray off, and sends each of its readings through `intercept`. */
+const forceOffWith = (intercept: <T>(clock: Clock, observe: () => Promise<T>) => Promise<T>) =>
+  runScript((script) => script.submit({ action: "force_power_off", target: { components: [script.mac("compute")] } }), {
+    adapt: (ports, name) =>
+      withManagers(({ observe }) => ({ observe: (...args) => intercept(ports.clock, () => observe(...args)) }))(
+        ports,
+        name,
+      ),
+  });
+
 it("does not count the tries of an outage against a read that then clashes with the explorer's", async () => {
   let clashes = 0;
   let outageEndsAt: number | undefined;
-  const { violations } = await runScript(
-    (script) => script.submit({ action: "force_power_off", target: { components: [script.mac("compute")] } }),
-    {
-      adapt: (ports, name) =>
-        withManagers(({ observe }) => ({
-          observe: async (...args) => {
-            outageEndsAt ??= ports.clock.now() + 115_000;
-            if (ports.clock.now() < outageEndsAt) throw new ComponentError("passing", "nico_unreachable", "No link.");
-            if (clashes++ < 3) throw new ComponentError("passing", "read_busy", "It is being read.");
-            return observe(...args);
-          },
-        }))(ports, name),
-    },
-  );
+  const { violations } = await forceOffWith(async (clock, observe) => {
+    outageEndsAt ??= clock.now() + 115_000;
+    if (clock.now() < outageEndsAt) throw new ComponentError("passing", "nico_unreachable", "No link.");
+    if (clashes++ < 3) throw new ComponentError("passing", "read_busy", "It is being read.");
+    return observe();
+  });
 
   expect(violations).toEqual([]);
 });
@@ -172,21 +176,13 @@ it("does not count the tries of an outage against a read that then clashes with 
 it("outlasts a short outage that follows a long run of clashes with the explorer", async () => {
   let clashesEndAt: number | undefined;
   let refusals = 0;
-  const { violations } = await runScript(
-    (script) => script.submit({ action: "force_power_off", target: { components: [script.mac("compute")] } }),
-    {
-      adapt: (ports, name) =>
-        withManagers(({ observe }) => ({
-          observe: async (...args) => {
-            clashesEndAt ??= ports.clock.now() + 120_000;
-            if (ports.clock.now() < clashesEndAt) throw new ComponentError("passing", "read_busy", "It is being read.");
-            if (refusals++ < 4) throw new ComponentError("passing", "nico_unreachable", "No link.");
-            // One more clash, with the simulator's own explorer, would rightly end it.
-            return observe(...args).catch(() => ports.clock.sleep(2000).then(() => observe(...args)));
-          },
-        }))(ports, name),
-    },
-  );
+  const { violations } = await forceOffWith(async (clock, observe) => {
+    clashesEndAt ??= clock.now() + 120_000;
+    if (clock.now() < clashesEndAt) throw new ComponentError("passing", "read_busy", "It is being read.");
+    if (refusals++ < 4) throw new ComponentError("passing", "nico_unreachable", "No link.");
+    // One more clash, with the simulator's own explorer, would rightly end it.
+    return observe().catch(() => clock.sleep(2000).then(observe));
+  });
 
   expect([violations, refusals > 4]).toEqual([[], true]);
 });
